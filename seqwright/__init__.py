@@ -1,0 +1,13 @@
+"""From a labelled file to a Keras model, a SavedModel that takes raw text, and a report.
+
+>>> run = seqwright.train("ner", data="sample")
+>>> run.predict(["Ada Okafor flew to Lisbon."])
+"""
+
+from seqwright.api.evaluation import Scores, evaluate
+from seqwright.api.exporting import export
+from seqwright.api.run import Run, load
+from seqwright.api.training import train
+from seqwright.shared.errors import UserError
+
+__all__ = ["Run", "Scores", "UserError", "evaluate", "export", "load", "train"]

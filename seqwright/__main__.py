@@ -1,0 +1,3 @@
+from seqwright.cli import main
+
+main(prog_name="seqwright")

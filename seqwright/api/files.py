@@ -1,0 +1,93 @@
+"""Predicting for the lines of a file or the rows of a table, and writing the answers."""
+
+import dataclasses
+import itertools
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from seqwright.api.run import Refusal, Run
+from seqwright.shared.atomic import replacing
+from seqwright.shared.config import Config
+from seqwright.shared.contract import Answer
+from seqwright.shared.data.files import read_lines, suffix
+from seqwright.shared.data.pairs import TEXT_NAMES
+from seqwright.shared.data.table_writing import WRITABLE_SUFFIXES, Extended, write_table
+from seqwright.shared.data.tables import JSON_SUFFIXES, TABLE_SUFFIXES, Row, Table, plain_name
+from seqwright.shared.errors import Origin, UserError
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Rows with a text in `column`. Plain texts are rows of one cell, without a table."""
+
+    rows: Iterable[Row]
+    column: int = 0
+    table: Table | None = None
+    path: Path | None = None
+
+    @classmethod
+    def of_texts(cls, texts: Iterable[str]) -> "Inputs":
+        return cls([Row([text], Origin("")) for text in texts])
+
+    @classmethod
+    def of_file(cls, path: Path, config: Config, text_column: str | None) -> "Inputs":
+        encoding = config.data.encoding
+        if suffix(path) not in TABLE_SUFFIXES and not text_column:
+            lines = read_lines(path, encoding)
+            return cls((Row([line], origin) for origin, line in lines), path=path)
+        trained_on = getattr(config.data, "text_column", None)
+        usual = [plain_name(trained_on), *TEXT_NAMES] if trained_on else TEXT_NAMES
+        table = Table(path, encoding, [text_column] if text_column else usual)
+        column = table.find("--text-column", text_column, usual)
+        if column is None and table.width > 1:
+            raise table.ask_for("--text-column", "It is not clear which column holds the text.")
+        return cls(table, column or 0, table, path)
+
+
+def answer_rows(run: Run, inputs: Inputs, config: Config) -> Iterator[tuple[Row, Answer]]:
+    rows, ahead = itertools.tee(inputs.rows)
+    answers = run.answers((row[inputs.column] for row in ahead), config)
+    for row, answer in zip(rows, answers, strict=True):
+        error = inputs.table.overflow(row) if inputs.table else None
+        yield row, Refusal(answer.text, error.cause) if error else answer
+
+
+def as_line(answer: Answer, as_json: bool) -> str:
+    if not as_json:
+        return str(answer)
+    line = json.dumps(dataclasses.asdict(answer), ensure_ascii=False)
+    # JSON allows these raw, but many readers of lines would break at them.
+    return line.translate({code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)})
+
+
+def write_answers(run: Run, inputs: Inputs, config: Config, output: Path, as_json: bool) -> None:
+    """Write a table, JSON Lines or plain lines, by the suffix of `output`."""
+    if inputs.path and inputs.path.exists() and output.exists() and output.samefile(inputs.path):
+        raise UserError("The output would replace the input.", "Choose another --output.", output)
+    if output.suffix.lower() in {".gz", ".xls", ".xlsm", ".ods"}:
+        remedy = "Choose .csv, .tsv, .xlsx, .jsonl or .txt."
+        raise UserError("This format cannot be written.", remedy, output)
+    with replacing(output) as draft:
+        if suffix(output) in WRITABLE_SUFFIXES:
+            write_table(draft, _extended_rows(run, inputs, config), inputs.table)
+            return
+        with draft.open("w", encoding="utf-8") as file:
+            for _, answer in answer_rows(run, inputs, config):
+                print(as_line(answer, as_json or suffix(output) in JSON_SUFFIXES), file=file)
+
+
+def _extended_rows(run: Run, inputs: Inputs, config: Config) -> Iterator[Extended]:
+    names = [*next(run.answers([""], config)).columns(), "error"]
+    table = inputs.table
+    header = table.header if table else Row(["text"], Origin(""))
+    yield from (Extended(row.cells, []) for row in (table.above if table else []))
+    if header:
+        prefix = "predicted_"
+        while any(prefix + name in header.cells for name in names):  # the file was scored before
+            prefix += "new_"
+        yield Extended(header.cells, [prefix + name for name in names], header.origin.line)
+    for row, answer in answer_rows(run, inputs, config):
+        cells = answer.columns() if row.width or not table else {}
+        yield Extended(row.cells, [cells.get(name) for name in names], row.origin.line)

@@ -1,0 +1,107 @@
+"""A trained run, ready to answer."""
+
+import dataclasses
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from seqwright.shared.config import Config
+from seqwright.shared.contract import Answer, Learner
+from seqwright.shared.data.examples import chunks
+from seqwright.shared.data.files import NOT_TEXT
+from seqwright.shared.errors import UserError
+from seqwright.shared.export.calling import DECODING_FILE, Export, versions
+from seqwright.shared.recipes import Settings, adjust
+from seqwright.shared.run_folder import RunFolder, read_part
+from seqwright.shared.runtime import start_tensorflow
+from seqwright.tasks import TASKS
+
+MAX_CHARACTERS = 1_000_000
+"""In one input to `predict`."""
+
+
+@dataclass(frozen=True)
+class Refusal(Answer):
+    error: str
+
+    def __str__(self) -> str:
+        return f"(refused: {self.error})"
+
+
+class Run:
+    """A run folder. Answers come from its newest export."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).expanduser()
+        self.folder = RunFolder(self.path, TASKS)
+        self.task = self.folder.task
+
+    def predict(
+        self, texts: Iterable[str], settings: Settings | None = None
+    ) -> list[dict[str, Any]]:
+        """An answer per text, with the fields of `predict --json`. `settings` change decoding."""
+        if isinstance(texts, str):
+            raise TypeError("predict takes a list of texts, not one text")
+        answers = self.answers(texts, self.configured(settings or {}, ["decoding"]))
+        return [dataclasses.asdict(answer) for answer in answers]
+
+    def answers(self, texts: Iterable[str], config: Config) -> Iterator[Answer]:
+        """The answers as the task's own records, streamed in order."""
+        for chunk in chunks(texts, 1024):
+            refusals = [_refusal(text) for text in chunk]
+            accepted = [text for text, refusal in zip(chunk, refusals, strict=True) if not refusal]
+            answers = iter(self.task.predict(self.export, accepted, config))
+            yield from (refusal or next(answers) for refusal in refusals)
+
+    def configured(self, settings: Settings, sections: list[str]) -> Config:
+        """The run's config with the export's decoding, then `settings` from `sections`."""
+        exported = read_part(self.export_path / DECODING_FILE, dict[str, Any])
+        # The encoding was that of the training files, and says nothing about any others.
+        config = adjust(self.folder.config, exported | {"encoding": "utf-8"}, ["data", "decoding"])
+        return adjust(config, settings, sections)
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        """The content of `report/metrics.json`."""
+        return json.loads((self.folder.report / "metrics.json").read_bytes())
+
+    @cached_property
+    def export_path(self) -> Path:
+        if not (found := versions(self.folder.exports)):
+            remedy = "Finish its training with --resume, or write one with `seqwright export`."
+            raise UserError("The run has no export.", remedy, self.path)
+        return self.folder.exports / str(found[-1])
+
+    @cached_property
+    def export(self) -> Export:
+        return Export.load(self.export_path)
+
+    def keras_model(self) -> Any:
+        """The best model as a `keras.Model`, to inspect or to build on."""
+        return self.learner(self.folder.config).model
+
+    def learner(self, config: Config) -> Learner[Any]:
+        start_tensorflow()
+        learner = self.task.learner(config, self.folder.vocabulary)
+        try:
+            learner.model.load_weights(self.folder.best_weights)
+        except (OSError, ValueError, KeyError) as error:
+            cause, remedy = "The weights are missing or damaged.", "Restore them, or train again."
+            raise UserError(cause, remedy, self.folder.best_weights) from error
+        return learner
+
+
+def load(run: str | Path | Run) -> Run:
+    """Open a run folder."""
+    return run if isinstance(run, Run) else Run(run)
+
+
+def _refusal(text: str) -> Refusal | None:
+    if len(text) > MAX_CHARACTERS:
+        return Refusal(text, f"{len(text):,} characters, but the limit is {MAX_CHARACTERS:,}")
+    if NOT_TEXT.search(text):
+        return Refusal(NOT_TEXT.sub("\ufffd", text), "it holds bytes that are not text")
+    return None

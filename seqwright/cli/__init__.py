@@ -1,0 +1,14 @@
+"""The `seqwright` command. Each subcommand is a thin shell over `seqwright.api`."""
+
+import click
+
+from seqwright.cli.evaluate import evaluate
+from seqwright.cli.export import export
+from seqwright.cli.predict import predict
+from seqwright.cli.train import train
+
+
+@click.group(commands=[train, evaluate, predict, export])
+@click.version_option(package_name="seqwright")
+def main() -> None:
+    """From a labelled file to a Keras model, a SavedModel that takes raw text, and a report."""

@@ -1,0 +1,15 @@
+"""`seqwright export RUN`."""
+
+import click
+
+import seqwright
+from seqwright.cli.common import Command, set_option
+
+
+@click.command(cls=Command)
+@click.argument("run")
+@click.option("--to", metavar="PATH", help="A TensorFlow Serving base path; by default RUN/export.")
+@set_option("Change a decoding setting of serving_default.")
+def export(run: str, to: str | None, settings: dict[str, object]) -> None:
+    """Write the next version of a run's SavedModel."""
+    click.echo(seqwright.export(run, to, settings))

@@ -1,0 +1,111 @@
+"""The typed settings of a run. Each task extends these sections and fills them from a recipe."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
+
+Share = Annotated[float, Field(ge=0, lt=1)]
+Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
+
+
+class Section(BaseModel):
+    """A table of a recipe. The line under each field is its text in `train TASK --help`."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        use_attribute_docstrings=True,
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+    )
+
+
+class DataConfig(Section):
+    """How to read the files. Each field is also an option of its own, such as `--encoding`."""
+
+    encoding: str = "utf-8"
+    """Encoding of the text files, such as cp1252 or utf-16."""
+    group_column: str | None = None
+    """Column or JSON field whose rows must stay in one split, such as an author."""
+
+
+class TableConfig(DataConfig):
+    text_column: str | None = None
+    """Name or number of the column that holds the text."""
+    label_column: str | None = None
+    """Name or number of the column that holds the right answer."""
+
+
+class EncoderConfig(Section):
+    encoder: Literal["rnn", "gru", "lstm", "transformer"] = "lstm"
+    """The kind of sequence encoder."""
+    units: PositiveInt = 128
+    """Width of the encoder; for a recurrent one, per direction."""
+    layers: PositiveInt = 1
+    """Stacked layers, joined by residuals and layer norm."""
+    bidirectional: bool = True
+    """Whether a position also sees what follows it."""
+    dropout: Share = 0.1
+    """Share of activations dropped in training."""
+    recurrent_dropout: Share = 0.0
+    """Share of the recurrent weights dropped at each training step."""
+    recurrent_gain: Positive = 1.0
+    """Scale of the orthogonal matrix that the recurrent weights start from."""
+    heads: PositiveInt = 4
+    """Attention heads of a transformer."""
+    window: PositiveInt = 256
+    """How many positions a transformer layer attends to."""
+
+    @model_validator(mode="after")
+    def _heads_divide_units(self) -> Self:
+        if self.encoder == "transformer" and self.units % (2 * self.heads):
+            raise ValueError(f"units ({self.units}) must be a multiple of 2 × heads ({self.heads})")
+        return self
+
+
+class TrainingConfig(Section):
+    epochs: Positive = 10
+    """Passes over the training data, held between min_steps and max_steps."""
+    min_steps: NonNegativeInt = 0
+    """Small data is passed over more often, to reach this many steps."""
+    max_steps: PositiveInt = 100_000
+    """Upper limit on the number of steps."""
+    max_minutes: NonNegative = 0
+    """Upper limit on the command's time, turned into a step count; 0 for none."""
+    batch_tokens: PositiveInt = 1024
+    """Tokens in a batch over all devices, padding included."""
+    shapes: PositiveInt = 4
+    """Length buckets. More waste less on padding, but XLA compiles each."""
+    accumulate: PositiveInt = 1
+    """Batches whose gradients are summed into one step."""
+    optimizer: Literal["sgd", "adagrad", "rmsprop", "adam", "adamw", "nadam"] = "adamw"
+    """The Keras optimizer; sgd has momentum 0.9."""
+    learning_rate: Positive = 0.003
+    """The rate at its peak."""
+    warmup: Share = 0.03
+    """Share of the steps over which the rate climbs to its peak."""
+    decay: Literal["linear", "cosine", "inverse_sqrt", "constant"] = "linear"
+    """How the rate falls after the warm-up."""
+    weight_decay: NonNegative = 0.0
+    """Decoupled decay of the weight matrices."""
+    clip_norm: NonNegative = 1.0
+    """Largest global norm of the gradient; 0 for no clipping."""
+    averaging: Share = 0.0
+    """Decay of the moving average of the weights that is scored and kept; 0 for none."""
+    precision: Literal["float32", "mixed_bfloat16", "mixed_float16"] = "float32"
+    """Arithmetic in training. The export is always float32."""
+    xla: Literal["auto", "on", "off"] = "auto"
+    """Compile the training step. auto does so when the run is long enough to repay it."""
+    checks: PositiveInt = 8
+    """How often the development split is scored and a checkpoint written."""
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    """Seed of the first weights, the order of the data and dropout."""
+
+
+class Config(Section):
+    data: DataConfig = DataConfig()
+    model: Section = Section()
+    training: TrainingConfig = TrainingConfig()
+    decoding: Section = Section()
+    """The only section that can change once a model is trained."""

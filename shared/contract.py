@@ -1,0 +1,171 @@
+"""What a task provides. The trainer, the exporter, the report and the CLI know nothing else.
+
+A `Task` is the plain-Python half, and imports no TensorFlow. Its `Learner` is the half that does.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
+
+from seqwright.shared.config import Config
+from seqwright.shared.data.examples import Example, Findings, Split
+from seqwright.shared.data.sources import NamedSet
+from seqwright.shared.data.splitting import cut_by_hash
+from seqwright.shared.errors import UserError
+
+if TYPE_CHECKING:
+    from seqwright.shared.data.batching import Batches
+    from seqwright.shared.export.calling import Export
+    from seqwright.shared.metrics import Metric
+    from seqwright.shared.report.blocks import Section
+
+Tensor: TypeAlias = Any
+
+C = TypeVar("C", bound=Config)
+E = TypeVar("E", bound=Example)
+V = TypeVar("V")  # the vocabulary: all that is learnt from the data before training starts
+P = TypeVar("P")  # a prediction for one example, as scoring needs it
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What `predict` says about one input. A task adds its fields, and `__str__` for people."""
+
+    text: str
+
+    def columns(self) -> dict[str, str | float | None]:
+        """The cells that are appended to a row of a table, without the `predicted_` prefix."""
+        return {name: value for name, value in vars(self).items() if name != "text"}
+
+
+class Loss(NamedTuple):
+    """A batch's summed loss and what it was summed over. The trainer divides, over all devices."""
+
+    total: Tensor
+    count: Tensor
+    state: Sequence[Tensor] = ()
+
+
+@dataclass(frozen=True)
+class Serving:
+    """What goes into the SavedModel beside the weights."""
+
+    signatures: Mapping[str, Any]
+    """Functions made with `@signature`, by name. One is `serving_default`."""
+    tables: Sequence[Any] = ()
+    """The lookup tables that they use."""
+
+
+class Learner(ABC, Generic[E]):
+    """A task's Keras model, with the code that feeds it and the code that serves it."""
+
+    model: Any
+    """A built `keras.Model`."""
+
+    def prepare(self, train: Split[E]) -> None:  # noqa: B027
+        """Set any weights that are computed from the data and not learnt step by step."""
+
+    @abstractmethod
+    def batches(self, train: Split[E]) -> Batches: ...
+
+    def initial_state(self, rows: int) -> Sequence[Tensor]:
+        """What is carried from one batch to the next: arrays with a row per row of the batch."""
+        return ()
+
+    @abstractmethod
+    def loss(self, batch: Mapping[str, Tensor], state: Sequence[Tensor]) -> Loss:
+        """A row of zeros is padding, and adds nothing to the total or the count."""
+
+    def calibrate(self, dev: Sequence[E]) -> None:  # noqa: B027
+        """Set any weights that are fitted on the development split, before it is scored."""
+
+    @abstractmethod
+    def serving(self) -> Serving: ...
+
+
+@dataclass(frozen=True)
+class Evaluation(Generic[C, E, P]):
+    """A model's predictions on some examples, and what a report may consult about them."""
+
+    config: C
+    export: Export
+    train: Split[E]
+    examples: Sequence[E]
+    predictions: Sequence[P]
+
+
+class Task(ABC, Generic[C, E, V, P]):
+    name: ClassVar[str]
+    summary: ClassVar[str]
+    folder: ClassVar[Path]
+    """The task's package, which holds `recipes/` and the sample data."""
+    named_sets: ClassVar[Mapping[str, NamedSet]]
+    example_input: ClassVar[str]
+    """A text to suggest for a first `predict`."""
+    baseline_name: ClassVar[str]
+    length_unit: ClassVar[str]
+    """What `len(example)` counts."""
+    config_type: type[C]
+    example_type: type[E]
+    vocabulary_type: type[V]
+
+    # Reading
+
+    @abstractmethod
+    def read(self, path: Path, config: C, findings: Findings) -> Iterator[E]: ...
+
+    def generate(self) -> Iterator[E]:
+        """The examples to train on when the user gives none."""
+        raise UserError(
+            f"Training {self.name} needs data.",
+            f"Give --data with your file, or one of: {', '.join(self.named_sets)}.",
+        )
+
+    def cut(self, examples: Split[E], missing: Sequence[str]) -> Iterable[tuple[str, E]]:
+        """Deal the examples out to `train` and the missing splits."""
+        return cut_by_hash(examples, missing)
+
+    @abstractmethod
+    def vocabulary(self, train: Split[E], config: C) -> V: ...
+
+    def check(self, split: Split[E], vocabulary: V, findings: Findings) -> None:  # noqa: B027
+        """Note what in a split the model cannot get right, such as a label it never saw."""
+
+    # Training and predicting
+
+    @abstractmethod
+    def learner(self, config: C, vocabulary: V) -> Learner[E]:
+        """Import the model's module here and not at the top, as it brings in TensorFlow."""
+
+    @abstractmethod
+    def predict(self, export: Export, texts: Sequence[str], config: C) -> Sequence[Answer]: ...
+
+    # Scoring
+
+    @abstractmethod
+    def attempt(self, export: Export, examples: Sequence[E], config: C) -> Sequence[P]:
+        """The export's predictions for labelled examples."""
+
+    @abstractmethod
+    def baseline(
+        self, train: Split[E], examples: Sequence[E], config: C, vocabulary: V
+    ) -> Sequence[P]: ...
+
+    @abstractmethod
+    def score(self, examples: Sequence[E], predictions: Sequence[P]) -> dict[str, Metric]:
+        """The metrics by name. The first is the headline, and chooses the best model."""
+
+    def further_scores(self, evaluation: Evaluation[C, E, P]) -> dict[str, Metric]:
+        """Metrics that are too costly for training, or that the baseline does not have."""
+        return {}
+
+    @abstractmethod
+    def sections(self, evaluation: Evaluation[C, E, P]) -> Iterable[Section]:
+        """The task's own part of the report."""
+
+
+AnyTask: TypeAlias = Task[Any, Any, Any, Any]

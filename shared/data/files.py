@@ -1,0 +1,123 @@
+"""Reading text files line by line, and JSON record by record."""
+
+import codecs
+import gzip
+import io
+import json
+import re
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import IO, Any, cast
+
+from seqwright.shared.errors import Origin, UserError
+
+STDIN = Path("-")
+MAX_LINE = 50_000_000
+"""Characters in a line. A JSON export is often one line."""
+
+NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+
+
+def suffix(path: Path) -> str:
+    """The extension that tells the format: `.csv` for `Reviews.CSV.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def read_lines(path: Path, encoding: str) -> Iterator[tuple[Origin, str]]:
+    """Lines without their ends. Unlike `str.splitlines`, this leaves U+0085 and U+2028 alone."""
+    name, number = "standard input" if path == STDIN else str(path), 0
+    try:
+        with _open(path, encoding) as file:
+            while line := file.readline(MAX_LINE + 1):
+                number += 1
+                if NOT_TEXT.search(line):
+                    raise _undecodable(encoding, Origin(name, number))
+                if len(line) > MAX_LINE:
+                    cause = f"The line is longer than the limit of {MAX_LINE:,} characters."
+                    raise UserError(cause, "Break it up.", Origin(name, number))
+                yield Origin(name, number), line.removesuffix("\n").removeprefix("\ufeff")
+    except UnicodeError as error:
+        raise _undecodable(encoding, Origin(name, number + 1)) from error
+    except (OSError, EOFError, zlib.error) as error:
+        cause = f"It cannot be read: {getattr(error, 'strerror', None) or error}."
+        raise UserError(cause, "Give the path of a whole, readable file.", path) from error
+
+
+def first_lines(path: Path, encoding: str, count: int) -> list[str]:
+    """The first lines that are not blank, to tell a file's format by."""
+    lines = []
+    with closing(cast(Any, read_lines(path, encoding))) as reader:
+        for _, line in reader:
+            if line.strip():
+                lines.append(line)
+            if len(lines) == count:
+                break
+    if not lines:
+        raise UserError("The file is empty.", "Give a file with examples in it.", path)
+    return lines
+
+
+def is_json(path: Path, encoding: str) -> bool:
+    if suffix(path) in {".json", ".jsonl", ".ndjson"}:
+        return True
+    return bool(re.match(r'\s*\[?\s*\{\s*"[^"]*"\s*:', first_lines(path, encoding, 1)[0]))
+
+
+def read_records(path: Path, encoding: str) -> Iterator[tuple[Origin, dict[str, Any]]]:
+    """The objects of a JSON Lines file, or of a file that is one JSON array."""
+    lines = read_lines(path, encoding)
+    if first_lines(path, encoding, 1)[0].lstrip().startswith("["):
+        values = _array_items("\n".join(line for _, line in lines), str(path))
+    else:
+        values = ((origin, _parse(line, origin)) for origin, line in lines if line.strip())
+    for origin, value in values:
+        if not isinstance(value, dict):
+            raise UserError("This is not a JSON object.", 'Write {"text": ...}.', origin)
+        yield origin, value
+
+
+def _array_items(text: str, file: str) -> Iterator[tuple[Origin, Any]]:
+    items = _parse(text, Origin(file, 1))
+    decoder, gap = json.JSONDecoder(), re.compile(r"[\s,]*")
+    line, counted, end = 1, 0, text.index("[") + 1
+    for item in items:  # walk the text once more, only to learn each item's line
+        start = cast(re.Match[str], gap.match(text, end)).end()
+        line, counted = line + text.count("\n", counted, start), start
+        end = decoder.raw_decode(text, start)[1]
+        yield Origin(file, line), item
+
+
+def _parse(text: str, origin: Origin) -> Any:
+    try:
+        value = json.loads(text)
+        json.dumps(value, ensure_ascii=False).encode()  # fails on half of a surrogate pair
+    except json.JSONDecodeError as error:
+        where = Origin(origin.file, origin.line + error.lineno - 1)
+        remedy = "Write one whole object on each line, or one array of objects."
+        raise UserError(f"This is not JSON: {error.msg}.", remedy, where) from error
+    except (RecursionError, ValueError) as error:
+        raise UserError(f"This JSON cannot be read: {error}.", "Correct it.", origin) from error
+    return value
+
+
+def _open(path: Path, encoding: str) -> IO[str]:
+    try:
+        "".encode(codecs.lookup(encoding).name)
+    except LookupError as error:
+        remedy = "Give --encoding a name such as utf-8, cp1252 or utf-16."
+        raise UserError(f"There is no text encoding {encoding!r}.", remedy) from error
+    if path == STDIN:
+        return io.TextIOWrapper(sys.stdin.buffer, encoding, errors="surrogateescape")
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    return opener(path, "rt", encoding=encoding, errors="surrogateescape")
+
+
+def _undecodable(encoding: str, origin: Origin) -> UserError:
+    return UserError(
+        f"The bytes are not {encoding} text.",
+        "Name the file's encoding, as in --encoding cp1252 or --encoding utf-16.",
+        origin,
+    )

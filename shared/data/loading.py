@@ -1,0 +1,78 @@
+"""Reading a task's files into the three splits, and checking them before anything is trained."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from seqwright.shared.config import Config
+from seqwright.shared.console import say, warn
+from seqwright.shared.contract import AnyTask
+from seqwright.shared.data.examples import Example, Findings, Split
+from seqwright.shared.data.splitting import fingerprint
+from seqwright.shared.errors import UserError
+
+SPLITS = ("train", "dev", "test")
+
+
+@dataclass(frozen=True)
+class Data:
+    splits: Mapping[str, Split[Any]]
+    vocabulary: Any
+    findings: Findings
+
+
+def load_data(task: AnyTask, files: Mapping[str, Path], config: Config, folder: Path) -> Data:
+    """Read `files` into `folder`, and cut the splits that they lack from the training data."""
+    findings = Findings()
+    splits = {
+        name: read_split(task, path, config, findings, folder / f"{name}.jsonl")
+        for name, path in files.items()
+    }
+    if "train" not in splits:
+        splits["train"] = Split(folder / "train.jsonl", task.example_type).write(task.generate())
+    if missing := [name for name in SPLITS if name not in splits]:
+        whole = Split(splits["train"].path.rename(folder / "whole.jsonl"), task.example_type)
+        for name in ["train", *missing]:
+            part = (example for to, example in task.cut(whole, missing) if to == name)
+            splits[name] = Split(folder / f"{name}.jsonl", task.example_type).write(part)
+            if not len(splits[name]):
+                raise UserError(
+                    f"There is too little data to cut a {name} split from it.",
+                    "Give more examples (or more groups), or name files with --dev and --test.",
+                    files.get("train"),
+                )
+        whole.path.unlink()
+        findings.note(f"Cut from the training data: {' and '.join(missing)}.")
+
+    vocabulary = task.vocabulary(splits["train"], config)
+    for name in SPLITS:
+        task.check(splits[name], vocabulary, findings)
+    if seen := count_shared(splits["test"], splits["train"]):
+        findings.note(f"{seen:,} of {len(splits['test']):,} test texts also occur in training.")
+    return Data({name: splits[name] for name in SPLITS}, vocabulary, findings)
+
+
+def read_split(
+    task: AnyTask, path: Path, config: Config, findings: Findings, to: Path
+) -> Split[Any]:
+    split = Split(to, task.example_type).write(task.read(path, config, findings))
+    if not len(split):
+        cause = " ".join(["It holds no usable examples.", *findings.warnings[-1:]])
+        raise UserError(cause, f"docs/{task.name}.md shows the formats.", path)
+    return split
+
+
+def count_shared(examples: Iterable[Example], others: Iterable[Example]) -> int:
+    """How many of `examples` have a text that is also among `others`."""
+    ours = [fingerprint(example.text) for example in examples]
+    unseen = set(ours)
+    unseen.difference_update(fingerprint(example.text) for example in others)
+    return sum(mark not in unseen for mark in ours)
+
+
+def announce(findings: Findings) -> None:
+    for note in findings.notes:
+        say(note)
+    for warning in findings.warnings:
+        warn(warning)

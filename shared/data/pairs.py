@@ -1,0 +1,63 @@
+"""Tables in which each row is a text and its right answer."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from seqwright.shared.config import TableConfig
+from seqwright.shared.data.examples import Findings
+from seqwright.shared.data.tables import Table
+from seqwright.shared.errors import Origin
+
+TEXT_NAMES = (
+    *("text", "review", "review text", "reviewtext", "review body", "sentence", "comment"),
+    *("comment text", "content", "body", "message", "tweet", "description", "feedback", "input"),
+)
+
+
+@dataclass(frozen=True)
+class Pair:
+    text: str
+    label: str
+    """Without surrounding spaces, and possibly empty."""
+    origin: Origin
+    group: str | None = None
+
+
+def read_pairs(
+    path: Path, config: TableConfig, label_names: Sequence[str], findings: Findings
+) -> Iterator[Pair]:
+    asked = [config.text_column, config.label_column, config.group_column]
+    table = Table(path, config.encoding, [*filter(None, asked), *TEXT_NAMES, *label_names])
+    if not table.sample:
+        return
+    text, label = _choose_columns(table, config, label_names)
+    group = table.find("--group-column", config.group_column)
+    findings.note(f"{path}: text from column {table.name(text)}, label from {table.name(label)}.")
+    for row in table:
+        if error := table.overflow(row):
+            raise error
+        if row.width and not (table.header and row.cells == table.header.cells):
+            key = None if group is None else row[group].strip()
+            yield Pair(row[text], row[label].strip(), row.origin, key or None)
+
+
+def _choose_columns(table: Table, config: TableConfig, names: Sequence[str]) -> tuple[int, int]:
+    both = "--text-column and --label-column"
+    text = table.find("--text-column", config.text_column, TEXT_NAMES)
+    label = table.find("--label-column", config.label_column, names)
+    group = table.find("--group-column", config.group_column)
+    free = [column for column in table.filled_columns() if column not in (text, label, group)]
+    if text is None and label is None and len(free) == 2:
+        label, text = sorted(free, key=lambda column: _variety(table, column))
+    elif len(free) == 1:
+        text, label = (free[0], label) if text is None else (text, free[0] if label is None else label)
+    if text is None or label is None or text == label:
+        raise table.ask_for(both, "It is not clear which columns hold the text and the label.")
+    return text, label
+
+
+def _variety(table: Table, column: int) -> tuple[int, int]:
+    """Labels come in fewer lengths than texts, and are shorter."""
+    sizes = [len(row[column].strip()) for row in table.sample]
+    return len(set(sizes)), sum(sizes)

@@ -1,0 +1,29 @@
+"""Cutting development and test splits by a hash of the content.
+
+An example's split depends on nothing but the example. Duplicates therefore stay together, and a
+file that grows or is reordered keeps its test examples.
+"""
+
+import hashlib
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+
+from seqwright.shared.data.examples import E
+
+_TENTHS = {0: "test", 1: "dev"}
+
+
+def fingerprint(text: str) -> int:
+    """A hash that ignores letter case, spacing and how accents are encoded."""
+    plain = " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    return int.from_bytes(hashlib.blake2b(plain.encode(), digest_size=8).digest())
+
+
+def split_of(key: str) -> str:
+    return _TENTHS.get(fingerprint(key) % 10, "train")
+
+
+def cut_by_hash(examples: Iterable[E], missing: Sequence[str]) -> Iterator[tuple[str, E]]:
+    for example in examples:
+        split = split_of(example.group or example.text)
+        yield (split if split in missing else "train"), example

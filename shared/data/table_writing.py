@@ -1,0 +1,90 @@
+"""Writing a table back with more columns, in such a way that text stays text."""
+
+import csv
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from seqwright.shared.data.files import suffix
+from seqwright.shared.data.tables import WORKBOOK_SUFFIXES, Table, cell_text, open_workbook
+from seqwright.shared.errors import UserError
+
+WRITABLE_SUFFIXES = {".csv", ".tsv", ".xlsx"}
+_CELL_LIMIT = 32_767  # characters; openpyxl would cut a longer text without a word
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NUMBER = re.compile(r"\s*[-+]?\d[\d.,]*([eE][-+]?\d+)?%?\s*")
+
+
+@dataclass(frozen=True)
+class Extended:
+    """A row of the input, and the cells to add to it."""
+
+    cells: Sequence[str]
+    added: Sequence[str | float | None]
+    line: int = 0
+    """Its row in the input's sheet; 0 if it has none."""
+
+
+def write_table(path: Path, rows: Iterable[Extended], source: Table | None) -> None:
+    """Write `rows` in the format of the file's suffix, like the table they came from."""
+    width = source.width if source else 1
+    if suffix(path) != ".xlsx":
+        delimiter = ";" if source and source.delimiter == ";" else ","
+        _write_text(path, rows, width, "\t" if suffix(path) == ".tsv" else delimiter)
+    elif source and suffix(source.path) in WORKBOOK_SUFFIXES:
+        _extend_workbook(path, rows, source.path)
+    else:
+        _write_workbook(path, rows, width)
+
+
+def _laid_out(row: Extended, width: int) -> list[str | float | None]:
+    """The added cells go in their own columns, even if the row is too short or too long."""
+    return [*row.cells[:width], *[""] * (width - len(row.cells)), *row.added, *row.cells[width:]]
+
+
+def _write_text(path: Path, rows: Iterable[Extended], width: int, delimiter: str) -> None:
+    # Without the byte order mark, Excel takes a CSV file to be in the local code page.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file, delimiter=delimiter)
+        for row in rows:
+            texts = map(cell_text, _laid_out(row, width))
+            writer.writerow(f"'{text}" if _is_formula(text) else text for text in texts)
+
+
+def _is_formula(text: str) -> bool:
+    return bool(_FORMULA.match(text)) and not _NUMBER.fullmatch(text)
+
+
+def _write_workbook(path: Path, rows: Iterable[Extended], width: int) -> None:
+    import openpyxl
+
+    workbook = openpyxl.Workbook()
+    for line, row in enumerate(rows, start=1):
+        _fill(workbook.active, line, 1, _laid_out(row, width))
+    workbook.save(path)
+
+
+def _extend_workbook(path: Path, rows: Iterable[Extended], source: Path) -> None:
+    """Add to a copy of the workbook, which keeps its dates, formulas, formats and other sheets."""
+    workbook = open_workbook(source, rich_text=True)
+    first_free = workbook.active.max_column + 1
+    for row in rows:
+        if row.line:
+            _fill(workbook.active, row.line, first_free, row.added)
+    workbook.save(path)
+
+
+def _fill(sheet: Any, line: int, first: int, values: Sequence[str | float | None]) -> None:
+    for column, value in enumerate(values, start=first):
+        cell = sheet.cell(line, column)
+        if not isinstance(value, str):
+            cell.value = value
+        elif len(value) > _CELL_LIMIT:
+            cause = f"Row {line} has a text longer than the {_CELL_LIMIT:,} characters of a cell."
+            raise UserError(cause, "Write to a .csv or .jsonl file.")
+        elif value:
+            # XML cannot hold control characters, so xlsx spells them _x001B_.
+            cell.value = re.sub("[\0-\x08\x0b\x0c\x0e-\x1f]", lambda m: f"_x{ord(m[0]):04X}_", value)
+            cell.data_type = "s"

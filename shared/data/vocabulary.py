@@ -1,0 +1,25 @@
+"""Lists of the words or characters that a model knows."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+PAD, UNKNOWN, RESERVED = 0, 1, 2
+"""The first ids of every vocabulary, and their number."""
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """Entries from the most frequent down. Entry `i` has the id `RESERVED + i`."""
+
+    entries: tuple[str, ...]
+    first_rare: int
+    """The id from which on the entries were seen only once or twice."""
+
+    @classmethod
+    def of(cls, counts: Counter[str], limit: int, min_count: int = 1) -> "Vocabulary":
+        ranked = sorted(counts, key=lambda entry: (-counts[entry], entry))[:limit]
+        entries = tuple(entry for entry in ranked if counts[entry] >= min_count)
+        return cls(entries, RESERVED + sum(counts[entry] > 2 for entry in entries))
+
+    def __len__(self) -> int:
+        return RESERVED + len(self.entries)

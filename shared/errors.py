@@ -1,0 +1,32 @@
+"""The one error type for a user's mistakes, and the place in a file that it points to."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A file and a line in it, counted from 1. Line 0 stands for the whole file."""
+
+    file: str
+    line: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.line}" if self.line else self.file
+
+
+class UserError(Exception):
+    """Something the user can put right. The command line prints it without a traceback."""
+
+    def __init__(self, cause: str, remedy: str = "", where: Origin | Path | None = None) -> None:
+        super().__init__(cause, remedy, where)
+        self.cause, self.remedy, self.where = cause, remedy, where
+
+    def __str__(self) -> str:
+        place = f"{self.where}: " if self.where else ""
+        return f"{place}{self.cause} {self.remedy}".strip()
+
+
+def quoted(text: str, limit: int = 60) -> str:
+    """A user's text, short and escaped enough to stand inside a message."""
+    return repr(text if len(text) <= limit else text[:limit] + "…")

@@ -1,0 +1,88 @@
+"""Calling an export's signatures from Python. All predictions and scores come through here."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seqwright.shared.errors import UserError
+from seqwright.shared.runtime import start_tensorflow
+
+Row = Mapping[str, Any]
+"""One input's slice of each output. Strings are bytes."""
+
+BATCH_ROWS = 256
+BATCH_CHARACTERS = 24_000
+DECODING_FILE = Path("assets.extra") / "decoding.json"
+"""The settings that `serving_default` was exported with."""
+
+
+class Export:
+    """The signatures of a SavedModel or, during training, the functions that will become them."""
+
+    def __init__(self, signatures: Mapping[str, Callable[..., Any]], owner: object = None) -> None:
+        self._signatures = signatures
+        self._owner = owner  # a loaded model's variables live only as long as it does
+
+    @classmethod
+    def load(cls, path: Path) -> "Export":
+        start_tensorflow()
+        import tensorflow as tf
+
+        try:
+            model = tf.saved_model.load(str(path))
+        except Exception as error:  # damage shows as any of a dozen types
+            cause = f"The export cannot be loaded ({type(error).__name__})."
+            raise UserError(cause, "Write a new one with `seqwright export`.", path) from error
+        return cls(model.signatures, model)
+
+    def __contains__(self, signature: str) -> bool:
+        return signature in self._signatures
+
+    def call(self, signature: str, **inputs: Any) -> dict[str, np.ndarray]:
+        import tensorflow as tf
+
+        outputs = self._signatures[signature](**{k: tf.constant(v) for k, v in inputs.items()})
+        return {name: tensor.numpy() for name, tensor in outputs.items()}
+
+    def rows(self, signature: str, **inputs: Any) -> list[Row]:
+        """Call a signature in batches of similar length, and return a row per input, in order.
+
+        An input that is a list has an item per row, and the first such decides the batches. Items
+        that are tuples of strings are padded. Any other input is a setting for all rows.
+        """
+        columns = {name: items for name, items in inputs.items() if isinstance(items, list)}
+        leading = next(iter(columns.values()))
+        sizes = [len(item if isinstance(item, str) else " ".join(item)) for item in leading]
+        results: dict[int, Row] = {}
+        for batch in _batches(sizes):
+            picked = {name: _pad([items[i] for i in batch]) for name, items in columns.items()}
+            outputs = self.call(signature, **inputs | picked)
+            for row, index in enumerate(batch):
+                results[index] = {name: values[row] for name, values in outputs.items()}
+        return [results[index] for index in range(len(sizes))]
+
+
+def versions(base: Path) -> list[int]:
+    """The version numbers under a TensorFlow Serving base path, in order."""
+    names = [entry.name for entry in base.iterdir()] if base.is_dir() else []
+    return sorted(int(name) for name in names if name.isascii() and name.isdigit())
+
+
+def _batches(sizes: Sequence[int]) -> Iterator[list[int]]:
+    batch: list[int] = []
+    for index in sorted(range(len(sizes)), key=sizes.__getitem__):
+        if len(batch) == BATCH_ROWS or (batch and len(batch) * sizes[index] > BATCH_CHARACTERS):
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch
+
+
+def _pad(items: list[Any]) -> list[Any]:
+    if not isinstance(items[0], tuple):
+        return items
+    width = max(1, *map(len, items))
+    return [[*item, *[""] * (width - len(item))] for item in items]

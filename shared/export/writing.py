@@ -1,0 +1,92 @@
+"""Writing a SavedModel, and publishing it only once it has proved itself."""
+
+import errno
+import json
+import math
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.core.protobuf import saved_model_pb2
+
+from seqwright.shared.atomic import write_file
+from seqwright.shared.config import Section
+from seqwright.shared.contract import Serving
+from seqwright.shared.errors import UserError
+from seqwright.shared.export import fresh_process
+from seqwright.shared.export.calling import DECODING_FILE, Export, versions
+
+AWKWARD_TEXTS = ("", "Zoë’s café 🙂 in 東京, 3 May 2021.")
+
+_UNSERVABLE = re.compile("Xla|Cudnn|PyFunc")
+
+
+def publish(model: Any, serving: Serving, decoding: Section, texts: Sequence[str], base: Path) -> Path:
+    """Write the next version under `base`, if a fresh process gets the model's answers from it."""
+    base.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".draft-", dir=base) as scratch:
+        written, moved = Path(scratch, "written"), Path(scratch, "moved")
+        _save(model, serving, written)
+        write_file(written / DECODING_FILE, decoding.model_dump_json())
+        written.rename(moved)
+        if unservable := sorted(filter(_UNSERVABLE.search, op_names(moved))):
+            raise _refusal(f"holds ops that TensorFlow Serving lacks: {', '.join(unservable)}", base)
+        _compare(serving, moved, [*texts, *AWKWARD_TEXTS], base)
+        while True:
+            version = base / str(max(versions(base), default=0) + 1)
+            try:
+                return moved.rename(version)
+            except OSError as error:
+                if error.errno != errno.ENOTEMPTY:  # else another export just took the number
+                    raise
+
+
+def op_names(path: Path) -> set[str]:
+    """The kinds of op in a SavedModel. A function that demands XLA counts as `XlaMustCompile`."""
+    model = saved_model_pb2.SavedModel.FromString((path / "saved_model.pb").read_bytes())
+    graph = model.meta_graphs[0].graph_def
+    functions = list(graph.library.function)
+    nodes = [*graph.node, *(node for function in functions for node in function.node_def)]
+    attributes = [part.attr for part in (*nodes, *functions)]
+    compiled = any("_XlaMustCompile" in attr and attr["_XlaMustCompile"].b for attr in attributes)
+    return {node.op for node in nodes} | ({"XlaMustCompile"} if compiled else set())
+
+
+def _save(model: Any, serving: Serving, path: Path) -> None:
+    # Tracking the Keras model itself would store each weight twice.
+    module = tf.Module()
+    module.weights = [weight.value for weight in model.weights]
+    module.tables = list(serving.tables)
+    functions = {name: f.get_concrete_function() for name, f in serving.signatures.items()}
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    tf.saved_model.save(module, str(path), functions, options)
+
+
+def _compare(serving: Serving, path: Path, texts: list[str], base: Path) -> None:
+    inputs, outputs = path.with_name("texts.json"), path.with_name("outputs.json")
+    inputs.write_text(json.dumps(texts))
+    command = [sys.executable, "-P", fresh_process.__file__, *map(str, (path, inputs, outputs))]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, errors="replace") as process:
+        ours = Export(serving.signatures).call("serving_default", text=texts)
+        complaints = process.communicate()[1].strip()
+    if process.returncode:
+        raise _refusal(f"fails in a fresh process: {complaints.rpartition(chr(10))[2]}", base)
+    theirs = json.loads(outputs.read_bytes())
+    for name, (shape, values) in fresh_process.as_lists(ours).items():
+        if theirs[name][0] != shape or not all(map(_same, values, theirs[name][1])):
+            raise _refusal(f"gives another {name!r} than the trained model", base)
+
+
+def _same(ours: object, theirs: Any) -> bool:
+    if isinstance(ours, float):
+        return math.isclose(ours, theirs, rel_tol=1e-3, abs_tol=1e-4)
+    return ours == theirs
+
+
+def _refusal(problem: str, base: Path) -> UserError:
+    return UserError(f"The export {problem}.", "Nothing was published. Please report this.", base)

@@ -1,0 +1,27 @@
+"""Serialisable Keras 3 layers, usable on their own.
+
+Sequences are [batch, time, ...] and padded on the right. Their `lengths` are always an explicit
+argument: no layer relies on Keras's implicit masks.
+"""
+
+from seqwright.shared.layers.attention import AdditiveAttention, MultiHeadAttention
+from seqwright.shared.layers.crf import CRF
+from seqwright.shared.layers.decoder import AttentionDecoder
+from seqwright.shared.layers.encoder import SequenceEncoder
+from seqwright.shared.layers.pooling import Pooling
+from seqwright.shared.layers.recurrent import Recurrent
+from seqwright.shared.layers.transformer import TransformerBlock
+from seqwright.shared.layers.words import CharacterCNN, WordDropout
+
+__all__ = [
+    "CRF",
+    "AdditiveAttention",
+    "AttentionDecoder",
+    "CharacterCNN",
+    "MultiHeadAttention",
+    "Pooling",
+    "Recurrent",
+    "SequenceEncoder",
+    "TransformerBlock",
+    "WordDropout",
+]

@@ -1,0 +1,72 @@
+"""What a report is made of. Blocks hold plain text, which the page escapes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Span:
+    """A stretch of text, perhaps highlighted and followed by a small label."""
+
+    text: str
+    tone: Literal["", "good", "bad", "heat"] = ""
+    label: str = ""
+    heat: float = 0.0
+    """From 0 to 1, for the tone "heat"."""
+
+
+@dataclass(frozen=True)
+class Marked:
+    spans: Sequence[Span]
+
+
+Cell = str | int | float | Marked
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+
+@dataclass(frozen=True)
+class Heatmap:
+    """Shades [rows][columns] from 0 to 1, and optionally a text for each cell."""
+
+    caption: str
+    rows: Sequence[str]
+    columns: Sequence[str]
+    shades: Sequence[Sequence[float]]
+    texts: Sequence[Sequence[str]] | None = None
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str
+    x: Sequence[float]
+    y: Sequence[float]
+    style: Literal["-", "o-", "--"] = "-"
+
+
+@dataclass(frozen=True)
+class Chart:
+    x_label: str
+    y_label: str
+    lines: Sequence[Line]
+    log_y: bool = False
+
+
+Block = Table | Heatmap | Chart | Marked
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    text: str
+    """What the blocks show, for a reader who has not read the docs."""
+    blocks: Sequence[Block] = ()
+
+
+def shortened(text: str, limit: int = 300) -> str:
+    return text if len(text) <= limit else text[:limit] + " …"

@@ -1,0 +1,138 @@
+"""The sections that every task's report has."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from seqwright.shared.data.examples import Example
+from seqwright.shared.metrics import Estimate, Metric, paired_test
+from seqwright.shared.report.blocks import Cell, Chart, Line, Section, Table, shortened
+from seqwright.shared.training.history import History
+
+EXAMPLES_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Contender:
+    """One run in a comparison."""
+
+    name: str
+    metric: Metric
+    predictions: Sequence[Any]
+    history: History
+    export_bytes: int
+
+
+def scores(
+    metrics: Mapping[str, Metric],
+    ours: Mapping[str, Estimate],
+    theirs: Mapping[str, Estimate],
+    baseline_name: str,
+) -> Section:
+    rows = [
+        [name, str(ours[name]), str(theirs.get(name, "")), _explained(metric)]
+        for name, metric in metrics.items()
+    ]
+    return Section(
+        "Scores",
+        "The range after each score is its 95% bootstrap interval: how far it might move on "
+        f"another sample of the same kind of data. The baseline is {baseline_name}.",
+        [Table(["Score", "This model", "Baseline", "Meaning"], rows)],
+    )
+
+
+def by_group(title: str, groups: Iterable[Hashable], name: str, metric: Metric) -> Table:
+    """A metric for each group of examples, in the groups' sorted order."""
+    members = defaultdict(list)
+    for index, group in enumerate(groups):
+        members[group].append(index)
+    rows: list[list[Cell]] = [
+        [str(group), len(members[group]), metric.on(members[group]).value]
+        for group in sorted(members, key=str)
+    ]
+    return Table([title, "Examples", name], rows)
+
+
+def by_length(
+    examples: Sequence[Example], unit: str, name: str, ours: Metric, baseline: Metric
+) -> Section:
+    lengths = np.array([len(example) for example in examples])
+    quartile = np.searchsorted(np.quantile(lengths, [0.25, 0.5, 0.75, 0.95]), lengths)
+    rows: list[list[Cell]] = []
+    for group in np.unique(quartile):
+        members = np.flatnonzero(quartile == group).tolist()
+        span = f"{lengths[members].min():,} to {lengths[members].max():,}"
+        rows.append([span, len(members), ours.on(members).value, baseline.on(members).value])
+    return Section(
+        "By length",
+        "The headline score on short and on long inputs. Small groups give rough figures.",
+        [Table([unit.capitalize(), "Examples", name, "Baseline"], rows)],
+    )
+
+
+def training(history: History) -> Section:
+    curve, checks = history.curve, history.checks
+    steps = [point.step for point in curve]
+    dev = Line("", [check.step for check in checks], [check.score for check in checks], "o-")
+    return Section(
+        "Training",
+        f"{history.parameters:,} weights were trained for {history.steps:,} steps in "
+        f"{history.seconds / 60:.1f} minutes. The model kept is that of step "
+        f"{history.best.step:,}, which did best on the development split. The gradient norm is "
+        "taken before clipping; spikes in it mean unstable training.",
+        [
+            Chart("step", "training loss", [Line("", steps, [p.loss for p in curve])]),
+            Chart("step", "gradient norm", [Line("", steps, [p.gradient_norm for p in curve])]),
+            Chart("step", f"development {history.metric}", [dev]),
+        ],
+    )
+
+
+def comparison(name: str, examples: Sequence[Example], runs: Sequence[Contender]) -> Section:
+    ours, *others = runs
+    rows: list[list[Cell]] = []
+    for run in runs:
+        gap, p = paired_test(ours.metric, run.metric)
+        test = ["", ""] if run is ours else [str(gap), f"{p:.3f}"]
+        cost = [run.export_bytes / 1e6, run.history.seconds / 60]
+        rows.append([run.name, str(run.metric.estimate()), *test, *cost])
+
+    differing = [
+        [shortened(example.text), example.expected(), *answers]
+        for index, example in enumerate(examples)
+        for answers in [[shortened(str(run.predictions[index])) for run in runs]]
+        if len(set(answers)) > 1
+    ]
+    header = ["Run", name, f"{ours.name} minus this", "p", "Export, MB", "Training, min"]
+    return Section(
+        "Against other runs",
+        f"All {len(others) + 1} runs were scored on the same examples. A p below 0.05 in the "
+        "paired bootstrap test means that the choice of examples is unlikely to explain the gap; "
+        f"another training seed still might. The runs differ on {len(differing):,} examples.",
+        [
+            Table(header, rows),
+            Table(["Input", "Expected", *(run.name for run in runs)], differing[:EXAMPLES_SHOWN]),
+        ],
+    )
+
+
+def provenance(findings: Sequence[str], settings: Mapping[str, object]) -> Section:
+    grouped = defaultdict(list)
+    for key, value in settings.items():
+        section, _, name = key.partition(".")
+        grouped[section] += [f"{name}={value}"] if value is not None else []
+    return Section(
+        "Data and settings",
+        "How the data was read, and the settings of the run.",
+        [
+            Table(["Data"], [[finding] for finding in findings]),
+            Table(["Section", "Settings"], [[k, ", ".join(v)] for k, v in grouped.items() if v]),
+        ],
+    )
+
+
+def _explained(metric: Metric) -> str:
+    return f"{metric.meaning}; {'higher' if metric.higher_is_better else 'lower'} is better"

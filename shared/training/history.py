@@ -1,0 +1,43 @@
+"""What happened in training, for the report and for a resumed run."""
+
+from pydantic import BaseModel
+
+
+class Point(BaseModel):
+    """Means over the steps since the point before."""
+
+    step: int
+    loss: float
+    gradient_norm: float
+
+
+class Check(BaseModel):
+    """The headline score on the development split."""
+
+    step: int
+    score: float
+
+
+class History(BaseModel):
+    steps: int
+    """The length of the run, fixed before its first step."""
+    step: int = 0
+    seconds: float = 0
+    parameters: int = 0
+    metric: str = ""
+    higher_is_better: bool = True
+    curve: list[Point] = []
+    checks: list[Check] = []
+
+    @property
+    def best(self) -> Check:
+        """Of equally good checks, the latest."""
+        sign = 1 if self.higher_is_better else -1
+        return max(self.checks, key=lambda check: (sign * check.score, check.step))
+
+    @property
+    def still_improving(self) -> bool:
+        """Whether the last quarter of the run removed over 3% of the error that was left."""
+        errors = [100 - c.score if self.higher_is_better else c.score for c in self.checks]
+        earlier = errors[: len(errors) * 3 // 4]
+        return bool(earlier) and errors[-1] < 0.97 * min(earlier)

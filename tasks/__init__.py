@@ -1,0 +1,13 @@
+"""The registry of tasks. Importing it does not import TensorFlow."""
+
+from seqwright.shared.contract import AnyTask
+from seqwright.shared.errors import UserError
+from seqwright.tasks.ner.task import Ner
+
+TASKS: dict[str, AnyTask] = {task.name: task for task in (Ner(),)}
+
+
+def find_task(name: str) -> AnyTask:
+    if name not in TASKS:
+        raise UserError(f"There is no task {name!r}.", f"Choose one of: {', '.join(TASKS)}.")
+    return TASKS[name]

@@ -1,0 +1,34 @@
+"""The tagger's settings. `recipes/default.toml` gives the values that differ from these."""
+
+from typing import Literal
+
+from pydantic import PositiveInt
+
+from seqwright.shared.config import Config, DataConfig, EncoderConfig, Share
+
+
+class NerData(DataConfig):
+    tag_column: str | None = None
+    """The tags' column: its number, a CoNLL-U name such as xpos, or a JSON field."""
+
+
+class NerModel(EncoderConfig):
+    head: Literal["crf", "softmax"] = "crf"
+    """Whether the tags are trained as one path or each on its own."""
+    words: PositiveInt = 50_000
+    """The most words that get a vector of their own."""
+    word_size: PositiveInt = 64
+    """Width of a word's vector."""
+    character_size: PositiveInt = 16
+    """Width of a character's vector."""
+    filters: PositiveInt = 64
+    """Filters over a word's spelling."""
+    word_dropout: Share = 0.1
+    """Share of the words that training replaces by the unknown word."""
+    rare_word_dropout: Share = 0.5
+    """The same for words that were seen only once or twice."""
+
+
+class NerConfig(Config):
+    data: NerData = NerData()
+    model: NerModel = NerModel()

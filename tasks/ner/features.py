@@ -1,0 +1,108 @@
+"""From raw text to what the network reads, in TensorFlow ops: tokens, sentences, features."""
+
+import tensorflow as tf
+import tensorflow_text as tf_text
+
+from seqwright.shared import text_ops
+from seqwright.shared.contract import Tensor
+from seqwright.shared.text_ops import Tokens
+from seqwright.tasks.ner.records import NerVocabulary
+from seqwright.tasks.ner.token_rules import TokenRules
+
+SPELLING = 14
+"""Characters read of a word. A longer one gives its first and its last."""
+PIECE = 64
+"""A sentence is cut about this often once it has run for twice as many tokens."""
+SHORT_LINE = 50
+"""A line of fewer bytes is a heading or a list item, and not wrapped prose."""
+
+CASINGS = (
+    r"\p{Ll}[\p{Ll}\p{M}]*",  # word
+    r"\p{Lu}[\p{Ll}\p{M}]+",  # Word
+    r"\p{Lu}[^\p{Ll}\p{N}]*",  # WORD
+    r"\p{Lu}.*",  # WoRd
+    r"[^\p{L}]*\p{N}[^\p{L}]*",  # 1,000
+    r".*\p{N}.*",  # w0rd
+    r".*\p{Lu}.*",  # wOrd
+    r"[^\p{L}]*",  # ?!
+    r"(?s).*",
+)
+
+
+def tokenize(texts: Tensor, rules: TokenRules) -> Tokens:
+    words = text_ops.find_tokens(texts, rules.word_pattern)
+    pieces, start, end = tf_text.regex_split_with_offsets(
+        words.text, rules.clitic_pattern, rules.clitic_pattern
+    )  # [batch, words, pieces], with offsets inside each word
+    word_start = words.start[:, :, None]
+    return Tokens(*(x.merge_dims(1, 2) for x in (pieces, start + word_start, end + word_start)))
+
+
+def sentence_starts(texts: Tensor, tokens: Tokens) -> Tensor:
+    """For every token, flat: whether a sentence starts with it."""
+    words, start, end = (part.flat_values for part in tokens)
+    is_first = tf.equal(tf.ragged.range(tokens.text.row_lengths()).flat_values, 0)
+    gap_start = tf.where(is_first, start, tf.roll(end, 1, 0))
+    gaps = text_ops.slices(texts, tokens.start.with_flat_values(gap_start), tokens.start).flat_values
+
+    def matches(strings: Tensor, pattern: str) -> Tensor:
+        return tf.strings.regex_full_match(strings, f"(?s){pattern}")
+
+    after_stop = tf.roll(matches(words, "[.!?…]"), 1, 0) & tf.not_equal(gaps, "")
+    after_wide_stop = tf.roll(matches(words, "[。！？।]"), 1, 0)
+    new_line = is_first | matches(gaps, ".*\n.*")
+    line = tf.cumsum(tf.cast(new_line, tf.int32)) - 1
+    line_bytes = tf.gather(tf.math.segment_sum(end - gap_start, line), line)
+    after_short_line = new_line & (tf.roll(line_bytes, 1, 0) < SHORT_LINE)
+    may_open = ~matches(words, r"[\p{Ll}.!?,;:)”].*")
+    new_paragraph = matches(gaps, ".*\n.*\n.*")
+    return is_first | new_paragraph | after_wide_stop | (may_open & (after_stop | after_short_line))
+
+
+def cut_long_sentences(words: Tensor, starts: Tensor) -> Tensor:
+    """Add starts so that no sentence exceeds 3 × PIECE tokens, where a name is least likely."""
+    index = tf.range(tf.size(words))
+    sentence = tf.cumsum(tf.cast(starts, tf.int32)) - 1
+    position = index - tf.gather(tf.boolean_mask(index, starts), sentence)
+    stretch = tf.cumsum(tf.cast(tf.equal(position % PIECE, 0), tf.int32)) - 1
+    lower = tf.strings.regex_full_match(words, r"[\p{Ll}\p{P}]+")
+    preference = tf.cast(lower & tf.roll(lower, 1, 0), tf.int32) * PIECE - position % PIECE
+    is_best = tf.equal(preference, tf.gather(tf.math.segment_max(preference, stretch), stretch))
+    return starts | (is_best & (position >= 2 * PIECE))
+
+
+def word_key(words: Tensor) -> Tensor:
+    return _plain_digits(text_ops.fold_case(words))
+
+
+def spelling(words: Tensor) -> Tensor:
+    """Ragged [words, characters], with case kept."""
+    return text_ops.characters(_plain_digits(tf_text.normalize_utf8(words)))
+
+
+def _plain_digits(words: Tensor) -> Tensor:
+    return tf.strings.regex_replace(tf.strings.regex_replace(words, "[1-9]", "0"), "’", "'")
+
+
+class Featurizer:
+    def __init__(self, vocabulary: NerVocabulary) -> None:
+        self._words = text_ops.lookup_table(vocabulary.words)
+        self._characters = text_ops.lookup_table(vocabulary.characters)
+        self.tables = [self._words, self._characters]
+
+    def __call__(self, words: Tensor) -> dict[str, Tensor]:
+        """Flat words to ids: `words` [n], `casing` [n] and `characters` [n, SPELLING]."""
+        letters = tf.ragged.map_flat_values(self._characters.lookup, spelling(words))
+        position = tf.ragged.range(letters.row_lengths())
+        from_end = letters.row_lengths()[:, None] - position
+        half = SPELLING // 2 - 1
+        letters = tf.ragged.boolean_mask(letters, (position < half) | (from_end <= half))
+        # A blank on each side lets a filter tell a prefix or a suffix from the middle.
+        characters = tf.pad(letters.to_tensor(shape=[None, SPELLING - 2]), [[0, 0], [1, 1]])
+        fits = tf.stack([tf.strings.regex_full_match(words, casing) for casing in CASINGS], axis=1)
+        rank = tf.cast(fits, tf.int32) * tf.range(len(CASINGS), 0, -1)
+        return {
+            "words": self._words.lookup(word_key(words)),
+            "casing": tf.reduce_max(rank, axis=1),
+            "characters": characters,
+        }

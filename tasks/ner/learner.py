@@ -1,0 +1,79 @@
+"""Feeding the tagger."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from seqwright.shared import text_ops
+from seqwright.shared.contract import Learner, Loss, Serving, Tensor
+from seqwright.shared.data.batching import ArrayCache, Arrays, BucketedBatches
+from seqwright.shared.data.examples import Split, chunks
+from seqwright.shared.data.vocabulary import Vocabulary
+from seqwright.shared.layers.sequences import lengths_of
+from seqwright.tasks.ner import features
+from seqwright.tasks.ner.config import NerConfig
+from seqwright.tasks.ner.model import Tagger
+from seqwright.tasks.ner.records import NerVocabulary, Tagged
+from seqwright.tasks.ner.serving import tagger_serving
+
+
+class NerLearner(Learner[Tagged]):
+    def __init__(self, config: NerConfig, vocabulary: NerVocabulary) -> None:
+        self._config, self._vocabulary = config, vocabulary
+        self._featurize = features.Featurizer(vocabulary)
+        self.model = Tagger(config.model, vocabulary)
+
+    def batches(self, train: Split[Tagged]) -> BucketedBatches:
+        encoded = (sentence for chunk in chunks(train, 2048) for sentence in self._encode(chunk))
+        return BucketedBatches(ArrayCache(encoded), self._config.training)
+
+    def loss(self, batch: Mapping[str, Tensor], state: Sequence[Tensor]) -> Loss:
+        lengths = lengths_of(batch["words"])
+        emissions = self.model(batch, training=True)
+        return Loss(self.model.surprise(emissions, batch["tags"], lengths), tf.reduce_sum(lengths))
+
+    def serving(self) -> Serving:
+        return tagger_serving(self.model, self._featurize, self._vocabulary)
+
+    def _encode(self, examples: Sequence[Tagged]) -> Iterator[Arrays]:
+        """The sentences of the examples, cut as the export will cut them."""
+        words, tags, starts = [], [], []
+        for example, offsets, opens in self._tokens(examples):
+            words += [example.text[start:end] for start, end in offsets]
+            spans = example.token_spans(offsets)
+            tags += self._vocabulary.tag_set.encode(spans, len(offsets))
+            starts += opens
+        ids = {name: array.numpy() for name, array in self._featurize(tf.constant(words)).items()}
+        ids["tags"] = np.array(tags, np.int32)
+        may_cut = self._vocabulary.tag_set.can_open()[ids["tags"]]  # never inside an entity
+        cuts = np.flatnonzero(features.cut_long_sentences(words, starts).numpy() & may_cut)
+        for start, end in zip(cuts, [*cuts[1:], len(words)], strict=True):
+            yield {name: array[start:end] for name, array in ids.items()}
+
+    def _tokens(
+        self, examples: Sequence[Tagged]
+    ) -> Iterator[tuple[Tagged, Sequence[tuple[int, int]], list[bool]]]:
+        """Each example with its tokens' offsets, and which of them start a sentence."""
+        texts = tf.constant(["" if example.tokens else example.text for example in examples])
+        tokens = features.tokenize(texts, self._vocabulary.rules)
+        opens = tokens.start.with_flat_values(features.sentence_starts(texts, tokens))
+        found = *text_ops.code_point_offsets(texts, tokens.start, tokens.end), opens
+        for example, start, end, opening in zip(examples, *map(text_ops.rows, found), strict=True):
+            if example.tokens:
+                yield example, example.tokens, [True] + [False] * (len(example.tokens) - 1)
+            else:
+                yield example, list(zip(start, end, strict=True)), opening.tolist()
+
+
+def word_vocabularies(tokens: Counter[str], limit: int) -> tuple[Vocabulary, Vocabulary]:
+    """The words and the characters of the training tokens, in the form that features give them."""
+    types = tf.constant(list(tokens))
+    words, characters = Counter[str](), Counter[str]()
+    keys, spellings = features.word_key(types).numpy(), text_ops.rows(features.spelling(types))
+    for count, key, letters in zip(tokens.values(), keys, spellings, strict=True):
+        words[key.decode()] += count
+        for letter in letters:
+            characters[letter.decode()] += count
+    return Vocabulary.of(words, limit), Vocabulary.of(characters, limit, min_count=2)

@@ -1,0 +1,137 @@
+"""Reading tagged text: this file picks the format, and reads the ones with a token per line."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from seqwright.shared.data.examples import Findings
+from seqwright.shared.data.files import first_lines, is_json, read_lines, suffix
+from seqwright.shared.data.sources import visible_entries
+from seqwright.shared.errors import Origin, UserError, quoted
+from seqwright.tasks.ner.config import NerData
+from seqwright.tasks.ner.reading_json import read_json
+from seqwright.tasks.ner.records import Tagged
+from seqwright.tasks.ner.tags import are_span_tags, is_span_tag, token_spans
+
+_CONLLU_COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+_HEADER_TAGS = {"tag", "tags", "label", "labels", "ner", "ner_tag", "ner_tags", "pos"}
+
+
+@dataclass(frozen=True)
+class Block:
+    """The lines of one sentence, cut into columns."""
+
+    rows: Sequence[tuple[Origin, Sequence[str]]]
+    text: str | None
+
+
+def read_tagged(path: Path, config: NerData, findings: Findings) -> Iterator[Tagged]:
+    if path.is_dir():
+        for entry in visible_entries(path):
+            yield from read_tagged(entry, config, findings)
+    elif is_json(path, config.encoding):
+        yield from read_json(path, config, findings)
+    elif suffix(path) in {".csv", ".xlsx"}:
+        remedy = "Give CoNLL columns, CoNLL-U or JSON, as docs/ner.md shows."
+        raise UserError("The tagger does not read spreadsheets.", remedy, path)
+    elif config.group_column:
+        raise UserError("CoNLL files have no groups.", "Leave out --group-column.", path)
+    else:
+        yield from _read_columns(path, config, findings)
+
+
+def _read_columns(path: Path, config: NerData, findings: Findings) -> Iterator[Tagged]:
+    columns = _column_values(path, config.encoding)
+    if not columns:
+        return
+    is_numbered = len(columns) > 2 and all(value.isdecimal() for value in columns[0])
+    word = 1 if is_numbered else 0
+    tag = _tag_column(columns, word, config.tag_column, path)
+    plain = not are_span_tags(columns[tag])
+    findings.note(f"{path}: {'plain' if plain else 'span'} tags from column {tag + 1}.")
+
+    for block in _blocks(path, config.encoding):
+        for origin, row in block.rows:
+            if not (plain or is_span_tag(row[tag])):
+                cause = f"{quoted(row[tag])} is not a span tag, unlike the rest of its column."
+                raise UserError(cause, "Write O, or a tag such as B-PER or I-PER.", origin)
+        words, tags = ([row[column] for _, row in block.rows] for column in (word, tag))
+        yield Tagged.of_tokens(words, token_spans(tags, plain), plain, block.rows[0][0], block.text)
+
+
+def _column_values(path: Path, encoding: str) -> list[Counter[str]]:
+    """How often each value occurs in each column. Refuses lines with another number of columns."""
+    by_width: dict[int, tuple[Origin, list[Counter[str]]]] = {}
+    for block in _blocks(path, encoding):
+        for origin, row in block.rows:
+            if len(row) not in by_width:
+                by_width[len(row)] = origin, [Counter() for _ in row]
+            for values, value in zip(by_width[len(row)][1], row, strict=True):
+                values[value] += 1
+    if not by_width:
+        return []
+    usual = max(by_width, key=lambda width: by_width[width][1][0].total())
+    remedy = "Write a token and its tag on each line, and an empty line after each sentence."
+    for width, (origin, _) in by_width.items():
+        if width < 2:
+            raise UserError("The line has no tag.", remedy, origin)
+        if width != usual:
+            raise UserError(f"The line has {width} columns, but most have {usual}.", remedy, origin)
+    return by_width[usual][1]
+
+
+def _tag_column(columns: Sequence[Counter[str]], word: int, asked: str | None, path: Path) -> int:
+    is_conllu = word == 1 and len(columns) == len(_CONLLU_COLUMNS)
+    candidates = range(word + 1, len(columns))
+    if asked is not None:
+        if is_conllu and asked.lower() in _CONLLU_COLUMNS:
+            return _CONLLU_COLUMNS.index(asked.lower())
+        if asked.isdecimal() and int(asked) - 1 in candidates:
+            return int(asked) - 1
+        remedy = f"Give --tag-column a number from {word + 2} to {len(columns)}."
+        raise UserError(f"There is no tag column {asked!r}.", remedy, path)
+    if spelling_spans := [column for column in candidates if are_span_tags(columns[column])]:
+        return spelling_spans[-1]
+    column = _CONLLU_COLUMNS.index("upos") if is_conllu else candidates[-1]
+    if len(columns[column]) > max(20, columns[column].total() / 3):
+        cause = f"Column {column + 1} has {len(columns[column]):,} values: too many for tags."
+        raise UserError(cause, "Write a token and its tag on each line, or give --tag-column.", path)
+    return column
+
+
+def _blocks(path: Path, encoding: str) -> Iterator[Block]:
+    tabbed = any("\t" in line.strip() for line in first_lines(path, encoding, 50))
+    lines = read_lines(path, encoding)
+    for is_blank, paragraph in itertools.groupby(lines, lambda item: not item[1].strip()):
+        if is_blank:
+            continue
+        rows, text = [], None
+        for origin, line in paragraph:
+            row = re.split(r" *\t[ \t]*" if tabbed and "\t" in line else "[ \t]+", line.strip(" \t"))
+            if not rows and _is_comment(line, row, tabbed):
+                text = stated[1] if (stated := re.match(r"#\s*text\s*=\s*(.*)", line)) else text
+            elif not _is_no_token(row, origin):
+                rows.append((origin, row))
+        if rows:
+            yield Block(rows, text)
+
+
+def _is_comment(line: str, row: Sequence[str], tabbed: bool) -> bool:
+    """Tweets have tokens that start with #, so a comment must also not look like a token."""
+    if not line.startswith("#"):
+        return False
+    if re.match(r"#\s*[\w.]+(\s\w+)?\s*=", line) and not is_span_tag(row[-1]):
+        return True
+    if tabbed:
+        return "\t" not in line
+    return row[0] == "#" and len(row) != 2 and not is_span_tag(row[-1])
+
+
+def _is_no_token(row: Sequence[str], origin: Origin) -> bool:
+    """A document marker, a header, or CoNLL-U's lines for contractions (1-2) and gaps (8.1)."""
+    if len(row) == len(_CONLLU_COLUMNS) and re.fullmatch(r"\d+[-.]\d+", row[0]):
+        return True
+    return row[0] == "-DOCSTART-" or (origin.line == 1 and row[-1].lower() in _HEADER_TAGS)

@@ -1,0 +1,116 @@
+"""The tagger's examples, vocabulary and answers."""
+
+import json
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from seqwright.shared.contract import Answer
+from seqwright.shared.data.examples import Example
+from seqwright.shared.data.vocabulary import Vocabulary
+from seqwright.shared.errors import Origin
+from seqwright.tasks.ner.tags import Span, TagSet
+from seqwright.tasks.ner.token_rules import TokenRules
+
+
+@dataclass(frozen=True)
+class Tagged(Example):
+    """A text with labelled spans, in characters. Plain tags are a span for every token."""
+
+    spans: tuple[Span, ...]
+    tokens: tuple[tuple[int, int], ...] | None = None
+    """Where each token starts and ends, if the file gave tokens."""
+    plain: bool = False
+
+    @classmethod
+    def of_tokens(
+        cls,
+        words: Sequence[str],
+        spans: Sequence[Span],
+        plain: bool,
+        origin: Origin,
+        text: str | None = None,
+        group: str | None = None,
+    ) -> "Tagged":
+        """`spans` count tokens. `text` is used if it is the words with nothing but spaces added."""
+        if text is None or not (offsets := _locate(words, text)):
+            text = " ".join(words)
+            offsets = _locate(words, text)
+        placed = (Span(offsets[start][0], offsets[end - 1][1], label) for start, end, label in spans)
+        return cls(text, origin, tuple(placed), tuple(offsets), plain, group=group)
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return tuple(self.text[start:end] for start, end in self.tokens or ())
+
+    def token_spans(self, offsets: Sequence[tuple[int, int]]) -> Iterator[Span]:
+        """The spans, counted in tokens. One that cuts a token is widened to hold it."""
+        starts, ends = [start for start, _ in offsets], [end for _, end in offsets]
+        free = 0
+        for start, end, label in self.spans:
+            first, after = max(free, bisect_right(ends, start)), bisect_left(starts, end)
+            if first < after:
+                yield Span(first, after, label)
+                free = after
+
+    def __len__(self) -> int:
+        return len(self.tokens or self.text.split())
+
+    def expected(self) -> str:
+        return bracketed(self.text, self.spans)
+
+
+@dataclass(frozen=True)
+class NerVocabulary:
+    tag_set: TagSet
+    rules: TokenRules
+    words: Vocabulary
+    characters: Vocabulary
+
+
+@dataclass(frozen=True)
+class Entity:
+    start: int
+    end: int
+    label: str
+    text: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Tagging(Answer):
+    entities: list[Entity]
+    """For plain tags, one for each token."""
+    tokens: list[str] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)
+
+    @property
+    def spans(self) -> list[Span]:
+        return [Span(entity.start, entity.end, entity.label) for entity in self.entities]
+
+    def columns(self) -> dict[str, str | float | None]:
+        listed = "; ".join(f"{entity.text} ({entity.label})" for entity in self.entities)
+        return {"entities": listed, "spans": json.dumps(self.spans, ensure_ascii=False)}
+
+    def __str__(self) -> str:
+        return bracketed(self.text, self.spans)
+
+
+def bracketed(text: str, spans: Sequence[Span]) -> str:
+    """The text with its spans marked, as in `[Ada Okafor](PER) flew`."""
+    parts, position = [], 0
+    for start, end, label in spans:
+        parts.append(f"{text[position:start]}[{text[start:end]}]({label})")
+        position = end
+    return "".join(parts) + text[position:]
+
+
+def _locate(words: Sequence[str], text: str) -> list[tuple[int, int]]:
+    offsets, position = [], 0
+    for word in words:
+        start = text.find(word, position)
+        if start < 0 or text[position:start].strip():
+            return []
+        position = start + len(word)
+        offsets.append((start, position))
+    return [] if text[position:].strip() else offsets

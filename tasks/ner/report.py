@@ -1,0 +1,89 @@
+"""The tagger's part of the report."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from seqwright.shared.contract import Evaluation
+from seqwright.shared.report import blocks
+from seqwright.shared.report.blocks import Cell, Marked, Section, Table
+from seqwright.shared.report.sections import EXAMPLES_SHOWN
+from seqwright.tasks.ner.config import NerConfig
+from seqwright.tasks.ner.records import Tagged, Tagging
+from seqwright.tasks.ner.scoring import errors
+from seqwright.tasks.ner.tags import Span
+
+Pairs = Sequence[tuple[Tagged, Tagging]]
+
+
+def sections(evaluation: Evaluation[NerConfig, Tagged, Tagging]) -> Iterator[Section]:
+    pairs = list(zip(evaluation.examples, evaluation.predictions, strict=True))
+    plain = pairs[0][0].plain
+    things = "words" if plain else "entities"
+    yield Section(
+        "By label",
+        f"Precision is the share of the {things} given a label that deserve it. Recall is the "
+        "share of those that deserve it which got it.",
+        [_scores_by("Label", pairs, lambda text, span: span.label)],
+    )
+
+    known = {example.text[a:b].casefold() for example in evaluation.train for a, b, _ in example.spans}
+    yield Section(
+        "Seen and unseen",
+        f"A model can simply remember the {things} of its training data. The unseen ones show how "
+        "it will do on text about new subjects.",
+        [
+            _scores_by(
+                things.capitalize(),
+                pairs,
+                lambda text, span: "seen" if text[span.start : span.end].casefold() in known else "unseen",
+            )
+        ],
+    )
+
+    mistakes = [list(errors(example.spans, tagging.spans)) for example, tagging in pairs]
+    if not plain:
+        kinds = Counter(kind for found in mistakes for kind in found)
+        rows: list[Sequence[Cell]] = [*kinds.most_common()]
+        text = "Errors of boundary are often a matter of convention; errors of label are not."
+        yield Section("Kinds of error", text, [Table(["Error", "Count"], rows)])
+
+    worst = sorted(range(len(pairs)), key=lambda index: -len(mistakes[index]))[:EXAMPLES_SHOWN]
+    shown = [
+        [_marked(e.text, e.spans, t.spans, plain), _marked(e.text, t.spans, e.spans, plain)]
+        for e, t in (pairs[index] for index in worst if mistakes[index])
+    ]
+    text = "The examples with the most errors. Red marks where the two sides disagree."
+    yield Section("Worst examples", text, [Table(["Expected", "Found"], shown)])
+
+
+def _scores_by(title: str, pairs: Pairs, group: Callable[[str, Span], str]) -> Table:
+    right, wanted, given = Counter[str](), Counter[str](), Counter[str]()
+    for example, tagging in pairs:
+        wanted.update(group(example.text, span) for span in example.spans)
+        given.update(group(example.text, span) for span in tagging.spans)
+        right.update(group(example.text, span) for span in {*example.spans} & {*tagging.spans})
+    rows: list[Sequence[Cell]] = [
+        (
+            name,
+            wanted[name],
+            100 * right[name] / max(given[name], 1),
+            100 * right[name] / max(wanted[name], 1),
+            200 * right[name] / (given[name] + wanted[name]),
+        )
+        for name in sorted(wanted + given)
+    ]
+    return Table([title, "In the data", "Precision", "Recall", "F1"], rows)
+
+
+def _marked(text: str, spans: Sequence[Span], others: Sequence[Span], plain: bool) -> Marked:
+    """The text around the first disagreement, with `spans` highlighted."""
+    agreed = {*spans} & {*others}
+    position = max(0, min({*spans, *others} - agreed).start - 200)
+    limit, parts = position + 600, [blocks.Span("… " if position else "")]
+    for span in spans:
+        if position <= span.start < limit and not (plain and span in agreed):
+            parts.append(blocks.Span(text[position : span.start]))
+            covered = text[span.start : span.end]
+            parts.append(blocks.Span(covered, "good" if span in agreed else "bad", span.label))
+            position = span.end
+    return Marked([*parts, blocks.Span(text[position:limit] + " …" * (len(text) > limit))])

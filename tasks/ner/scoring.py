@@ -1,0 +1,83 @@
+"""The tagger's scores, its kinds of error, and its baseline."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from seqwright.shared.metrics import Metric, ratio
+from seqwright.tasks.ner.records import Entity, Tagged, Tagging
+from seqwright.tasks.ner.tags import OUTSIDE, Span, token_spans
+from seqwright.tasks.ner.token_rules import TokenRules
+
+
+def score(examples: Sequence[Tagged], taggings: Sequence[Tagging]) -> dict[str, Metric]:
+    """A span is right if its start, its end and its label all are, as in conlleval."""
+    pairs = [(set(e.spans), set(t.spans)) for e, t in zip(examples, taggings, strict=True)]
+    right, wanted, given = np.array([(len(a & b), len(a), len(b)) for a, b in pairs]).T
+    if examples[0].plain:
+        return {"accuracy": ratio(right, wanted, "percent of tokens with the right tag")}
+    return {
+        "f1": ratio(2 * right, wanted + given, "harmonic mean of precision and recall"),
+        "precision": ratio(right, given, "percent of the entities found that are exactly right"),
+        "recall": ratio(right, wanted, "percent of the true entities that were found exactly"),
+    }
+
+
+def errors(wanted: Sequence[Span], given: Sequence[Span]) -> Iterator[str]:
+    """The kind of each error: one for each true span that was not found, and each invented one."""
+    for span in set(wanted) - set(given):
+        near = [other for other in given if _overlap(span, other)]
+        if not near:
+            yield "missed altogether"
+        elif near[0][:2] == span[:2]:
+            yield "right boundaries, wrong label"
+        elif any(other.label == span.label for other in near):
+            yield "right label, wrong boundaries"
+        else:
+            yield "wrong label and boundaries"
+    for span in set(given) - set(wanted):
+        if not any(_overlap(span, other) for other in wanted):
+            yield "found where there is none"
+
+
+def most_frequent_tags(
+    train: Iterable[Tagged], examples: Sequence[Tagged], rules: TokenRules
+) -> list[Tagging]:
+    """The baseline: each word gets its commonest tag, an unknown word the commonest of all."""
+    seen: dict[str, Counter[str]] = defaultdict(Counter)
+    overall = Counter[str]()
+    for example in train:
+        offsets = example.tokens or rules.offsets(example.text)
+        for (start, end), tag in zip(offsets, _tags(example, offsets), strict=True):
+            seen[example.text[start:end]][tag] += 1
+            overall[tag] += 1
+    usual = {word: tags.most_common(1)[0][0] for word, tags in seen.items()}
+    fallback = overall.most_common(1)[0][0]
+
+    taggings = []
+    for example in examples:
+        offsets = example.tokens or rules.offsets(example.text)
+        tags = [usual.get(example.text[start:end], fallback) for start, end in offsets]
+        entities = [
+            entity_at(example.text, offsets[first][0], offsets[after - 1][1], label, 1.0)
+            for first, after, label in token_spans(tags, example.plain)
+        ]
+        taggings.append(Tagging(example.text, entities))
+    return taggings
+
+
+def entity_at(text: str, start: int, end: int, label: str, score: float) -> Entity:
+    return Entity(int(start), int(end), label, text[start:end], round(float(score), 6))
+
+
+def _tags(example: Tagged, offsets: Sequence[tuple[int, int]]) -> list[str]:
+    tags = [OUTSIDE] * len(offsets)
+    for first, after, label in example.token_spans(offsets):
+        spelt = [f"B-{label}"] + [f"I-{label}"] * (after - first - 1)
+        tags[first:after] = [label] if example.plain else spelt
+    return tags
+
+
+def _overlap(one: Span, other: Span) -> bool:
+    return one.start < other.end and other.start < one.end

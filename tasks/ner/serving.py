@@ -1,0 +1,109 @@
+"""The tagger's export: raw text or ready-made tokens in, entities out."""
+
+from collections.abc import Mapping
+
+import tensorflow as tf
+
+from seqwright.shared import text_ops
+from seqwright.shared.contract import Serving, Tensor
+from seqwright.shared.export.signatures import TEXTS, signature
+from seqwright.tasks.ner import features
+from seqwright.tasks.ner.model import Tagger
+from seqwright.tasks.ner.records import NerVocabulary
+
+SENTENCES_AT_ONCE = 256
+"""A long document goes through the network in parts, so that its memory stays bounded."""
+
+
+def tagger_serving(
+    model: Tagger, featurize: features.Featurizer, vocabulary: NerVocabulary
+) -> Serving:
+    tag_set = vocabulary.tag_set
+
+    def decode(ids: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
+        """Ragged sentences to each token's tag and its term in its span's log-probability."""
+        lengths = text_ops.lengths(ids["words"])
+        emissions = model({name: text_ops.padded(values) for name, values in ids.items()})
+        tags = model.crf(emissions, lengths)
+        alone = tf.gather(model.crf.marginals(emissions, lengths), tags, batch_dims=2)
+        in_turn = model.crf.conditionals(emissions, tags, lengths)
+        terms = tf.where(tf.gather(tag_set.can_open(), tags), alone, in_turn)
+        real = tf.sequence_mask(lengths, tf.shape(tags)[1])
+        return tf.boolean_mask(tags, real), tf.boolean_mask(terms, real)
+
+    @signature(words=TEXTS, starts=tf.TensorSpec([None], tf.bool))
+    def tag_flat(words: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
+        first_words = tf.where(features.cut_long_sentences(words, starts))[:, 0]
+        sentences = {
+            name: tf.RaggedTensor.from_row_starts(ids, first_words, validate=False)
+            for name, ids in featurize(words).items()
+        }
+
+        def add_part(done: Tensor, tags: Tensor, terms: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+            upto = done + SENTENCES_AT_ONCE
+            new_tags, new_terms = decode({name: ids[done:upto] for name, ids in sentences.items()})
+            return upto, tf.concat([tags, new_tags], 0), tf.concat([terms, new_terms], 0)
+
+        return tf.while_loop(
+            lambda done, *_: done < tf.size(first_words),
+            add_part,
+            (0, tf.zeros([0], tf.int32), tf.zeros([0])),
+            (tf.TensorShape([]), tf.TensorShape([None]), tf.TensorShape([None])),
+            parallel_iterations=1,
+        )[1:]
+
+    def tag(words: Tensor, starts: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
+        """Ragged words to ragged tags, and ragged entities with their first and last word."""
+        tags, terms = tag_flat(words.flat_values, starts)
+        opens = tf.gather(tag_set.can_open(), tags)
+        span = tf.cumsum(tf.cast(opens, tf.int32)) - 1  # each O is a span too, for now
+        first = tf.where(opens)[:, 0]
+        spans = {
+            "first": first,
+            "last": tf.math.segment_max(tf.range(tf.size(tags, tf.int64)), span),
+            "label": tf.gather(tag_set.label_of_each(), tf.gather(tags, first)),
+            "score": tf.exp(tf.math.segment_sum(terms, span)),
+        }
+        is_entity = tf.not_equal(spans["label"], "")
+        row = tf.gather(words.value_rowids(), tf.boolean_mask(first, is_entity))
+        entities = {
+            name: tf.RaggedTensor.from_value_rowids(
+                tf.boolean_mask(values, is_entity), row, words.nrows(), validate=False
+            )
+            for name, values in spans.items()
+        }
+        return words.with_flat_values(tf.gather(tag_set.in_iob2(), tags)), entities
+
+    @signature(text=TEXTS)
+    def serving_default(text: Tensor) -> dict[str, Tensor]:
+        text = text_ops.well_formed(text)
+        tokens = features.tokenize(text, vocabulary.rules)
+        tags, entities = tag(tokens.text, features.sentence_starts(text, tokens))
+        first_byte = tf.gather(tokens.start.flat_values, entities["first"])
+        end_byte = tf.gather(tokens.end.flat_values, entities["last"])
+        start, end = text_ops.code_point_offsets(text, first_byte, end_byte)
+        return {
+            "start": start.to_tensor(-1),
+            "end": end.to_tensor(-1),
+            "label": entities["label"].to_tensor(),
+            "text": text_ops.slices(text, first_byte, end_byte).to_tensor(),
+            "score": entities["score"].to_tensor(),
+            "tokens": tokens.text.to_tensor(),
+            "tags": tags.to_tensor(),
+        }
+
+    @signature(tokens=tf.TensorSpec([None, None], tf.string))
+    def tag_tokens(tokens: Tensor) -> dict[str, Tensor]:
+        """Each row is a sentence, padded with "". Here `start` and `end` count tokens."""
+        words = tf.RaggedTensor.from_tensor(text_ops.well_formed(tokens), padding="")
+        position = tf.cast(tf.ragged.range(words.row_lengths()).flat_values, tf.int32)
+        tags, entities = tag(words, tf.equal(position, 0))
+        return {
+            "start": tf.gather(position, entities["first"]).to_tensor(-1),
+            "end": tf.gather(position + 1, entities["last"]).to_tensor(-1),
+            "label": entities["label"].to_tensor(),
+            "score": entities["score"].to_tensor(),
+            "tags": tags.to_tensor(),
+        }
+
+    return Serving({"serving_default": serving_default, "tag_tokens": tag_tokens}, featurize.tables)

@@ -1,0 +1,105 @@
+"""Converting between spans and the tags that spell them: IOB1, IOB2 and BIOES."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+OUTSIDE = "O"
+_SPAN_TAG = re.compile(r"[BIESLU](-.+)?")  # BILOU's L and U are BIOES's E and S
+_BARE_LABEL = "ENTITY"
+
+
+class Span(NamedTuple):
+    """From `start` up to, but without, `end`: in tokens or in characters."""
+
+    start: int
+    end: int
+    label: str
+
+
+def are_span_tags(tags: Counter[str]) -> bool:
+    """Whether tags spell spans, as opposed to being plain tags such as parts of speech.
+
+    Most of them is enough: a mistyped tag must not turn a file of entities into plain tags.
+    """
+    if tags.keys() <= {"B", "I", OUTSIDE}:
+        return True
+    fitting = sum(count for tag, count in tags.items() if is_span_tag(tag))
+    return fitting > 0.75 * tags.total() and any(is_span_tag(tag) and tag[1:] for tag in tags)
+
+
+def is_span_tag(tag: str) -> bool:
+    return tag == OUTSIDE or bool(_SPAN_TAG.fullmatch(tag))
+
+
+def to_spans(tags: Sequence[str]) -> list[Span]:
+    """The spans that tags spell in any scheme. As in conlleval, an I can also open a span."""
+    spans: list[Span] = []
+    is_open = False
+    for position, tag in enumerate(tags):
+        prefix, label = tag[:1], tag[2:] or _BARE_LABEL
+        if is_open and prefix in "IEL" and spans[-1].label == label:
+            spans[-1] = spans[-1]._replace(end=position + 1)
+        elif tag != OUTSIDE:
+            spans.append(Span(position, position + 1, label))
+        is_open = prefix in "BI"
+    return spans
+
+
+def token_spans(tags: Sequence[str], plain: bool) -> list[Span]:
+    return [Span(i, i + 1, tag) for i, tag in enumerate(tags)] if plain else to_spans(tags)
+
+
+@dataclass(frozen=True)
+class TagSet:
+    """The network's tags. Entities are spelt in BIOES, whose marked ends make them easier."""
+
+    labels: tuple[str, ...]
+    plain: bool
+
+    @cached_property
+    def tags(self) -> list[str]:
+        if self.plain:
+            return list(self.labels)
+        return [OUTSIDE] + [f"{prefix}-{label}" for label in self.labels for prefix in "BIES"]
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return {tag: index for index, tag in enumerate(self.tags)}
+
+    def encode(self, spans: Iterable[Span], length: int) -> list[int]:
+        """The tag ids of `length` tokens. A plain tag is a span of one token."""
+        ids = [0] * length
+        for start, end, label in spans:
+            prefixes = "S" if end - start == 1 else "B" + "I" * (end - start - 2) + "E"
+            ids[start:end] = [self._ids[label if self.plain else f"{p}-{label}"] for p in prefixes]
+        return ids
+
+    def can_open(self) -> np.ndarray:
+        """For each tag: whether it is anything but the continuation of a span."""
+        return np.array([self.plain or tag[0] in "OBS" for tag in self.tags])
+
+    def label_of_each(self) -> list[str]:
+        """For each tag: its label, or "" for O."""
+        return self.tags if self.plain else [tag[2:] for tag in self.tags]
+
+    def in_iob2(self) -> list[str]:
+        """For each tag: how it is shown to users."""
+        shown = {"S": "B", "E": "I"}
+        return [tag if self.plain else shown.get(tag[0], tag[0]) + tag[1:] for tag in self.tags]
+
+    def legal_transitions(self) -> list[list[bool]]:
+        """Which tag may follow which. The start and the end come last, and behave like O."""
+        tags = [*self.tags, OUTSIDE]
+        return [[self.plain or _may_follow(before, after) for after in tags] for before in tags]
+
+
+def _may_follow(before: str, after: str) -> bool:
+    if before[0] in "BI":
+        return after[0] in "IE" and before[2:] == after[2:]
+    return after[0] in "OBS"

@@ -1,0 +1,133 @@
+"""The `ner` task."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from seqwright.shared.contract import Evaluation, Learner, Task
+from seqwright.shared.data.examples import Findings, Split
+from seqwright.shared.errors import UserError
+from seqwright.shared.export.calling import Export, Row
+from seqwright.shared.metrics import Metric
+from seqwright.shared.report.blocks import Section
+from seqwright.shared.runtime import start_tensorflow
+from seqwright.tasks.ner import report, scoring
+from seqwright.tasks.ner.config import NerConfig
+from seqwright.tasks.ner.named_sets import NAMED_SETS
+from seqwright.tasks.ner.reading import read_tagged
+from seqwright.tasks.ner.records import NerVocabulary, Tagged, Tagging
+from seqwright.tasks.ner.tags import TagSet
+from seqwright.tasks.ner.token_rules import TokenRules
+
+MAX_TAGS = 1000
+
+
+class Ner(Task[NerConfig, Tagged, NerVocabulary, Tagging]):
+    name = "ner"
+    summary = "Finds named entities in text, or tags each word."
+    folder = Path(__file__).parent
+    named_sets = NAMED_SETS
+    example_input = "Ada Okafor flew to Lisbon on Monday."
+    baseline_name = "each word's most frequent tag in the training data"
+    length_unit = "words"
+    config_type, example_type, vocabulary_type = NerConfig, Tagged, NerVocabulary
+
+    def read(self, path: Path, config: NerConfig, findings: Findings) -> Iterator[Tagged]:
+        return read_tagged(path, config.data, findings)
+
+    def vocabulary(self, train: Split[Tagged], config: NerConfig) -> NerVocabulary:
+        tokens, labels, first = Counter[str](), set[str](), next(iter(train))
+        for example in train:
+            tokens.update(example.words)
+            labels.update(span.label for span in example.spans)
+        tag_set = TagSet(tuple(sorted(labels)), first.plain)
+        if not 2 <= len(tag_set.tags) <= MAX_TAGS:
+            raise UserError(
+                f"The training data has {len(tag_set.tags):,} distinct tags, not 2 to {MAX_TAGS:,}.",
+                "Check that it is labelled, and that --tag-column names the right column.",
+                Path(first.origin.file),
+            )
+        rules = TokenRules.learn(tokens) if tokens else TokenRules()
+        for example in train:
+            if not example.tokens:
+                tokens.update(example.text[start:end] for start, end in rules.offsets(example.text))
+
+        start_tensorflow()
+        from seqwright.tasks.ner.learner import word_vocabularies
+
+        return NerVocabulary(tag_set, rules, *word_vocabularies(tokens, config.model.words))
+
+    def check(self, split: Split[Tagged], vocabulary: NerVocabulary, findings: Findings) -> None:
+        for example in split:
+            if example.plain != vocabulary.tag_set.plain:
+                cause = "Span tags such as B-PER are mixed with plain tags."
+                raise UserError(cause, "Use one kind in all files; see --tag-column.", example.origin)
+            for label in sorted({s.label for s in example.spans} - {*vocabulary.tag_set.labels}):
+                findings.unknown_label(label, example.origin)
+            if not example.tokens:
+                edges = {edge for token in vocabulary.rules.offsets(example.text) for edge in token}
+                if any(not {span.start, span.end} <= edges for span in example.spans):
+                    problem = "a span cuts a token: training widens it, and scoring counts a miss"
+                    findings.warn(problem, example.origin)
+
+    def learner(self, config: NerConfig, vocabulary: NerVocabulary) -> Learner[Tagged]:
+        from seqwright.tasks.ner.learner import NerLearner
+
+        return NerLearner(config, vocabulary)
+
+    def predict(self, export: Export, texts: Sequence[str], config: NerConfig) -> list[Tagging]:
+        rows = export.rows("serving_default", text=list(texts))
+        return [
+            _tagging(text, row, [token.decode() for token in row["tokens"] if token])
+            for text, row in zip(texts, rows, strict=True)
+        ]
+
+    def attempt(
+        self, export: Export, examples: Sequence[Tagged], config: NerConfig
+    ) -> list[Tagging]:
+        """Examples that come with tokens are tagged on those, as published scores are."""
+        raw = iter(self.predict(export, [e.text for e in examples if not e.tokens], config))
+        rows = iter(export.rows("tag_tokens", tokens=[e.words for e in examples if e.tokens]))
+        return [
+            _tagging(e.text, next(rows), e.words, e.tokens) if e.tokens else next(raw)
+            for e in examples
+        ]
+
+    def baseline(
+        self,
+        train: Split[Tagged],
+        examples: Sequence[Tagged],
+        config: NerConfig,
+        vocabulary: NerVocabulary,
+    ) -> list[Tagging]:
+        return scoring.most_frequent_tags(train, examples, vocabulary.rules)
+
+    def score(self, examples: Sequence[Tagged], predictions: Sequence[Tagging]) -> dict[str, Metric]:
+        return scoring.score(examples, predictions)
+
+    def further_scores(self, evaluation: Evaluation[NerConfig, Tagged, Tagging]) -> dict[str, Metric]:
+        examples = evaluation.examples
+        if not any(example.tokens for example in examples):
+            return {}
+        raw = self.predict(evaluation.export, [e.text for e in examples], evaluation.config)
+        name, metric = next(iter(self.score(examples, raw).items()))
+        meaning = f"{name} when the model must find the tokens itself, as in use"
+        return {f"{name}_raw_text": Metric(metric.counts, metric.formula, meaning)}
+
+    def sections(self, evaluation: Evaluation[NerConfig, Tagged, Tagging]) -> Iterable[Section]:
+        return report.sections(evaluation)
+
+
+def _tagging(
+    text: str, row: Row, tokens: Sequence[str], offsets: Sequence[tuple[int, int]] | None = None
+) -> Tagging:
+    """An answer from a row of outputs. With `offsets`, the row counts in those tokens."""
+    entities = []
+    for start, end, label, score in zip(
+        row["start"], row["end"], row["label"], row["score"], strict=True
+    ):
+        if label:
+            if offsets:
+                start, end = offsets[start][0], offsets[end - 1][1]
+            entities.append(scoring.entity_at(text, start, end, label.decode(), score))
+    return Tagging(text, entities, list(tokens), [tag.decode() for tag in row["tags"] if tag])
