@@ -2,9 +2,10 @@
 
 from seqwright.shared.contract import AnyTask
 from seqwright.shared.errors import UserError
+from seqwright.tasks.dates.task import Dates
 from seqwright.tasks.ner.task import Ner
 
-TASKS: dict[str, AnyTask] = {task.name: task for task in (Ner(),)}
+TASKS: dict[str, AnyTask] = {task.name: task for task in (Ner(), Dates())}
 
 
 def find_task(name: str) -> AnyTask:

@@ -7,6 +7,7 @@ argument: no layer relies on Keras's implicit masks.
 from seqwright.shared.layers.attention import AdditiveAttention, MultiHeadAttention
 from seqwright.shared.layers.crf import CRF
 from seqwright.shared.layers.decoder import AttentionDecoder
+from seqwright.shared.layers.dropout import Dropout
 from seqwright.shared.layers.encoder import SequenceEncoder
 from seqwright.shared.layers.pooling import Pooling
 from seqwright.shared.layers.recurrent import Recurrent
@@ -18,6 +19,7 @@ __all__ = [
     "AdditiveAttention",
     "AttentionDecoder",
     "CharacterCNN",
+    "Dropout",
     "MultiHeadAttention",
     "Pooling",
     "Recurrent",

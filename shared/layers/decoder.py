@@ -8,6 +8,7 @@ from keras import ops
 from seqwright.shared.layers.attention import AdditiveAttention
 from seqwright.shared.layers.pooling import Pooling
 from seqwright.shared.layers.recurrent import Recurrent
+from seqwright.shared.layers.dropout import Dropout
 from seqwright.shared.layers.sequences import Tensor
 
 
@@ -40,7 +41,7 @@ class AttentionDecoder(keras.layers.Layer):
         self.bridge = keras.layers.Dense(self.recurrent.state_size, "tanh", dtype=policy)
         self.attention = AdditiveAttention(attention_units, dtype=policy)
         self.combine = keras.layers.Dense(units, "tanh", dtype=policy)
-        self.drop = keras.layers.Dropout(dropout, dtype=policy)
+        self.drop = Dropout(dropout, dtype=policy)
         self.classify = keras.layers.Dense(vocabulary, dtype=policy)
 
     def build(self, tokens_shape: tuple[int, ...], memory_shape: tuple[int, ...]) -> None:

@@ -8,6 +8,7 @@ from keras import ops
 
 from seqwright.shared.config import EncoderConfig
 from seqwright.shared.layers.recurrent import Recurrent
+from seqwright.shared.layers.dropout import Dropout
 from seqwright.shared.layers.sequences import Tensor
 from seqwright.shared.layers.transformer import TransformerBlock
 
@@ -48,7 +49,7 @@ class SequenceEncoder(keras.layers.Layer):
         self.norms = [
             keras.layers.LayerNormalization(epsilon=1e-5, dtype=policy) for _ in range(count)
         ]
-        self.drop = keras.layers.Dropout(dropout, dtype=policy)
+        self.drop = Dropout(dropout, dtype=policy)
         if not self.is_recurrent:
             import keras_hub  # slow to import, and only transformers need it
 

@@ -11,6 +11,7 @@ import keras
 from keras import ops
 
 from seqwright.shared.layers.cells import CELLS, Cell, State
+from seqwright.shared.layers.dropout import Dropout
 from seqwright.shared.layers.sequences import Tensor, length_mask, scan, time_major
 
 
@@ -37,7 +38,7 @@ class Recurrent(keras.layers.Layer):
         self.gain, self.dropout = gain, dropout
         self.cell = CELLS[kind]
         self.state_size = self.cell.states * units
-        self.drop = keras.layers.Dropout(dropout, dtype=self.dtype_policy)
+        self.drop = Dropout(dropout, dtype=self.dtype_policy)
 
     def build(self, inputs_shape: tuple[int, ...]) -> None:
         width = self.cell.gates * self.units

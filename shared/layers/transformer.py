@@ -6,6 +6,7 @@ import keras
 from keras import ops
 
 from seqwright.shared.layers.attention import MultiHeadAttention
+from seqwright.shared.layers.dropout import Dropout
 from seqwright.shared.layers.sequences import Tensor, length_mask
 
 
@@ -36,7 +37,7 @@ class TransformerBlock(keras.layers.Layer):
         self.feed_norm = keras.layers.LayerNormalization(epsilon=1e-5, dtype=policy)
         self.widen = keras.layers.Dense(4 * units, "relu", dtype=policy)
         self.narrow = keras.layers.Dense(units, dtype=policy)
-        self.drop = keras.layers.Dropout(dropout, dtype=policy)
+        self.drop = Dropout(dropout, dtype=policy)
         # Per remembered position: its key, its value, and a 1 once there is such a position.
         self.state_size = window * (2 * units + 1)
 

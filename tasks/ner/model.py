@@ -6,7 +6,7 @@ import keras
 from keras import ops
 
 from seqwright.shared.contract import Tensor
-from seqwright.shared.layers import CRF, CharacterCNN, SequenceEncoder, WordDropout
+from seqwright.shared.layers import CRF, CharacterCNN, Dropout, SequenceEncoder, WordDropout
 from seqwright.shared.layers.sequences import length_mask, lengths_of
 from seqwright.tasks.ner.config import NerModel
 from seqwright.tasks.ner.features import CASINGS, SPELLING
@@ -26,7 +26,7 @@ class Tagger(keras.Model):
             len(vocabulary.characters), config.character_size, config.filters
         )
         self.casing = keras.layers.Embedding(len(CASINGS) + 1, CASING_SIZE)
-        self.drop = keras.layers.Dropout(config.dropout)
+        self.drop = Dropout(config.dropout)
         self.encoder = SequenceEncoder.from_settings(config)
         self.emit = keras.layers.Dense(len(tag_set.tags), dtype="float32")
         self.crf = CRF(len(tag_set.tags), tag_set.legal_transitions())

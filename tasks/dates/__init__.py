@@ -1,0 +1,1 @@
+"""From a date as people write it to YYYY-MM-DD."""

@@ -1,0 +1,87 @@
+"""Generating what is not a date: times, numbers and words, around a date or instead of one."""
+
+import string
+from random import Random
+
+from seqwright.tasks.dates.languages import Language
+
+# In these, # is a random digit, A a random letter, and Y a plausible year.
+_NUMBERS = (
+    "#|##|###|####|#####|######|#,###|##,###|###,###|#.#|#.##|##.#|##.##|###.##|#,##|#.###,##"
+    "|$##|$#.##|€###|##%|#.#%|+#.##|-##|(#)|(##)|#-#|##-##|#-# #-#|#-# #-# #-#|#-# (#-#)|#/#"
+    "|##/##|#-#/#|## #/#|# #|# # #|## ## ##|# # # # ## ##|## # # ##|#.#.#|v#.##.#|1##.##.#.##"
+    "|###-####|###-###-####|+## ### ### ####|0## ### ####|#:##.##|##:##.#|A##|AA-####|##A|#A#A"
+    "|###-##-####|#########|###########|Y/##|Y|Y-Y|##A ##A|#-##-#|##-#-##-#|#.## #.##|### ### ##"
+).split("|")
+_ZONES = ("UTC", "GMT", "Z", "CET", "CEST", "EST", "PST", "AAT", "AAST", "+0#00", "-0#00")
+_ZONES += ("+0#:00", "-0#:30", "GMT+#", "UTC-#", "GMT-0#00", "+0#00 (AAT)")
+_ODDMENTS = (*",,..!?:;-()\"'/&*", "...", "--", "'s", "🙂", "€", "http://AAA.AA/A#AA#A", "@AAAA_AA##")
+
+
+def fill(shape: str, random: Random) -> str:
+    def one(mark: str) -> str:
+        if mark == "Y":
+            return str(random.randint(1900, 2040))
+        return random.choice({"#": string.digits, "A": string.ascii_lowercase}.get(mark, mark))
+
+    return "".join(map(one, shape))
+
+
+def time_of_day(random: Random) -> str:
+    hour, minute, second = random.randrange(24), random.randrange(60), random.randrange(60)
+    half = random.choice(["am", "pm", " AM", " PM", " a.m.", " p.m."])
+    clock = f"{hour:02}:{minute:02}"
+    time = random.choice(
+        [
+            *[clock, f"{clock}:{second:02}"] * 3,
+            f"{hour}:{minute:02}",
+            f"{clock}:{second:02}{random.choice('.,')}{fill('#' * random.randint(1, 6), random)}",
+            f"{hour % 12 + 1}{half}",
+            f"{hour % 12 + 1}:{minute:02}{half}",
+            f"{hour % 12 + 1:02}:{minute:02}:{second:02}{half}",
+            random.choice([f"{hour}h", f"{hour}h{minute:02}", f"{hour:02}h{minute:02}m{second}s"]),
+            random.choice([f"{hour}.{minute:02} Uhr", f"{hour} Uhr", f"{clock} uur", "noon"]),
+        ]
+    )
+    if random.random() < 0.25:
+        zone = fill(random.choice(_ZONES), random).upper()
+        time += random.choice([" ", " ", ""] if zone[0] in "+-Z" else [" "]) + zone
+    return time
+
+
+def word(language: Language, random: Random) -> str:
+    draw = random.random()
+    if draw < 0.5:
+        return random.choice(language.common_words)
+    if draw < 0.9:
+        return random.choice(language.other_words)
+    return fill("A" * random.choice([1, 2, 5, 6, 7]), random)
+
+
+def words(language: Language, random: Random, most: int, numbers: float) -> str:
+    """Up to `most` words. A number always has a word on each side, so it joins no date."""
+    parts = [word(language, random)]
+    for _ in range(random.randrange(most)):
+        draw = random.random()
+        if draw < numbers:
+            parts.append(fill(random.choice(_NUMBERS), random))
+        elif draw > 0.85:
+            parts.append(fill(random.choice(_ODDMENTS), random))
+        parts.append(word(language, random))
+    return " ".join(parts)
+
+
+def non_date(language: Language, random: Random) -> str:
+    number = fill(random.choice(_NUMBERS), random)
+    text = words(language, random, random.choice([1, 3, 7]), random.choice([0, 0.3, 0.6]))
+    return random.choice(
+        [
+            *[text] * 3,
+            *[f"{text} {number}"] * 2,
+            f"{number} {text}",
+            f"{fill(random.choice(_NUMBERS), random)} {text} {number}",
+            number,
+            f"{random.choice(language.weekdays)} {time_of_day(random)}",
+            f"{text} {time_of_day(random)}",
+        ]
+    )

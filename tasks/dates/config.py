@@ -1,0 +1,37 @@
+"""The date translator's settings. `recipes/default.toml` gives the values that differ."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, PositiveInt
+
+from seqwright.shared.config import Config, EncoderConfig, Section, Share, TableConfig
+
+
+class DatesModel(EncoderConfig):
+    character_size: PositiveInt = 32
+    """Width of a character's vector."""
+    decoder: Literal["rnn", "gru", "lstm"] = "lstm"
+    """The decoder's recurrent cell."""
+    decoder_units: PositiveInt = 96
+    """Width of the decoder."""
+    attention_units: PositiveInt = 32
+    """Width of the additive attention."""
+    generated: Share = 0.75
+    """Share of the training examples that are freshly generated; the rest come from the data."""
+
+
+class DatesDecoding(Section):
+    date_order: Annotated[
+        Literal["auto", "none", "dmy", "mdy", "ymd"], BeforeValidator(lambda v: str(v).lower())
+    ] = "auto"
+    """How to read 05/06/2018. auto is the order of your training table, if it has one, else none."""
+    min_score: Share = 0.8
+    """A date that the network gives a lower probability is withheld."""
+    beam_width: Annotated[int, Field(ge=1, le=64)] = 2
+    """Outputs that the search follows at once."""
+
+
+class DatesConfig(Config):
+    data: TableConfig = TableConfig()
+    model: DatesModel = DatesModel()
+    decoding: DatesDecoding = DatesDecoding()

@@ -1,0 +1,67 @@
+"""Reading a user's table of written dates and their ISO forms."""
+
+import datetime
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from seqwright.shared.config import TableConfig
+from seqwright.shared.data.examples import Findings
+from seqwright.shared.data.pairs import Pair, read_pairs
+from seqwright.shared.errors import UserError, quoted
+from seqwright.tasks.dates.records import FIRST_YEAR, LAST_YEAR, MAX_LENGTH, WrittenDate
+from seqwright.tasks.dates.transcripts import readings, transcribe
+
+_LABEL_NAMES = ("iso", "iso date", "date", "target", "label", "output", "normalized", "normalised")
+
+
+def read_dates(path: Path, config: TableConfig, findings: Findings) -> Iterator[WrittenDate]:
+    for pair in read_pairs(path, config, _LABEL_NAMES, findings):
+        if not pair.text.strip():
+            findings.warn("left out: no text", pair.origin)
+            continue
+        date = _date(pair)
+        if len(pair.text) > MAX_LENGTH or (date and not readings(date)):
+            limits = f"{MAX_LENGTH} characters or the years {FIRST_YEAR} to {LAST_YEAR}"
+            findings.warn(f"beyond {limits}, so the answer will be null", pair.origin)
+        transcript = transcribe(pair.text, date)
+        form = _form(pair.text, date, transcript)
+        yield WrittenDate(pair.text, pair.origin, date, transcript, form=form, group=pair.group)
+
+
+def usual_order(examples: Iterable[WrittenDate]) -> str:
+    """The order that the labels give to ambiguous dates, if at least five nearly all agree."""
+    votes, voters = Counter[str](), 0
+    for example in examples:
+        meanings = readings(example.transcript)
+        if len(set(meanings.values())) > 1:
+            votes.update(order for order, date in meanings.items() if date == example.date)
+            voters += 1
+    order, count = votes.most_common(1)[0] if votes else ("none", 0)
+    return order if count >= max(5, 0.95 * voters) else "none"
+
+
+def _date(pair: Pair) -> str | None:
+    if pair.label.lower() in ("", "null", "none"):
+        return None
+    try:
+        if re.match(r"\d{4}-\d\d-\d\d", pair.label):
+            return str(datetime.datetime.fromisoformat(pair.label).date())
+    except ValueError:
+        pass
+    raise UserError(
+        f"{quoted(pair.label)} is not a real date in the form YYYY-MM-DD.",
+        "Correct it, leave it empty if the text is no date, or check --label-column.",
+        pair.origin,
+    )
+
+
+def _form(text: str, date: str | None, transcript: str) -> str:
+    if date is None:
+        return "not a date"
+    if transcript.startswith("__"):
+        return "two-digit year"
+    if "/" in transcript:
+        return "numbers, year last"
+    return "numbers, year first" if re.search(rf"{date[:4]}\W?\d", text) else "month name"

@@ -1,0 +1,57 @@
+"""The date translator's part of the report."""
+
+from collections.abc import Iterator
+
+from seqwright.shared.contract import Evaluation
+from seqwright.shared.report.blocks import Cell, Heatmap, Section, Table, shortened
+from seqwright.shared.report.sections import EXAMPLES_SHOWN, by_group
+from seqwright.tasks.dates.config import DatesConfig
+from seqwright.tasks.dates.records import Reading, WrittenDate
+from seqwright.tasks.dates.scoring import score
+
+MAPS = 4
+
+
+def sections(evaluation: Evaluation[DatesConfig, WrittenDate, Reading]) -> Iterator[Section]:
+    examples, answers = evaluation.examples, evaluation.predictions
+    yield Section(
+        "Where the model looked",
+        "Each row is a character that the model wrote, and its shading is the attention that it "
+        "paid to each character of the text meanwhile. Nobody told it where to look.",
+        list(_attention_maps(evaluation)),
+    )
+
+    exact = score(examples, answers)["exact_match"]
+    groups = {"Form": [e.form for e in examples], "Language": [e.language for e in examples]}
+    yield Section(
+        "By form and language",
+        "For texts that hold no single, whole date the right answer is null. Only generated "
+        "examples have a known language.",
+        [by_group(name, each, "exact_match", exact) for name, each in groups.items() if any(each)],
+    )
+
+    missed = [(e, a) for e, a in zip(examples, answers, strict=True) if e.date != a.date]
+    missed.sort(key=lambda pair: (pair[1].date is None, -pair[1].score))
+    rows: list[list[Cell]] = [
+        [shortened(e.text), e.expected(), str(a), a.score] for e, a in missed[:EXAMPLES_SHOWN]
+    ]
+    yield Section(
+        "Worst errors",
+        "Wrong dates come first, as they do more harm than a null; the surest of them at the top.",
+        [Table(["Text", "Expected", "Answer", "Score"], rows)],
+    )
+
+
+def _attention_maps(evaluation: Evaluation[DatesConfig, WrittenDate, Reading]) -> Iterator[Heatmap]:
+    """Maps for texts that fit the page, by preference with a month name in differing languages."""
+    fitting = [e for e in evaluation.examples if len(e.text) <= 60]
+    fitting.sort(key=lambda e: (e.form != "month name", not e.date, not 22 <= len(e.text) <= 30))
+    varied = {e.language or e.text: e.text for e in reversed(fitting[:50])}
+    texts = list(varied.values())[:MAPS]
+    width = evaluation.config.decoding.beam_width
+    rows = evaluation.export.rows("transcribe", text=texts, beam_width=width)
+    for text, row in zip(texts, rows, strict=True):
+        columns = [character.decode() for character in row["characters"] if character]
+        transcript = row["transcript"].decode()[: len(row["attention"])]
+        shades = row["attention"][:, : len(columns)].tolist()
+        yield Heatmap(f"{text} → {transcript}", list(transcript), columns, shades)

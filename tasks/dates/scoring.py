@@ -1,0 +1,41 @@
+"""The date translator's scores and baseline."""
+
+import datetime
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+
+from seqwright.shared.metrics import Metric, ratio
+from seqwright.tasks.dates.records import Reading, WrittenDate
+
+
+def score(examples: Sequence[WrittenDate], answers: Sequence[Reading]) -> dict[str, Metric]:
+    """Three shares that add up to 100."""
+    right = np.array([e.date == a.date for e, a in zip(examples, answers, strict=True)])
+    dated = np.array([answer.date is not None for answer in answers])
+    return {
+        "exact_match": ratio(right, 1, "percent with the right date, or null where there is none"),
+        "wrong": ratio(~right & dated, 1, "percent given a wrong date", higher_is_better=False),
+        "abstained": ratio(
+            ~right & ~dated, 1, "percent given null though they have a date", higher_is_better=False
+        ),
+    }
+
+
+def with_dateutil(text: str, date_order: str) -> Reading:
+    from dateutil import parser
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            parsed = parser.parse(
+                text,
+                default=datetime.datetime(2000, 1, 1),  # it fills missing parts from this
+                fuzzy=True,
+                ignoretz=True,
+                dayfirst=date_order == "dmy" and not text.lstrip()[:4].isdecimal(),
+                yearfirst=date_order == "ymd",
+            )
+    except (ValueError, ArithmeticError):
+        return Reading(text, None, reason="not parsed")
+    return Reading(text, str(parsed.date()))

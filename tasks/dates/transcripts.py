@@ -1,0 +1,42 @@
+"""Transcripts for training, and the dates that they stand for. Prediction uses none of this."""
+
+import datetime
+import re
+
+from seqwright.tasks.dates.records import FIRST_YEAR, LAST_YEAR, NO_DATE, full_year
+
+_THREE_NUMBERS = re.compile(r"(?<![\d:])(\d\d?) ?([-./ ]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?![\d:])", re.ASCII)
+
+
+def readings(transcript: str) -> dict[str, str]:
+    """The real dates that a transcript can mean, by order. One with no doubt has the order ""."""
+    if not (parts := re.fullmatch(r"(\d\d|__)(\d\d)([-/])(\d\d)[-/](\d\d)", transcript)):
+        return {}
+    last, first, second = int(parts[2]), int(parts[4]), int(parts[5])
+    year = full_year(last) if parts[1] == "__" else int(transcript[:4])
+    options = {"": (year, first, second)}
+    if parts[3] == "/":
+        options = {"dmy": (year, second, first), "mdy": (year, first, second)}
+        if parts[1] == "__":
+            options["ymd"] = (full_year(first), second, last)
+    return {order: date for order, numbers in options.items() if (date := _real(*numbers))}
+
+
+def transcribe(text: str, date: str | None) -> str:
+    """The transcript that a user's labelled pair should teach."""
+    if numbers := _THREE_NUMBERS.search(text):
+        as_written = f"{numbers[4]:_>4}/{numbers[1]:0>2}/{numbers[3]:0>2}"
+        meanings = set(readings(as_written).values())
+        if date in meanings or (date is None and len(meanings) != 1):
+            return as_written
+    if date and date[:4] not in text and date[2:4] in text:
+        short = "__" + date[2:]
+        return short if readings(short).get("") == date else date
+    return date or NO_DATE
+
+
+def _real(year: int, month: int, day: int) -> str | None:
+    try:
+        return str(datetime.date(year, month, day)) if FIRST_YEAR <= year <= LAST_YEAR else None
+    except ValueError:
+        return None

@@ -1,0 +1,82 @@
+"""Holding the network's transcript against the calendar, in TensorFlow ops.
+
+This sees only the transcript, never the text. It can withhold a date, but never alters one.
+"""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from seqwright.shared.contract import Tensor
+from seqwright.tasks.dates.records import CENTURY_PIVOT, FIRST_YEAR, LAST_YEAR, NO_DATE
+
+ORDERS = ("dmy", "mdy", "ymd")
+_MONTH_LENGTHS = (0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31, 0)  # months 0 and 13 have none
+
+
+class Verdict(NamedTuple):
+    dates: Tensor
+    """Ragged [batch, readings]: the distinct real dates that remain; one, unless there is a reason."""
+    reason: Tensor
+    """[batch], or ""."""
+
+
+def judge(transcripts: Tensor, date_order: Tensor) -> Verdict:
+    def matches(pattern: str) -> Tensor:
+        return tf.strings.regex_full_match(transcripts, pattern)
+
+    is_whole = matches(r"(\d\d|__)\d\d(-\d\d-|/\d\d/)\d\d")
+    digits = tf.strings.regex_replace(tf.where(is_whole, transcripts, NO_DATE), "_", "0")
+    written, first, second = (
+        tf.strings.to_number(tf.strings.substr(digits, start, size), tf.int32)
+        for start, size in [(0, 4), (5, 2), (8, 2)]
+    )
+    is_short, is_open = matches("__.*"), matches(".*/.*")
+    year = tf.where(is_short, _full_year(written), written)
+
+    # [batch, 3], one reading for each of ORDERS. Where the order is not open, only mdy applies.
+    years = tf.stack([year, year, _full_year(first)], axis=1)
+    months = tf.stack([second, first, second], axis=1)
+    days = tf.stack([first, second, written], axis=1)
+    applies = tf.stack([is_open, tf.ones_like(is_open), is_open & is_short], axis=1)
+    in_range = (years >= FIRST_YEAR) & (years <= LAST_YEAR)
+    real = is_whole[:, None] & applies & in_range & _exists(years, months, days)
+
+    chosen = real & tf.equal(ORDERS, date_order)
+    real = tf.where(tf.reduce_any(chosen, axis=1, keepdims=True), chosen, real)
+    iso = tf.strings.join([_padded(years, 4), _padded(months, 2), _padded(days, 2)], "-")
+    same_as = tf.equal(iso[:, :, None], iso[:, None, :]) & real[:, None, :]
+    repeated = tf.reduce_any(same_as & tf.sequence_mask(tf.range(3), 3), axis=2)
+    dates = tf.ragged.boolean_mask(iso, real & ~repeated)
+
+    reason = first_that_holds(
+        (matches(r".*\?.*"), "several dates"),
+        (~matches(r".*\d.*"), "not a date"),
+        (~is_whole, "incomplete date"),
+        (~in_range[:, 0], "year out of range"),
+        (tf.equal(dates.row_lengths(), 0), "impossible date"),
+        (dates.row_lengths() > 1, "ambiguous order"),
+    )
+    return Verdict(dates, reason)
+
+
+def first_that_holds(*cases: tuple[Tensor, Tensor]) -> Tensor:
+    """For each row, the text of the first case whose condition holds, or ""."""
+    result = tf.constant("")
+    for condition, text in reversed(cases):
+        result = tf.where(condition, text, result)
+    return result
+
+
+def _full_year(two_digits: Tensor) -> Tensor:
+    return two_digits + tf.where(two_digits >= CENTURY_PIVOT, 1900, 2000)
+
+
+def _exists(years: Tensor, months: Tensor, days: Tensor) -> Tensor:
+    is_leap = tf.equal(years % tf.where(tf.equal(years % 100, 0), 400, 4), 0)
+    leap_day = tf.cast(is_leap & tf.equal(months, 2), tf.int32)
+    return (days >= 1) & (days <= tf.gather(_MONTH_LENGTHS, tf.minimum(months, 13)) + leap_day)
+
+
+def _padded(numbers: Tensor, width: int) -> Tensor:
+    return tf.strings.as_string(numbers, width=width, fill="0")
