@@ -6,7 +6,7 @@ A `Task` is the plain-Python half, and imports no TensorFlow. Its `Learner` is t
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
@@ -66,7 +66,7 @@ class Learner(ABC, Generic[E]):
     model: Any
     """A built `keras.Model`."""
 
-    def prepare(self, train: Split[E]) -> None:  # noqa: B027
+    def prepare(self, train: Split[E]) -> None:
         """Set any weights that are computed from the data and not learnt step by step."""
 
     @abstractmethod
@@ -80,7 +80,7 @@ class Learner(ABC, Generic[E]):
     def loss(self, batch: Mapping[str, Tensor], state: Sequence[Tensor]) -> Loss:
         """A row of zeros is padding, and adds nothing to the total or the count."""
 
-    def calibrate(self, dev: Sequence[E]) -> None:  # noqa: B027
+    def calibrate(self, dev: Sequence[E]) -> None:
         """Set any weights that are fitted on the development split, before it is scored."""
 
     @abstractmethod
@@ -88,14 +88,17 @@ class Learner(ABC, Generic[E]):
 
 
 @dataclass(frozen=True)
-class Evaluation(Generic[C, E, P]):
+class Evaluation(Generic[C, E, V, P]):
     """A model's predictions on some examples, and what a report may consult about them."""
 
     config: C
+    vocabulary: V
     export: Export
     train: Split[E]
     examples: Sequence[E]
     predictions: Sequence[P]
+    trained: Callable[[], Learner[E]]
+    """Loads the Keras model, for a picture that needs more than the export gives."""
 
 
 class Task(ABC, Generic[C, E, V, P]):
@@ -125,14 +128,14 @@ class Task(ABC, Generic[C, E, V, P]):
             f"Give --data with your file, or one of: {', '.join(self.named_sets)}.",
         )
 
-    def cut(self, examples: Split[E], missing: Sequence[str]) -> Iterable[tuple[str, E]]:
+    def cut(self, examples: Split[E], missing: Sequence[str], config: C) -> Iterable[tuple[str, E]]:
         """Deal the examples out to `train` and the missing splits."""
         return cut_by_hash(examples, missing)
 
     @abstractmethod
     def vocabulary(self, train: Split[E], config: C) -> V: ...
 
-    def check(self, split: Split[E], vocabulary: V, findings: Findings) -> None:  # noqa: B027
+    def check(self, split: Split[E], vocabulary: V, findings: Findings) -> None:
         """Note what in a split the model cannot get right, such as a label it never saw."""
 
     # Training and predicting
@@ -151,20 +154,19 @@ class Task(ABC, Generic[C, E, V, P]):
         """The export's predictions for labelled examples."""
 
     @abstractmethod
-    def baseline(
-        self, train: Split[E], examples: Sequence[E], config: C, vocabulary: V
-    ) -> Sequence[P]: ...
+    def baseline(self, evaluation: Evaluation[C, E, V, P]) -> Sequence[P]:
+        """What a cheap model, fitted on the same training split, predicts for the examples."""
 
     @abstractmethod
     def score(self, examples: Sequence[E], predictions: Sequence[P]) -> dict[str, Metric]:
         """The metrics by name. The first is the headline, and chooses the best model."""
 
-    def further_scores(self, evaluation: Evaluation[C, E, P]) -> dict[str, Metric]:
+    def further_scores(self, evaluation: Evaluation[C, E, V, P]) -> dict[str, Metric]:
         """Metrics that are too costly for training, or that the baseline does not have."""
         return {}
 
     @abstractmethod
-    def sections(self, evaluation: Evaluation[C, E, P]) -> Iterable[Section]:
+    def sections(self, evaluation: Evaluation[C, E, V, P]) -> Iterable[Section]:
         """The task's own part of the report."""
 
 

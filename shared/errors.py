@@ -14,6 +14,11 @@ class Origin:
     def __str__(self) -> str:
         return f"{self.file}, line {self.line}" if self.line else self.file
 
+    @property
+    def brief(self) -> str:
+        """Without the folders, for a report that may be passed on."""
+        return str(Origin(Path(self.file).name, self.line))
+
 
 class UserError(Exception):
     """Something the user can put right. The command line prints it without a traceback."""

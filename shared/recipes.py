@@ -53,14 +53,17 @@ def build_config(schema: type[C], *layers: tuple[Path | None, Settings]) -> C:
 
 def adjust(config: C, settings: Settings, sections: Collection[str]) -> C:
     """A trained run's config with some settings changed, which must lie in `sections`."""
-    for key in settings:
-        if _locate(type(config), key, None)[0] not in sections:
+    located = {}
+    for key, value in settings.items():
+        section, name = _locate(type(config), key, None, preferred=sections)
+        if section not in sections:
             changeable = [name for part in sections for name in getattr(config, part).model_dump()]
             raise UserError(
                 f"{key} cannot be changed here.",
                 f"This command can set: {', '.join(changeable) or 'nothing for this task'}.",
             )
-    return build_config(type(config), (None, flatten(config)), (None, settings))
+        located[f"{section}.{name}"] = value
+    return build_config(type(config), (None, flatten(config)), (None, located))
 
 
 def flatten(config: Config) -> dict[str, object]:
@@ -84,10 +87,13 @@ def _flatten(tables: Mapping[str, Any]) -> Iterator[tuple[str, object]]:
             yield section, table
 
 
-def _locate(schema: type[Config], key: str, file: Path | None) -> tuple[str, str]:
+def _locate(
+    schema: type[Config], key: str, file: Path | None, preferred: Collection[str] = ("training",)
+) -> tuple[str, str]:
+    """A key's section and name. A bare name that two sections have means the preferred one's."""
     places = {}
-    for section, field in schema.model_fields.items():
-        for name in getattr(field.annotation, "model_fields", ()):
+    for section in sorted(schema.model_fields, key=lambda section: section in preferred):
+        for name in getattr(schema.model_fields[section].annotation, "model_fields", ()):
             places[name] = places[f"{section}.{name}"] = (section, name)
     if place := places.get(key.replace("-", "_")):
         return place

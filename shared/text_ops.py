@@ -29,7 +29,7 @@ def well_formed(texts: Tensor) -> Tensor:
 
 def find_tokens(texts: Tensor, pattern: str) -> Tokens:
     """The matches of `pattern`, which must match every character but white space."""
-    return Tokens(*tf_text.regex_split_with_offsets(texts, f"{pattern}|[{SPACE}]+", pattern))
+    return Tokens(*tf_text.regex_split_with_offsets(texts, f"{pattern}|[{SPACE}]", pattern))
 
 
 def characters(texts: Tensor) -> Tensor:
@@ -92,7 +92,9 @@ def code_point_offsets(texts: Tensor, *byte_offsets: Tensor) -> list[Tensor]:
 
     def convert(offsets: Tensor) -> Tensor:
         base = tf.gather(text_start, offsets.value_rowids())
-        counted = tf.searchsorted(starts, base + offsets.flat_values) - tf.searchsorted(starts, base)
+        counted = tf.searchsorted(starts, base + offsets.flat_values) - tf.searchsorted(
+            starts, base
+        )
         return offsets.with_flat_values(counted)
 
     return [convert(offsets) for offsets in byte_offsets]

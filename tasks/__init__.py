@@ -3,9 +3,11 @@
 from seqwright.shared.contract import AnyTask
 from seqwright.shared.errors import UserError
 from seqwright.tasks.dates.task import Dates
+from seqwright.tasks.lm.task import Lm
 from seqwright.tasks.ner.task import Ner
+from seqwright.tasks.sentiment.task import Sentiment
 
-TASKS: dict[str, AnyTask] = {task.name: task for task in (Ner(), Dates())}
+TASKS: dict[str, AnyTask] = {task.name: task for task in (Ner(), Sentiment(), Lm(), Dates())}
 
 
 def find_task(name: str) -> AnyTask:

@@ -6,6 +6,7 @@ import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -73,9 +74,10 @@ def evaluate(
 
     train = run.folder.split("train")
     predictions = task.attempt(run.export, examples, config)
-    evaluation = Evaluation(config, run.export, train, examples, predictions)
+    vocabulary, trained = run.folder.vocabulary, partial(run.learner, config)
+    evaluation = Evaluation(config, vocabulary, run.export, train, examples, predictions, trained)
     metrics = task.score(examples, predictions) | task.further_scores(evaluation)
-    baseline = task.score(examples, task.baseline(train, examples, config, run.folder.vocabulary))
+    baseline = task.score(examples, task.baseline(evaluation))
     seen = count_shared(examples, [*train, *run.folder.split("dev")])
     scores = Scores(
         task.name,
@@ -139,7 +141,7 @@ def _default_folder(
 
 
 def _comparison(
-    run: Run, others: Sequence[Run], evaluation: Evaluation[Any, Any, Any], headline: str
+    run: Run, others: Sequence[Run], evaluation: Evaluation[Any, Any, Any, Any], headline: str
 ) -> Section:
     task, examples, contenders = run.task, evaluation.examples, []
     for each in (run, *others):
@@ -154,7 +156,7 @@ def _comparison(
 
 
 def _write_report(
-    run: Run, scores: Scores, evaluation: Evaluation[Any, Any, Any], body: Sequence[Section]
+    run: Run, scores: Scores, evaluation: Evaluation[Any, Any, Any, Any], body: Sequence[Section]
 ) -> None:
     from seqwright.shared.report.page import render
 

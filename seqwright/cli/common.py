@@ -47,7 +47,7 @@ def set_option(text: str) -> Callable[[Any], Any]:
 
 def data_options(tasks: Iterable[AnyTask]) -> Callable[[Any], Any]:
     """An option for each field of the tasks' data settings: `--text-column` and so on."""
-    fields = {}
+    fields: dict[str, Any] = {}
     for task in tasks:
         section: Any = task.config_type.model_fields["data"].annotation
         fields |= section.model_fields

@@ -53,7 +53,9 @@ class ArrayCache:
             flat, ends, lengths = np.asarray(values), self._ends[name], self.lengths[name]
             batch[name] = np.zeros((rows, widths[name], *flat.shape[1:]), flat.dtype)
             for row, index in enumerate(examples):
-                batch[name][row, : lengths[index]] = flat[ends[index] - lengths[index] : ends[index]]
+                batch[name][row, : lengths[index]] = flat[
+                    ends[index] - lengths[index] : ends[index]
+                ]
         return batch
 
 

@@ -95,7 +95,9 @@ class Findings:
         self._lines[origin.file, message].append(origin.line)
 
     def unknown_label(self, label: str, origin: Origin) -> None:
-        self.warn(f"the label {label!r} is not in the training data, and counts as an error", origin)
+        self.warn(
+            f"the label {label!r} is not in the training data, and counts as an error", origin
+        )
 
     @property
     def warnings(self) -> list[str]:

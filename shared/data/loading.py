@@ -34,7 +34,7 @@ def load_data(task: AnyTask, files: Mapping[str, Path], config: Config, folder: 
     if missing := [name for name in SPLITS if name not in splits]:
         whole = Split(splits["train"].path.rename(folder / "whole.jsonl"), task.example_type)
         for name in ["train", *missing]:
-            part = (example for to, example in task.cut(whole, missing) if to == name)
+            part = (example for to, example in task.cut(whole, missing, config) if to == name)
             splits[name] = Split(folder / f"{name}.jsonl", task.example_type).write(part)
             if not len(splits[name]):
                 raise UserError(

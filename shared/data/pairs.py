@@ -51,7 +51,9 @@ def _choose_columns(table: Table, config: TableConfig, names: Sequence[str]) -> 
     if text is None and label is None and len(free) == 2:
         label, text = sorted(free, key=lambda column: _variety(table, column))
     elif len(free) == 1:
-        text, label = (free[0], label) if text is None else (text, free[0] if label is None else label)
+        text, label = (
+            (free[0], label) if text is None else (text, free[0] if label is None else label)
+        )
     if text is None or label is None or text == label:
         raise table.ask_for(both, "It is not clear which columns hold the text and the label.")
     return text, label

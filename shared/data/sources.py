@@ -3,7 +3,7 @@
 import difflib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from seqwright.shared.errors import UserError
 
 GITHUB = "https://raw.githubusercontent.com"
 
+_ABOUT_THE_DATA = {"readme", "license", "licence", "source", "desktop", "thumbs"}
 _SPLIT_WORDS = {
     "train": {"train", "training"},
     "dev": {"dev", "devel", "val", "valid", "validation", "testa"},
@@ -75,6 +76,15 @@ def find_split(data: str | Path, named_sets: Mapping[str, NamedSet], split: str)
 def visible_entries(folder: Path) -> list[Path]:
     """A folder's entries in order, without hidden files and the lock files of office programs."""
     return sorted(entry for entry in folder.iterdir() if not entry.name.startswith((".", "~$")))
+
+
+def data_files(folder: Path) -> Iterator[Path]:
+    """The files in a folder and below it, but for those that only describe the data."""
+    for entry in visible_entries(folder):
+        if entry.is_dir():
+            yield from data_files(entry)
+        elif entry.name.lower().partition(".")[0] not in _ABOUT_THE_DATA:
+            yield entry
 
 
 def _splits_in(folder: Path) -> dict[str, Path]:

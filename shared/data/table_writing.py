@@ -86,5 +86,7 @@ def _fill(sheet: Any, line: int, first: int, values: Sequence[str | float | None
             raise UserError(cause, "Write to a .csv or .jsonl file.")
         elif value:
             # XML cannot hold control characters, so xlsx spells them _x001B_.
-            cell.value = re.sub("[\0-\x08\x0b\x0c\x0e-\x1f]", lambda m: f"_x{ord(m[0]):04X}_", value)
+            cell.value = re.sub(
+                "[\0-\x08\x0b\x0c\x0e-\x1f]", lambda m: f"_x{ord(m[0]):04X}_", value
+            )
             cell.data_type = "s"

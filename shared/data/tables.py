@@ -113,7 +113,9 @@ class Table:
 
     def ask_for(self, options: str, cause: str) -> UserError:
         columns = ", ".join(repr(self.name(column)) for column in range(self.width))
-        return UserError(f"{cause} The columns are {columns}.", f"Choose with {options}.", self.path)
+        return UserError(
+            f"{cause} The columns are {columns}.", f"Choose with {options}.", self.path
+        )
 
 
 def _find_start(top: Sequence[Row], names: Collection[str]) -> tuple[int, bool]:

@@ -26,7 +26,9 @@ AWKWARD_TEXTS = ("", "Zoë’s café 🙂 in 東京, 3 May 2021.")
 _UNSERVABLE = re.compile("Xla|Cudnn|PyFunc")
 
 
-def publish(model: Any, serving: Serving, decoding: Section, texts: Sequence[str], base: Path) -> Path:
+def publish(
+    model: Any, serving: Serving, decoding: Section, texts: Sequence[str], base: Path
+) -> Path:
     """Write the next version under `base`, if a fresh process gets the model's answers from it."""
     base.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".draft-", dir=base) as scratch:
@@ -35,7 +37,9 @@ def publish(model: Any, serving: Serving, decoding: Section, texts: Sequence[str
         write_file(written / DECODING_FILE, decoding.model_dump_json())
         written.rename(moved)
         if unservable := sorted(filter(_UNSERVABLE.search, op_names(moved))):
-            raise _refusal(f"holds ops that TensorFlow Serving lacks: {', '.join(unservable)}", base)
+            raise _refusal(
+                f"holds ops that TensorFlow Serving lacks: {', '.join(unservable)}", base
+            )
         _compare(serving, moved, [*texts, *AWKWARD_TEXTS], base)
         while True:
             version = base / str(max(versions(base), default=0) + 1)

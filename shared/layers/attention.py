@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from seqwright.shared.layers.sequences import Tensor, length_mask, masked_softmax
+from seqwright.shared.layers.sequences import Shape, Tensor, length_mask, masked_softmax
 
 
 @keras.saving.register_keras_serializable("seqwright")
@@ -21,7 +21,7 @@ class AdditiveAttention(keras.layers.Layer):
         self.query = keras.layers.Dense(units, dtype=self.dtype_policy)
         self.key = keras.layers.Dense(units, use_bias=False, dtype=self.dtype_policy)
 
-    def build(self, queries_shape: tuple[int, ...], memory_shape: tuple[int, ...]) -> None:
+    def build(self, queries_shape: Shape, memory_shape: Shape) -> None:
         self.query.build(queries_shape)
         self.key.build(memory_shape)
         self.vector = self.add_weight((self.units,), "glorot_uniform", name="vector")
@@ -62,7 +62,7 @@ class MultiHeadAttention(keras.layers.Layer):
 
             self.turn = keras_hub.layers.RotaryEmbedding(dtype=self.dtype_policy)
 
-    def build(self, queries_shape: tuple[int, ...]) -> None:
+    def build(self, queries_shape: Shape) -> None:
         for projection in (self.query, self.key_value, self.merge):
             projection.build((None, None, self.units))
 

@@ -6,10 +6,10 @@ import keras
 from keras import ops
 
 from seqwright.shared.layers.attention import AdditiveAttention
+from seqwright.shared.layers.dropout import Dropout
 from seqwright.shared.layers.pooling import Pooling
 from seqwright.shared.layers.recurrent import Recurrent
-from seqwright.shared.layers.dropout import Dropout
-from seqwright.shared.layers.sequences import Tensor
+from seqwright.shared.layers.sequences import Shape, Tensor
 
 
 @keras.saving.register_keras_serializable("seqwright")
@@ -44,7 +44,7 @@ class AttentionDecoder(keras.layers.Layer):
         self.drop = Dropout(dropout, dtype=policy)
         self.classify = keras.layers.Dense(vocabulary, dtype=policy)
 
-    def build(self, tokens_shape: tuple[int, ...], memory_shape: tuple[int, ...]) -> None:
+    def build(self, tokens_shape: Shape, memory_shape: Shape) -> None:
         hidden_shape = (None, None, self.units)
         self.embed.build()
         self.recurrent.build(hidden_shape)

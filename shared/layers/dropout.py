@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from seqwright.shared.layers.sequences import Tensor
+from seqwright.shared.layers.sequences import Shape, Tensor
 
 
 @keras.saving.register_keras_serializable("seqwright")
@@ -31,7 +31,7 @@ class Dropout(keras.layers.Layer):
         kept = noise >= _unsigned(int(self.rate * 2**32))
         return ops.where(kept, inputs / (1 - self.rate), ops.zeros_like(inputs))
 
-    def compute_output_shape(self, inputs_shape: tuple[int, ...]) -> tuple[int, ...]:
+    def compute_output_shape(self, inputs_shape: Shape) -> Shape:
         return inputs_shape
 
     def get_config(self) -> dict[str, Any]:

@@ -7,9 +7,9 @@ import keras
 from keras import ops
 
 from seqwright.shared.config import EncoderConfig
-from seqwright.shared.layers.recurrent import Recurrent
 from seqwright.shared.layers.dropout import Dropout
-from seqwright.shared.layers.sequences import Tensor
+from seqwright.shared.layers.recurrent import Recurrent
+from seqwright.shared.layers.sequences import Shape, Tensor
 from seqwright.shared.layers.transformer import TransformerBlock
 
 
@@ -60,7 +60,7 @@ class SequenceEncoder(keras.layers.Layer):
     def from_settings(cls, config: EncoderConfig) -> "SequenceEncoder":
         return cls(**config.model_dump(include=set(EncoderConfig.model_fields)))
 
-    def build(self, inputs_shape: tuple[int, ...]) -> None:
+    def build(self, inputs_shape: Shape) -> None:
         inner_shape = (None, None, self.width)
         for depth, directions in enumerate(self.stack):
             for layer in directions:
@@ -92,7 +92,7 @@ class SequenceEncoder(keras.layers.Layer):
         outputs, after = run(inputs, lengths, state or [None] * self.layers, training)
         return outputs if state is None else (outputs, after)
 
-    def compute_output_shape(self, inputs_shape: tuple[int, ...], state_shape: Any = None) -> Any:
+    def compute_output_shape(self, inputs_shape: Shape, state_shape: Any = None) -> Any:
         outputs_shape = (*inputs_shape[:2], self.width)
         return outputs_shape if state_shape is None else (outputs_shape, state_shape)
 
@@ -104,7 +104,9 @@ class SequenceEncoder(keras.layers.Layer):
         policy = self.dtype_policy
         if not self.is_recurrent:
             causal, rate = not self.bidirectional, self.dropout
-            return [TransformerBlock(self.units, self.heads, causal, self.window, rate, dtype=policy)]
+            return [
+                TransformerBlock(self.units, self.heads, causal, self.window, rate, dtype=policy)
+            ]
         gain, rate = self.recurrent_gain, self.recurrent_dropout
         return [
             Recurrent(self.encoder, self.units, backwards, gain, rate, dtype=policy)

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from seqwright.shared.layers.sequences import IMPOSSIBLE, Tensor, length_mask, masked_softmax
+from seqwright.shared.layers.sequences import IMPOSSIBLE, Shape, Tensor, length_mask, masked_softmax
 
 
 @keras.saving.register_keras_serializable("seqwright")
@@ -21,7 +21,7 @@ class Pooling(keras.layers.Layer):
         super().__init__(**kwargs)
         self.mode, self.bidirectional = mode, bidirectional
 
-    def build(self, inputs_shape: tuple[int, ...]) -> None:
+    def build(self, inputs_shape: Shape) -> None:
         if self.mode == "attention":
             width = inputs_shape[-1]
             self.kernel = self.add_weight((width, width // 2 + 1), "glorot_uniform", name="kernel")

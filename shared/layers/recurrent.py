@@ -12,7 +12,7 @@ from keras import ops
 
 from seqwright.shared.layers.cells import CELLS, Cell, State
 from seqwright.shared.layers.dropout import Dropout
-from seqwright.shared.layers.sequences import Tensor, length_mask, scan, time_major
+from seqwright.shared.layers.sequences import Shape, Tensor, length_mask, scan, time_major
 
 
 @keras.saving.register_keras_serializable("seqwright")
@@ -40,7 +40,7 @@ class Recurrent(keras.layers.Layer):
         self.state_size = self.cell.states * units
         self.drop = Dropout(dropout, dtype=self.dtype_policy)
 
-    def build(self, inputs_shape: tuple[int, ...]) -> None:
+    def build(self, inputs_shape: Shape) -> None:
         width = self.cell.gates * self.units
         orthogonal = keras.initializers.Orthogonal(self.gain)
         self.kernel = self.add_weight((inputs_shape[-1], width), "glorot_uniform", name="kernel")
@@ -70,7 +70,7 @@ class Recurrent(keras.layers.Layer):
         )
         return time_major(outputs), state
 
-    def compute_output_shape(self, inputs_shape: tuple[int, ...]) -> Any:
+    def compute_output_shape(self, inputs_shape: Shape) -> Any:
         return (*inputs_shape[:2], self.units), (inputs_shape[0], self.state_size)
 
     def get_config(self) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import keras
 from keras import ops
 
 Tensor: TypeAlias = Any
+Shape: TypeAlias = tuple[Any, ...]
 
 IMPOSSIBLE = -1e4
 """A log-score that stands for "never", yet stays finite in sums and in float16."""

@@ -7,7 +7,7 @@ from keras import ops
 
 from seqwright.shared.layers.attention import MultiHeadAttention
 from seqwright.shared.layers.dropout import Dropout
-from seqwright.shared.layers.sequences import Tensor, length_mask
+from seqwright.shared.layers.sequences import Shape, Tensor, length_mask
 
 
 @keras.saving.register_keras_serializable("seqwright")
@@ -41,7 +41,7 @@ class TransformerBlock(keras.layers.Layer):
         # Per remembered position: its key, its value, and a 1 once there is such a position.
         self.state_size = window * (2 * units + 1)
 
-    def build(self, inputs_shape: tuple[int, ...]) -> None:
+    def build(self, inputs_shape: Shape) -> None:
         for layer in (self.attention_norm, self.attention, self.feed_norm, self.widen):
             layer.build((None, None, self.units))
         self.narrow.build((None, None, 4 * self.units))

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from seqwright.shared.layers.sequences import Tensor
+from seqwright.shared.layers.sequences import Shape, Tensor
 
 
 @keras.saving.register_keras_serializable("seqwright")
@@ -50,7 +50,7 @@ class CharacterCNN(keras.layers.Layer):
         )
         self.convolve = keras.layers.Dense(filters, dtype=self.dtype_policy)
 
-    def build(self, characters_shape: tuple[int, ...]) -> None:
+    def build(self, characters_shape: Shape) -> None:
         self.embed.build()
         self.convolve.build((None, 3 * self.embedding))
 

@@ -120,7 +120,7 @@ def comparison(name: str, examples: Sequence[Example], runs: Sequence[Contender]
 
 
 def provenance(findings: Sequence[str], settings: Mapping[str, object]) -> Section:
-    grouped = defaultdict(list)
+    grouped: dict[str, list[str]] = defaultdict(list)
     for key, value in settings.items():
         section, _, name = key.partition(".")
         grouped[section] += [f"{name}={value}"] if value is not None else []

@@ -13,9 +13,12 @@ _NUMBERS = (
     "|###-####|###-###-####|+## ### ### ####|0## ### ####|#:##.##|##:##.#|A##|AA-####|##A|#A#A"
     "|###-##-####|#########|###########|Y/##|Y|Y-Y|##A ##A|#-##-#|##-#-##-#|#.## #.##|### ### ##"
 ).split("|")
-_ZONES = ("UTC", "GMT", "Z", "CET", "CEST", "EST", "PST", "AAT", "AAST", "+0#00", "-0#00")
-_ZONES += ("+0#:00", "-0#:30", "GMT+#", "UTC-#", "GMT-0#00", "+0#00 (AAT)")
-_ODDMENTS = (*",,..!?:;-()\"'/&*", "...", "--", "'s", "🙂", "€", "http://AAA.AA/A#AA#A", "@AAAA_AA##")
+_ZONES = (
+    "UTC|GMT|Z|CET|CEST|EST|PST|AAT|AAST|+0#00|-0#00|+0#:00|-0#:30|GMT+#|UTC-#|GMT-0#00|+0#00 (AAT)"
+).split("|")
+_ODDMENTS = (
+    ", , . . ! ? : ; - ( ) \" ' / & * ... -- 's 🙂 € http://AAA.AA/A#AA#A @AAAA_AA##".split()
+)
 
 
 def fill(shape: str, random: Random) -> str:

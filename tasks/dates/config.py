@@ -24,7 +24,7 @@ class DatesDecoding(Section):
     date_order: Annotated[
         Literal["auto", "none", "dmy", "mdy", "ymd"], BeforeValidator(lambda v: str(v).lower())
     ] = "auto"
-    """How to read 05/06/2018. auto is the order of your training table, if it has one, else none."""
+    """How to read 05/06/2018. auto is the order of the training table, or else none."""
     min_score: Share = 0.8
     """A date that the network gives a lower probability is withheld."""
     beam_width: Annotated[int, Field(ge=1, le=64)] = 2

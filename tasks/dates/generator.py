@@ -23,7 +23,11 @@ _ENGLISH_ORDINALS = (
 ).split()
 _ENGLISH_ORDINALS += [f"twenty-{unit}" for unit in _ENGLISH_ORDINALS[:9]]
 _ENGLISH_ORDINALS += ["thirtieth", "thirty-first"]
-_FIRST = {"fr": ["1er", "premier"], "es": ["1º", "1.º", "1°", "primero"], "it": ["1º", "1°", "primo"]}
+_FIRST = {
+    "fr": ["1er", "premier"],
+    "es": ["1º", "1.º", "1°", "primero"],
+    "it": ["1º", "1°", "primo"],
+}
 _FIRST["pt"] = ["1º", "1.º", "1°", "primeiro"]
 _ANY_LANGUAGE = (
     "{d} {m} {y}|{d} {m} {y}|{d} {m}, {y}|{d}-{m}-{y}|{d}/{m}/{y}|{d}.{m}.{y}|{d}{m}{y}|{m} {d}, {y}"
@@ -41,17 +45,17 @@ class _Draft:
 
 def generate(random: Random) -> Iterator[WrittenDate]:
     """An endless stream of examples."""
+    origin = Origin("generated")
     choices = [*languages().values(), *[languages()["en"]] * 3]
     while True:
         language = random.choice(choices)
         draft = _Writer(language, random).draft()
         if len(draft.text) <= MAX_LENGTH:
-            recase = random.choice([str, str, str, str.lower, str.upper, str.title])
+            text = draft.text
+            text = random.choice([text, text, text, text.lower(), text.upper(), text.title()])
             found = set(readings(draft.transcript).values())
             date = found.pop() if len(found) == 1 else None
-            yield WrittenDate(
-                recase(draft.text), Origin("generated"), date, draft.transcript, language.code, draft.form
-            )
+            yield WrittenDate(text, origin, date, draft.transcript, language.code, draft.form)
 
 
 class _Writer:
@@ -62,7 +66,9 @@ class _Writer:
         span = self.pick([(FIRST_YEAR, LAST_YEAR), (1900, 2040)])
         self.year, self.month, self.day = (random.randint(*r) for r in (span, (1, 12), (1, 31)))
         if self.chance(0.06):
-            self.day = self.pick([0, 29, 30, 31, 32, random.randint(32, 39), random.randint(32, 99)])
+            self.day = self.pick(
+                [0, 29, 30, 31, 32, random.randint(32, 39), random.randint(32, 99)]
+            )
         if self.chance(0.04):
             self.year = random.randint(*self.pick([(1000, 1499), (2200, 2999), (1000, 9999)]))
 
@@ -93,13 +99,19 @@ class _Writer:
         return _Draft(self.spell(layout, f"{self.year}{era}"), self.iso(), "month name")
 
     def year_first(self) -> _Draft:
-        self.month = self.pick([0, 13, self.random.randint(13, 31)]) if self.chance(0.05) else self.month
+        self.month = (
+            self.pick([0, 13, self.random.randint(13, 31)]) if self.chance(0.05) else self.month
+        )
         gap = self.pick(["-", "-", "-", "/", ".", " ", "", "", "_", ". "])
         numbers = self.numbers(self.month, self.day, padded=not gap or self.chance(0.8))
         text = gap.join([str(self.year), *numbers])
         if gap in ("", "-") and self.chance(0.4):
-            clock = clutter.fill(self.pick(["1#", "0#3#", "1#4#5#", "2#0#1#Z", "1#2#3#-0#00"]), self.random)
-            text += "T" + (clock if not gap or self.chance(0.2) else clutter.time_of_day(self.random))
+            clock = clutter.fill(
+                self.pick(["1#", "0#3#", "1#4#5#", "2#0#1#Z", "1#2#3#-0#00"]), self.random
+            )
+            text += "T" + (
+                clock if not gap or self.chance(0.2) else clutter.time_of_day(self.random)
+            )
         elif not gap and self.chance(0.2):
             text += clutter.fill(self.pick(["1#4#", "0#2#5#", "2#3#0#"]), self.random)
         return _Draft(text, self.iso(), "numbers, year first")
@@ -119,7 +131,15 @@ class _Writer:
         iso, year = self.iso(), str(self.year)
         no_day = ["{m} {y}"] * 4 + ["{m}, {y}", "{m} of {y}", "{m} de {y}", "{y} {m}", "{m}-{y}"]
         no_day += [f"{iso[5:7]}/{year}", iso[:7], f"{self.month}.{year}"]
-        no_year = ["{d} {m}", "{m} {d}", "{o} {m}", "{m} {o}", "{o} of {m}", "{d} de {m}", "{d}-{m}"]
+        no_year = [
+            "{d} {m}",
+            "{m} {d}",
+            "{o} {m}",
+            "{m} {o}",
+            "{o} of {m}",
+            "{d} de {m}",
+            "{d}-{m}",
+        ]
         layout, transcript = self.pick(
             [
                 *[(self.pick(no_day), iso[:8] + "__"), (self.pick(no_year), "____" + iso[4:])] * 4,
@@ -137,7 +157,9 @@ class _Writer:
             return _Draft(kind(self).text + link + kind(other).text, SEVERAL, "several dates")
         days = f"{other.day}{self.pick([link, '-', '–'])}{{d}}"
         start = other.spell("{d} {m}", "")
-        layout = self.pick([f"{days} {{m}} {{y}}", f"{{m}} {days}, {{y}}", f"{start}{link}{{d}} {{m}} {{y}}"])
+        layout = self.pick(
+            [f"{days} {{m}} {{y}}", f"{{m}} {days}, {{y}}", f"{start}{link}{{d}} {{m}} {{y}}"]
+        )
         return _Draft(self.spell(layout, str(self.year)), SEVERAL, "several dates")
 
     def garbled(self) -> _Draft:
@@ -175,9 +197,11 @@ class _Writer:
         if code == "en" and 1 <= day <= 31 and self.chance(0.2):
             return _ENGLISH_ORDINALS[day - 1].replace("-", self.pick("- "))
         if code == "en":
-            return f"{day}{'th' if day // 10 == 1 else {1: 'st', 2: 'nd', 3: 'rd'}.get(day % 10, 'th')}"
+            return str(day) + {1: "st", 2: "nd", 3: "rd"}.get(day if day < 20 else day % 10, "th")
         endings = {"de": [".", ".", ".", "ten"], "nl": ["e", "ste", "de"]}.get(code, [""])
-        return self.pick(_FIRST[code]) if day == 1 and code in _FIRST else f"{day}{self.pick(endings)}"
+        return (
+            self.pick(_FIRST[code]) if day == 1 and code in _FIRST else f"{day}{self.pick(endings)}"
+        )
 
     def weekday(self) -> str:
         """Any weekday, right or wrong, so that the network learns to disregard it."""
@@ -197,7 +221,13 @@ class _Writer:
         if self.chance(0.25):
             text = f"{self.pick(language.leads)} {text}"
         if self.chance(0.18):
-            text = clutter.words(language, random, 5, 0.2) + self.pick([" ", " ", ", ", ": "]) + text
+            text = (
+                clutter.words(language, random, 5, 0.2) + self.pick([" ", " ", ", ", ": "]) + text
+            )
         if self.chance(0.15):
             text += self.pick([" ", " ", ", ", ". "]) + clutter.words(language, random, 5, 0.2)
-        return self.pick(["(%s)", "%s.", "%s,", '"%s"', "[%s]", "%s?"]) % text if self.chance(0.1) else text
+        return (
+            self.pick(["(%s)", "%s.", "%s,", '"%s"', "[%s]", "%s?"]) % text
+            if self.chance(0.1)
+            else text
+        )

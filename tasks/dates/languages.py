@@ -97,7 +97,7 @@ def _load(code: str, locales: Sequence[Locale]) -> Language:
     cities = [zone["city"] for zone in main.time_zones.values() if "city" in zone]
     phrases = [*main.territories.values(), *main.languages.values(), *main.currencies.values()]
     taken = {name.lower() for group in (*months, *short_months) for name in group}
-    words = {word for word in re.findall(r"[^\W\d]{3,}", " ".join(phrases + cities))}
+    words = set(re.findall(r"[^\W\d]{3,}", " ".join(phrases + cities)))
     return Language(
         code,
         months,

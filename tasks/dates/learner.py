@@ -18,7 +18,14 @@ from seqwright.tasks.dates.config import DatesConfig
 from seqwright.tasks.dates.features import plain_characters
 from seqwright.tasks.dates.generator import generate
 from seqwright.tasks.dates.model import DateTranslator
-from seqwright.tasks.dates.records import END, MAX_LENGTH, START, SYMBOLS, DatesVocabulary, WrittenDate
+from seqwright.tasks.dates.records import (
+    END,
+    MAX_LENGTH,
+    START,
+    SYMBOLS,
+    DatesVocabulary,
+    WrittenDate,
+)
 from seqwright.tasks.dates.serving import date_serving
 
 TYPICAL_LENGTH = 32
@@ -88,7 +95,10 @@ class FreshBatches:
         groups = np.split(np.argsort(lengths, kind="stable"), self.per_epoch)
         random.shuffle(groups)
         return [
-            {"characters": characters[rows, : max(1, lengths[rows].max())], "symbols": symbols[rows]}
+            {
+                "characters": characters[rows, : max(1, lengths[rows].max())],
+                "symbols": symbols[rows],
+            }
             for rows in groups
         ]
 

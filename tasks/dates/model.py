@@ -17,7 +17,11 @@ class DateTranslator(keras.Model):
         )
         self.encoder = SequenceEncoder.from_settings(config)
         self.decoder = AttentionDecoder(
-            len(SYMBOLS), config.decoder_units, config.attention_units, config.decoder, config.dropout
+            len(SYMBOLS),
+            config.decoder_units,
+            config.attention_units,
+            config.decoder,
+            config.dropout,
         )
 
         self.embed.build()

@@ -6,13 +6,15 @@ from seqwright.shared.contract import Evaluation
 from seqwright.shared.report.blocks import Cell, Heatmap, Section, Table, shortened
 from seqwright.shared.report.sections import EXAMPLES_SHOWN, by_group
 from seqwright.tasks.dates.config import DatesConfig
-from seqwright.tasks.dates.records import Reading, WrittenDate
+from seqwright.tasks.dates.records import DatesVocabulary, Reading, WrittenDate
 from seqwright.tasks.dates.scoring import score
+
+Scored = Evaluation[DatesConfig, WrittenDate, DatesVocabulary, Reading]
 
 MAPS = 4
 
 
-def sections(evaluation: Evaluation[DatesConfig, WrittenDate, Reading]) -> Iterator[Section]:
+def sections(evaluation: Scored) -> Iterator[Section]:
     examples, answers = evaluation.examples, evaluation.predictions
     yield Section(
         "Where the model looked",
@@ -42,7 +44,7 @@ def sections(evaluation: Evaluation[DatesConfig, WrittenDate, Reading]) -> Itera
     )
 
 
-def _attention_maps(evaluation: Evaluation[DatesConfig, WrittenDate, Reading]) -> Iterator[Heatmap]:
+def _attention_maps(evaluation: Scored) -> Iterator[Heatmap]:
     """Maps for texts that fit the page, by preference with a month name in differing languages."""
     fitting = [e for e in evaluation.examples if len(e.text) <= 60]
     fitting.sort(key=lambda e: (e.form != "month name", not e.date, not 22 <= len(e.text) <= 30))

@@ -73,5 +73,9 @@ def date_serving(
     def serving_default(text: Tensor) -> dict[str, Tensor]:
         return translate(text, defaults.date_order, defaults.min_score, defaults.beam_width)
 
-    functions = {"serving_default": serving_default, "translate": translate, "transcribe": transcribe}
+    functions = {
+        "serving_default": serving_default,
+        "translate": translate,
+        "transcribe": transcribe,
+    }
     return Serving(functions, [table])

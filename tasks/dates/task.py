@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from random import Random
 
-from seqwright.shared.contract import Evaluation, Learner, Task
+from seqwright.shared.contract import Learner, Task
 from seqwright.shared.data.examples import Findings, Split
 from seqwright.shared.data.sources import NamedSet
 from seqwright.shared.export.calling import Export
@@ -16,6 +16,7 @@ from seqwright.tasks.dates import report, scoring
 from seqwright.tasks.dates.config import DatesConfig
 from seqwright.tasks.dates.reading import read_dates, usual_order
 from seqwright.tasks.dates.records import DatesVocabulary, Reading, WrittenDate
+from seqwright.tasks.dates.report import Scored
 
 GENERATED = 20_000
 """Examples generated up front, for the three splits. Training generates more as it goes."""
@@ -85,22 +86,15 @@ class Dates(Task[DatesConfig, WrittenDate, DatesVocabulary, Reading]):
     ) -> list[Reading]:
         return self.predict(export, [example.text for example in examples], config)
 
-    def baseline(
-        self,
-        train: Split[WrittenDate],
-        examples: Sequence[WrittenDate],
-        config: DatesConfig,
-        vocabulary: DatesVocabulary,
-    ) -> list[Reading]:
-        order = config.decoding.date_order.replace("auto", vocabulary.date_order)
-        return [scoring.with_dateutil(example.text, order) for example in examples]
+    def baseline(self, evaluation: Scored) -> list[Reading]:
+        order: str = evaluation.config.decoding.date_order
+        order = evaluation.vocabulary.date_order if order == "auto" else order
+        return [scoring.with_dateutil(example.text, order) for example in evaluation.examples]
 
     def score(
         self, examples: Sequence[WrittenDate], predictions: Sequence[Reading]
     ) -> dict[str, Metric]:
         return scoring.score(examples, predictions)
 
-    def sections(
-        self, evaluation: Evaluation[DatesConfig, WrittenDate, Reading]
-    ) -> Iterable[Section]:
+    def sections(self, evaluation: Scored) -> Iterable[Section]:
         return report.sections(evaluation)

@@ -5,7 +5,9 @@ import re
 
 from seqwright.tasks.dates.records import FIRST_YEAR, LAST_YEAR, NO_DATE, full_year
 
-_THREE_NUMBERS = re.compile(r"(?<![\d:])(\d\d?) ?([-./ ]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?![\d:])", re.ASCII)
+_THREE_NUMBERS = re.compile(
+    r"(?<![\d:])(\d\d?) ?([-./ ]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?![\d:])", re.ASCII
+)
 
 
 def readings(transcript: str) -> dict[str, str]:

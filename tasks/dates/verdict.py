@@ -16,7 +16,7 @@ _MONTH_LENGTHS = (0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31, 0)  # month
 
 class Verdict(NamedTuple):
     dates: Tensor
-    """Ragged [batch, readings]: the distinct real dates that remain; one, unless there is a reason."""
+    """Ragged [batch, readings]: the distinct real dates that the transcript can mean."""
     reason: Tensor
     """[batch], or ""."""
 

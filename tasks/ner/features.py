@@ -43,7 +43,9 @@ def sentence_starts(texts: Tensor, tokens: Tokens) -> Tensor:
     words, start, end = (part.flat_values for part in tokens)
     is_first = tf.equal(tf.ragged.range(tokens.text.row_lengths()).flat_values, 0)
     gap_start = tf.where(is_first, start, tf.roll(end, 1, 0))
-    gaps = text_ops.slices(texts, tokens.start.with_flat_values(gap_start), tokens.start).flat_values
+    gaps = text_ops.slices(
+        texts, tokens.start.with_flat_values(gap_start), tokens.start
+    ).flat_values
 
     def matches(strings: Tensor, pattern: str) -> Tensor:
         return tf.strings.regex_full_match(strings, f"(?s){pattern}")

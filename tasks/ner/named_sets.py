@@ -15,7 +15,11 @@ NAMED_SETS = {
     ),
     "wnut17": NamedSet(
         "wnut17",
-        {"train": "wnut17train.conll", "dev": "emerging.dev.conll", "test": "emerging.test.annotated"},
+        {
+            "train": "wnut17train.conll",
+            "dev": "emerging.dev.conll",
+            "test": "emerging.test.annotated",
+        },
         f"{GITHUB}/leondz/emerging_entities_17/e52a2d2a71ac1a051ca2d532eef28653c5c02603/",
         {
             "train": "731820e13f71af324c6b55a1575ec2ce59fbaa2a0806f8f0400b98d56cd6a7a5",

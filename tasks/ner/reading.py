@@ -9,7 +9,7 @@ from pathlib import Path
 
 from seqwright.shared.data.examples import Findings
 from seqwright.shared.data.files import first_lines, is_json, read_lines, suffix
-from seqwright.shared.data.sources import visible_entries
+from seqwright.shared.data.sources import data_files
 from seqwright.shared.errors import Origin, UserError, quoted
 from seqwright.tasks.ner.config import NerData
 from seqwright.tasks.ner.reading_json import read_json
@@ -30,7 +30,7 @@ class Block:
 
 def read_tagged(path: Path, config: NerData, findings: Findings) -> Iterator[Tagged]:
     if path.is_dir():
-        for entry in visible_entries(path):
+        for entry in data_files(path):
             yield from read_tagged(entry, config, findings)
     elif is_json(path, config.encoding):
         yield from read_json(path, config, findings)
@@ -98,7 +98,9 @@ def _tag_column(columns: Sequence[Counter[str]], word: int, asked: str | None, p
     column = _CONLLU_COLUMNS.index("upos") if is_conllu else candidates[-1]
     if len(columns[column]) > max(20, columns[column].total() / 3):
         cause = f"Column {column + 1} has {len(columns[column]):,} values: too many for tags."
-        raise UserError(cause, "Write a token and its tag on each line, or give --tag-column.", path)
+        raise UserError(
+            cause, "Write a token and its tag on each line, or give --tag-column.", path
+        )
     return column
 
 
@@ -108,9 +110,12 @@ def _blocks(path: Path, encoding: str) -> Iterator[Block]:
     for is_blank, paragraph in itertools.groupby(lines, lambda item: not item[1].strip()):
         if is_blank:
             continue
-        rows, text = [], None
+        rows: list[tuple[Origin, Sequence[str]]] = []
+        text = None
         for origin, line in paragraph:
-            row = re.split(r" *\t[ \t]*" if tabbed and "\t" in line else "[ \t]+", line.strip(" \t"))
+            row = re.split(
+                r" *\t[ \t]*" if tabbed and "\t" in line else "[ \t]+", line.strip(" \t")
+            )
             if not rows and _is_comment(line, row, tabbed):
                 text = stated[1] if (stated := re.match(r"#\s*text\s*=\s*(.*)", line)) else text
             elif not _is_no_token(row, origin):

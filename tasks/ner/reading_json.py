@@ -82,7 +82,9 @@ def _from_spans(
         if marks is None and "annotation_id" in record:  # Label Studio's short export omits []
             marks = []
     if not isinstance(text, str) or not isinstance(marks, list | None):
-        raise UserError("The record has neither tokens and tags nor text and spans.", _SHAPES, origin)
+        raise UserError(
+            "The record has neither tokens and tags nor text and spans.", _SHAPES, origin
+        )
     if marks is None or not text.strip():
         findings.warn("left out: no text, or nobody has labelled it", origin)
         return None

@@ -36,7 +36,9 @@ class Tagged(Example):
         if text is None or not (offsets := _locate(words, text)):
             text = " ".join(words)
             offsets = _locate(words, text)
-        placed = (Span(offsets[start][0], offsets[end - 1][1], label) for start, end, label in spans)
+        placed = (
+            Span(offsets[start][0], offsets[end - 1][1], label) for start, end, label in spans
+        )
         return cls(text, origin, tuple(placed), tuple(offsets), plain, group=group)
 
     @property

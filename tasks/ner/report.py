@@ -8,14 +8,16 @@ from seqwright.shared.report import blocks
 from seqwright.shared.report.blocks import Cell, Marked, Section, Table
 from seqwright.shared.report.sections import EXAMPLES_SHOWN
 from seqwright.tasks.ner.config import NerConfig
-from seqwright.tasks.ner.records import Tagged, Tagging
+from seqwright.tasks.ner.records import NerVocabulary, Tagged, Tagging
 from seqwright.tasks.ner.scoring import errors
 from seqwright.tasks.ner.tags import Span
+
+Scored = Evaluation[NerConfig, Tagged, NerVocabulary, Tagging]
 
 Pairs = Sequence[tuple[Tagged, Tagging]]
 
 
-def sections(evaluation: Evaluation[NerConfig, Tagged, Tagging]) -> Iterator[Section]:
+def sections(evaluation: Scored) -> Iterator[Section]:
     pairs = list(zip(evaluation.examples, evaluation.predictions, strict=True))
     plain = pairs[0][0].plain
     things = "words" if plain else "entities"
@@ -26,7 +28,9 @@ def sections(evaluation: Evaluation[NerConfig, Tagged, Tagging]) -> Iterator[Sec
         [_scores_by("Label", pairs, lambda text, span: span.label)],
     )
 
-    known = {example.text[a:b].casefold() for example in evaluation.train for a, b, _ in example.spans}
+    known = {
+        example.text[a:b].casefold() for example in evaluation.train for a, b, _ in example.spans
+    }
     yield Section(
         "Seen and unseen",
         f"A model can simply remember the {things} of its training data. The unseen ones show how "
@@ -35,7 +39,9 @@ def sections(evaluation: Evaluation[NerConfig, Tagged, Tagging]) -> Iterator[Sec
             _scores_by(
                 things.capitalize(),
                 pairs,
-                lambda text, span: "seen" if text[span.start : span.end].casefold() in known else "unseen",
+                lambda text, span: (
+                    "seen" if text[span.start : span.end].casefold() in known else "unseen"
+                ),
             )
         ],
     )

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from seqwright.shared.contract import Evaluation, Learner, Task
+from seqwright.shared.contract import Learner, Task
 from seqwright.shared.data.examples import Findings, Split
 from seqwright.shared.errors import UserError
 from seqwright.shared.export.calling import Export, Row
@@ -16,6 +16,7 @@ from seqwright.tasks.ner.config import NerConfig
 from seqwright.tasks.ner.named_sets import NAMED_SETS
 from seqwright.tasks.ner.reading import read_tagged
 from seqwright.tasks.ner.records import NerVocabulary, Tagged, Tagging
+from seqwright.tasks.ner.report import Scored
 from seqwright.tasks.ner.tags import TagSet
 from seqwright.tasks.ner.token_rules import TokenRules
 
@@ -43,7 +44,7 @@ class Ner(Task[NerConfig, Tagged, NerVocabulary, Tagging]):
         tag_set = TagSet(tuple(sorted(labels)), first.plain)
         if not 2 <= len(tag_set.tags) <= MAX_TAGS:
             raise UserError(
-                f"The training data has {len(tag_set.tags):,} distinct tags, not 2 to {MAX_TAGS:,}.",
+                f"The training data has {len(tag_set.tags):,} tags, not 2 to {MAX_TAGS:,}.",
                 "Check that it is labelled, and that --tag-column names the right column.",
                 Path(first.origin.file),
             )
@@ -61,7 +62,9 @@ class Ner(Task[NerConfig, Tagged, NerVocabulary, Tagging]):
         for example in split:
             if example.plain != vocabulary.tag_set.plain:
                 cause = "Span tags such as B-PER are mixed with plain tags."
-                raise UserError(cause, "Use one kind in all files; see --tag-column.", example.origin)
+                raise UserError(
+                    cause, "Use one kind in all files; see --tag-column.", example.origin
+                )
             for label in sorted({s.label for s in example.spans} - {*vocabulary.tag_set.labels}):
                 findings.unknown_label(label, example.origin)
             if not example.tokens:
@@ -93,19 +96,16 @@ class Ner(Task[NerConfig, Tagged, NerVocabulary, Tagging]):
             for e in examples
         ]
 
-    def baseline(
-        self,
-        train: Split[Tagged],
-        examples: Sequence[Tagged],
-        config: NerConfig,
-        vocabulary: NerVocabulary,
-    ) -> list[Tagging]:
-        return scoring.most_frequent_tags(train, examples, vocabulary.rules)
+    def baseline(self, evaluation: Scored) -> list[Tagging]:
+        rules = evaluation.vocabulary.rules
+        return scoring.most_frequent_tags(evaluation.train, evaluation.examples, rules)
 
-    def score(self, examples: Sequence[Tagged], predictions: Sequence[Tagging]) -> dict[str, Metric]:
+    def score(
+        self, examples: Sequence[Tagged], predictions: Sequence[Tagging]
+    ) -> dict[str, Metric]:
         return scoring.score(examples, predictions)
 
-    def further_scores(self, evaluation: Evaluation[NerConfig, Tagged, Tagging]) -> dict[str, Metric]:
+    def further_scores(self, evaluation: Scored) -> dict[str, Metric]:
         examples = evaluation.examples
         if not any(example.tokens for example in examples):
             return {}
@@ -114,7 +114,7 @@ class Ner(Task[NerConfig, Tagged, NerVocabulary, Tagging]):
         meaning = f"{name} when the model must find the tokens itself, as in use"
         return {f"{name}_raw_text": Metric(metric.counts, metric.formula, meaning)}
 
-    def sections(self, evaluation: Evaluation[NerConfig, Tagged, Tagging]) -> Iterable[Section]:
+    def sections(self, evaluation: Scored) -> Iterable[Section]:
         return report.sections(evaluation)
 
 

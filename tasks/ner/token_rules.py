@@ -1,5 +1,6 @@
 """How raw text is cut into tokens. The rules are learnt, so that they match the training data."""
 
+import itertools
 from collections import Counter
 from dataclasses import dataclass
 
@@ -8,7 +9,6 @@ import regex
 from seqwright.shared.patterns import LETTER, SPACE
 
 _APOSTROPHE = "['’]"
-_WORD_START = f"[{LETTER}]+"
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class TokenRules:
     def word_pattern(self) -> str:
         """Matches, in turn, every word and every other character but white space."""
         joiner = "[-.&_'’]" if self.keep_hyphens else "[.&_'’]"
-        part = rf"(?:\d+(?:[,:/]\d+)+[{LETTER}]*|{_WORD_START})"
+        part = rf"(?:\d+(?:[,:/]\d+)+[{LETTER}]*|[{LETTER}]+)"
         word = f"{part}(?:{joiner}{part})*"
         abbreviation = "|".join([r"(?:\p{L}\.){2,}", *(rf"{a}\." for a in self.abbreviations)])
         return "|".join(
@@ -65,12 +65,12 @@ class TokenRules:
 
     def offsets(self, text: str) -> list[tuple[int, int]]:
         """Each token's start and end. The export applies the same patterns in TensorFlow."""
-        tokens = []
+        tokens: list[tuple[int, int]] = []
         for word in _compiled(self.word_pattern).finditer(text):
             clitics = _compiled(self.clitic_pattern).finditer(word[0])
             inner = {word.start() + edge for clitic in clitics for edge in clitic.span()}
             edges = sorted({*word.span(), *inner})
-            tokens += zip(edges, edges[1:], strict=False)
+            tokens += itertools.pairwise(edges)
         return tokens
 
 

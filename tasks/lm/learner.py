@@ -1,0 +1,73 @@
+"""Feeding the language model: running text as parallel streams, a list item by item."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from seqwright.shared import text_ops
+from seqwright.shared.contract import Learner, Loss, Serving, Tensor
+from seqwright.shared.data.batching import ArrayCache, Arrays, Batches, BucketedBatches
+from seqwright.shared.data.examples import Split, chunks
+from seqwright.shared.data.vocabulary import PAD, RESERVED
+from seqwright.tasks.lm.config import LmConfig, LmTraining
+from seqwright.tasks.lm.features import tokenize
+from seqwright.tasks.lm.model import LanguageModel
+from seqwright.tasks.lm.records import LmVocabulary, Passage
+from seqwright.tasks.lm.serving import lm_serving
+
+
+class LmLearner(Learner[Passage]):
+    def __init__(self, config: LmConfig, vocabulary: LmVocabulary) -> None:
+        self._config, self._vocabulary = config, vocabulary
+        self._table = text_ops.lookup_table(vocabulary.tokens)
+        self.model = LanguageModel(config.model, len(vocabulary.tokens))
+
+    def prepare(self, train: Split[Passage]) -> None:
+        """Start from Zipf's law, which spares the first steps learning that "the" is common."""
+        ranks = np.maximum(np.arange(len(self._vocabulary.tokens)) - RESERVED, 0) + 3
+        self.model.bias.assign(-np.log(ranks))
+
+    def batches(self, train: Split[Passage]) -> Batches:
+        cache = ArrayCache(self._encode(train))
+        if self._vocabulary.is_list:
+            return BucketedBatches(cache, self._config.training)
+        return Streams(cache.values["ids"], self._config.training)
+
+    def initial_state(self, rows: int) -> Sequence[Tensor]:
+        return () if self._vocabulary.is_list else self.model.encoder.initial_state(rows)
+
+    def loss(self, batch: Mapping[str, Tensor], state: Sequence[Tensor]) -> Loss:
+        """Truncated backpropagation: the state crosses between batches, the gradient does not."""
+        inputs, targets = batch["ids"][:, :-1], batch["ids"][:, 1:]
+        before = state or self.model.encoder.initial_state(tf.shape(inputs)[0])
+        logits, after = self.model(inputs, before, training=True)
+        each = tf.nn.sparse_softmax_cross_entropy_with_logits(targets, logits)
+        real = tf.cast(tf.not_equal(targets, PAD), tf.float32)
+        return Loss(tf.reduce_sum(each * real), tf.reduce_sum(real), after if state else ())
+
+    def serving(self) -> Serving:
+        return lm_serving(self.model, self._table, self._vocabulary, self._config.decoding)
+
+    def _encode(self, train: Split[Passage]) -> Iterator[Arrays]:
+        ends = int(self._vocabulary.is_list)
+        for chunk in chunks(train, 1024):
+            tokens = tokenize(tf.constant([p.text for p in chunk]), self._vocabulary.tokenizer)
+            for ids in text_ops.rows(tf.ragged.map_flat_values(self._table.lookup, tokens)):
+                yield {"ids": np.pad(ids, ends, constant_values=self._vocabulary.newline)}
+
+
+class Streams:
+    """The text as a ring, read at several places at once. Each row of a batch goes on where the
+    same row of the batch before stopped, which is what makes carrying the state right."""
+
+    def __init__(self, ids: np.ndarray, config: LmTraining) -> None:
+        self._ids, self._span = ids, config.span
+        rows = max(1, min(config.batch_tokens, len(ids)) // config.span)
+        first = np.random.default_rng(config.seed).integers(len(ids))
+        self._starts = first + np.arange(rows) * (len(ids) // rows)
+        self.per_epoch = max(1, len(ids) // (rows * config.span))
+
+    def __getitem__(self, index: int) -> Arrays:
+        positions = self._starts[:, None] + index * self._span + np.arange(self._span + 1)
+        return {"ids": np.asarray(self._ids[positions % len(self._ids)])}

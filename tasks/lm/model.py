@@ -1,0 +1,80 @@
+"""The language model: a vector per token, a one-way encoder, and a score for each next token."""
+
+from collections.abc import Sequence
+
+import keras
+from keras import ops
+
+from seqwright.shared.contract import Tensor
+from seqwright.shared.layers import Dropout, SequenceEncoder
+from seqwright.shared.layers.sequences import Shape
+from seqwright.tasks.lm.config import LmModel
+
+State = Sequence[Tensor]
+
+
+class FeedForward(keras.layers.Layer):
+    """Sees the last `context` vectors side by side, and nothing earlier (Bengio et al. 2003).
+
+    Its state is those vectors, so it can stand in for a `SequenceEncoder`.
+    """
+
+    def __init__(self, context: int, units: int, layers: int) -> None:
+        super().__init__()
+        self.context, self.width = context, units
+        self.stack = [keras.layers.Dense(units, "relu") for _ in range(layers)]
+
+    def build(self, inputs_shape: Shape) -> None:
+        self.features = inputs_shape[-1]
+        for depth, layer in enumerate(self.stack):
+            layer.build((None, self.width if depth else self.context * self.features))
+
+    def initial_state(self, batch: Tensor) -> State:
+        return [ops.zeros((batch, self.context - 1, self.features))]
+
+    def call(
+        self, inputs: Tensor, lengths: Tensor, state: State, training: bool = False
+    ) -> tuple[Tensor, State]:
+        time, joined = ops.shape(inputs)[1], ops.concatenate([state[0], inputs], axis=1)
+        hidden = ops.concatenate([joined[:, i : i + time] for i in range(self.context)], axis=-1)
+        for layer in self.stack:
+            hidden = layer(hidden)
+        return hidden, [joined[:, 1 - self.context :]]
+
+
+class LanguageModel(keras.Model):
+    def __init__(self, config: LmModel, size: int) -> None:
+        super().__init__()
+        self.tied, width = config.tied, config.embedding_size
+        spread = 0.1 if config.tied else 0.5
+        self.embed = keras.layers.Embedding(size, width, keras.initializers.RandomNormal(0, spread))
+        self.drop = Dropout(config.dropout)
+        self.drop_inputs = Dropout(config.input_dropout)
+        if config.encoder == "feedforward":
+            self.encoder = FeedForward(config.context, config.units, config.layers)
+        else:
+            self.encoder = SequenceEncoder.from_settings(config)
+        # Tied, this leads back to the tokens' own vectors (Press and Wolf 2017).
+        self.project = keras.layers.Dense(width if config.tied else size, use_bias=False)
+        self.bias = self.add_weight((size,), "zeros", name="bias")
+
+        self.embed.build()
+        self.encoder.build((None, None, width))
+        self.project.build((None, None, self.encoder.width))
+        self.built = True
+
+    def call(self, ids: Tensor, state: State, training: bool = False) -> tuple[Tensor, State]:
+        """Ids [batch, time] to the logits of what follows each, [batch, time, vocabulary]."""
+        return self.from_vectors(self.embed(ids), state, training)
+
+    def from_vectors(
+        self, vectors: Tensor, state: State, training: bool = False
+    ) -> tuple[Tensor, State]:
+        # Padding only ever follows the tokens that count, so it needs no mask.
+        lengths = ops.sum(ops.ones_like(vectors[:, :, 0], "int32"), axis=1)
+        vectors = self.drop_inputs(vectors, training=training)
+        hidden, state = self.encoder(vectors, lengths, state, training=training)
+        logits = self.project(self.drop(hidden, training=training))
+        if self.tied:
+            logits = ops.matmul(logits, ops.transpose(self.embed.embeddings))
+        return ops.cast(logits + self.bias, "float32"), state

@@ -1,0 +1,131 @@
+"""The language model's part of the report."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from seqwright.shared.contract import Evaluation, Learner
+from seqwright.shared.data.examples import chunks
+from seqwright.shared.report.blocks import (
+    Cell,
+    Chart,
+    Line,
+    Marked,
+    Section,
+    Span,
+    Table,
+    shortened,
+)
+from seqwright.tasks.lm.config import LmConfig
+from seqwright.tasks.lm.records import NEWLINE, LmVocabulary, Passage, Surprise
+
+Scored = Evaluation[LmConfig, Passage, LmVocabulary, Surprise]
+
+TEMPERATURES = (0.5, 0.8, 1.0, 1.3)
+COPIED_RUN = 20
+"""This many characters in a row that stand in the training text count as copied."""
+DISTANCE = 64
+
+
+def sections(evaluation: Scored, untrained: Learner[Passage]) -> Iterator[Section]:
+    yield _samples(evaluation)
+    yield _surprise(evaluation)
+    yield _gradients(evaluation, untrained)
+    pairs = zip(evaluation.examples, evaluation.predictions, strict=True)
+    worst = sorted(pairs, key=lambda pair: -pair[1].nats / max(pair[1].tokens, 1))[:5]
+    rows: list[list[Cell]] = [[shortened(p.text, 200), str(s), p.origin.brief] for p, s in worst]
+    text = "What the model found hardest: often new names, another style, or dirt in the data."
+    yield Section("Worst examples", text, [Table(["Text", "Loss", "Where"], rows)])
+
+
+def copied_shares(evaluation: Scored, groups: Sequence[Sequence[str]]) -> list[float]:
+    """For each group of texts, the percentage of its items or characters copied from training."""
+    if evaluation.vocabulary.is_list:
+        items = {text for group in groups for text in group}
+        known = {passage.text for passage in evaluation.train if passage.text in items}
+        return [100 * sum(text in known for text in group) / len(group) for group in groups]
+
+    texts = [" ".join(" ".join(group).split()) for group in groups]
+    runs = {text[i : i + COPIED_RUN] for text in texts for i in range(len(text) - COPIED_RUN + 1)}
+    known = set()
+    for chunk in chunks(evaluation.train, 1000):
+        source = " ".join((chunk[0].context + "".join(p.text for p in chunk)).split())
+        known |= runs.intersection(source[i : i + COPIED_RUN] for i in range(len(source)))
+    shares = []
+    for text in texts:
+        copied = np.zeros(len(text) or 1, bool)
+        for start in range(len(text)):
+            copied[start : start + COPIED_RUN] |= text[start : start + COPIED_RUN] in known
+        shares.append(100 * float(copied.mean()))
+    return shares
+
+
+def _samples(evaluation: Scored) -> Section:
+    is_list = evaluation.vocabulary.is_list
+    count, length = (
+        (100, 60) if is_list else (8, 60 if evaluation.vocabulary.tokenizer.by_words else 280)
+    )
+    groups = []
+    for temperature in TEMPERATURES:
+        settings = {"length": length, "temperature": temperature, "top_k": 0, "top_p": 1.0}
+        drawn = evaluation.export.rows(
+            "generate", text=[""] * count, seed=[*range(count)], **settings
+        )
+        groups.append([row["continuation"].decode() for row in drawn])
+    *shares, usual = copied_shares(
+        evaluation, [*groups, [p.text for p in evaluation.examples[:count]]]
+    )
+    rows: list[list[Cell]] = [
+        [str(temperature), ", ".join(group[:15]) if is_list else group[0].strip(), share]
+        for temperature, group, share in zip(TEMPERATURES, groups, shares, strict=True)
+    ]
+    measure = "items that are" if is_list else f"text that lies in a run of {COPIED_RUN} characters"
+    return Section(
+        "Samples",
+        "A higher temperature takes more risks. Copied is the percentage, over "
+        f"{count} samples, of {measure} in the training data. For the real examples scored here "
+        f"it is {usual:.1f}; far more than that means that the model recites.",
+        [Table(["Temperature", "Sample", "Copied"], rows)],
+    )
+
+
+def _surprise(evaluation: Scored) -> Section:
+    vocabulary, middle = evaluation.vocabulary, len(evaluation.examples) // 2
+    passages = evaluation.examples[middle : middle + (40 if vocabulary.is_list else 1)]
+    texts, contexts = [p.text for p in passages], [p.context for p in passages]
+    gap, darkest = (" ", 12) if vocabulary.tokenizer.by_words else ("", 6)
+    spans = []
+    for row in evaluation.export.rows("score_after", text=texts, context=contexts):
+        for token, log_prob in list(zip(row["tokens"], row["token_log_probs"], strict=True))[
+            : min(row["length"], 700)
+        ]:
+            shown = token.decode().replace(NEWLINE, "¶ " if vocabulary.is_list else "¶\n")
+            chance = f"{100 * math.exp(log_prob):.2g}%"
+            spans += [Span(shown, "heat", chance, min(1, -log_prob / darkest)), Span(gap)]
+    text = "The darker a token, the less the model expected it. Point at one for its probability."
+    return Section("Surprise", text, [Marked(spans)])
+
+
+def _gradients(evaluation: Scored, untrained: Learner[Passage]) -> Section:
+    from seqwright.tasks.lm.gradients import gradient_reach
+
+    vocabulary = evaluation.vocabulary
+    text = (NEWLINE * vocabulary.is_list).join(p.text for p in evaluation.examples[:400])
+    ids = np.resize(np.array(vocabulary.encode(text[:20_000]), np.int32), (16, DISTANCE + 1))
+    lines, rows = [], []
+    for name, learner in (("before training", untrained), ("after training", evaluation.trained())):
+        sizes = gradient_reach(learner.model, ids)
+        seen = np.flatnonzero(sizes > 0)
+        lines.append(Line(name, (seen + 1).tolist(), sizes[seen].tolist()))
+        rows.append([name, *(f"{sizes[distance - 1]:.1e}" for distance in (1, 10, 30, 60))])
+    return Section(
+        "How far the gradient reaches",
+        "How strongly a prediction's error pulls on a token some distance before it. A line that "
+        "falls steeply is a vanishing gradient: the model can hardly learn from that far back. One "
+        "that rises is an exploding gradient.",
+        [
+            Chart("tokens back", "gradient size", lines, log_y=True),
+            Table(["Tokens back", "1", "10", "30", "60"], rows),
+        ],
+    )

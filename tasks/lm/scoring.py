@@ -1,0 +1,57 @@
+"""The language model's scores and baseline."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from seqwright.shared.metrics import Metric, ratio
+from seqwright.shared.ngram import KneserNey
+from seqwright.tasks.lm.records import NEWLINE, LmVocabulary, Passage, Surprise
+
+BASELINE_TOKENS = 5_000_000
+"""The n-gram model is held in memory, and so reads no more than this."""
+
+
+def score(passages: Sequence[Passage], surprises: Sequence[Surprise]) -> dict[str, Metric]:
+    nats, characters = [surprise.nats for surprise in surprises], list(map(len, passages))
+    tokens = [surprise.tokens for surprise in surprises]
+    loss = ratio(nats, tokens, "mean surprise at a token, in nats", 1, higher_is_better=False)
+    return {
+        "loss": loss,
+        "bits_per_char": ratio(
+            nats, characters, "the same in bits per character", 1 / math.log(2), False
+        ),
+        "perplexity": Metric(
+            loss.counts,
+            lambda sums: math.exp(loss.formula(sums)),
+            "the model is as unsure as if it chose evenly among this many tokens",
+            higher_is_better=False,
+        ),
+    }
+
+
+def ngram_baseline(
+    train: Iterable[Passage], passages: Sequence[Passage], vocabulary: LmVocabulary
+) -> list[Surprise]:
+    sequences = list(_encoded(train, vocabulary))
+    model = KneserNey(
+        sequences if vocabulary.is_list else [np.concatenate(sequences).tolist()],
+        len(vocabulary.tokens),
+        order=5 if vocabulary.tokenizer.by_words else 6,
+    )
+    surprises = []
+    for passage in passages:
+        context = vocabulary.encode(passage.context)
+        ids = vocabulary.encode(passage.text + NEWLINE * vocabulary.is_list)
+        nats = -model.log_probs(context + ids)[len(context) :].sum()
+        surprises.append(Surprise(passage.text, float(nats), len(ids)))
+    return surprises
+
+
+def _encoded(passages: Iterable[Passage], vocabulary: LmVocabulary) -> Iterator[list[int]]:
+    total = 0
+    for passage in passages:
+        yield (ids := vocabulary.encode(passage.text + NEWLINE * vocabulary.is_list))
+        if (total := total + len(ids)) > BASELINE_TOKENS:
+            return

@@ -1,0 +1,131 @@
+"""The language model's export: continuing a prompt, scoring a text, and ranking next tokens."""
+
+import tensorflow as tf
+
+from seqwright.shared import text_ops
+from seqwright.shared.contract import Serving, Tensor
+from seqwright.shared.data.vocabulary import PAD, RESERVED
+from seqwright.shared.decoding.beam import free_shape
+from seqwright.shared.decoding.sampling import Sampling, luck_for, sample
+from seqwright.shared.export.signatures import INTEGER, NUMBER, TEXTS, signature
+from seqwright.tasks.lm.config import MAX_LENGTH, LmDecoding
+from seqwright.tasks.lm.features import join, tokenize
+from seqwright.tasks.lm.model import LanguageModel, State
+from seqwright.tasks.lm.records import NEWLINE, UNKNOWN_WORD, LmVocabulary
+
+TOKENS_AT_ONCE = 128
+"""A long text is read in parts, with the state carried, so that its memory stays bounded."""
+
+
+def lm_serving(
+    model: LanguageModel, table: Tensor, vocabulary: LmVocabulary, defaults: LmDecoding
+) -> Serving:
+    tokenizer, newline = vocabulary.tokenizer, vocabulary.newline
+    names = ["", UNKNOWN_WORD, *vocabulary.tokens.entries]
+
+    @tf.function(reduce_retracing=True, autograph=False)  # so that the signatures share one graph
+    def advance(ids: Tensor, state: State) -> tuple[Tensor, State]:
+        return model(ids, state)
+
+    def encode(tokens: Tensor) -> Tensor:
+        """Ragged ids, after the newline that every text is taken to follow."""
+        first = tf.fill([tokens.nrows(), 1], newline)
+        return tf.concat([first, tf.ragged.map_flat_values(table.lookup, tokens)], axis=1)
+
+    @signature(ids=tf.TensorSpec([None, None], tf.int32))
+    def read(ids: Tensor) -> tuple[Tensor, State]:
+        """The log-probability of each id but the first, and the state before the last."""
+        inputs, targets = ids[:, :-1], ids[:, 1:]
+
+        def read_part(log_probs: Tensor, state: State) -> tuple[Tensor, State]:
+            part = slice(tf.shape(log_probs)[1], tf.shape(log_probs)[1] + TOKENS_AT_ONCE)
+            logits, state = advance(inputs[:, part], state)
+            new = tf.gather(tf.nn.log_softmax(logits), targets[:, part], batch_dims=2)
+            return tf.concat([log_probs, new], axis=1), state
+
+        state = model.encoder.initial_state(tf.shape(ids)[0])
+        return tf.while_loop(
+            lambda log_probs, _: tf.shape(log_probs)[1] < tf.shape(targets)[1],
+            read_part,
+            (tf.zeros([tf.shape(ids)[0], 0]), state),
+            (tf.TensorShape([None, None]), tf.nest.map_structure(free_shape, state)),
+            parallel_iterations=1,
+        )
+
+    @signature(text=TEXTS)
+    def read_prompts(text: Tensor) -> tuple[Tensor, State]:
+        """Each prompt's last id and the state before it. One by one, as padding spoils a state."""
+        ids = encode(tokenize(text, tokenizer))
+        state = tf.map_fn(
+            lambda row: [part[0] for part in read(ids[row][None])[1]],
+            tf.range(ids.nrows()),
+            fn_output_signature=[
+                tf.TensorSpec(part.shape[1:]) for part in model.encoder.initial_state(1)
+            ],
+        )
+        return tf.gather(ids.flat_values, ids.row_limits() - 1), state
+
+    def step(last: Tensor, state: State) -> tuple[Tensor, State]:
+        logits, state = advance(last[:, None], state)
+        can_be_written = tf.range(len(names)) >= RESERVED
+        return tf.where(can_be_written, logits[:, 0], -1e9), state
+
+    @signature(
+        text=TEXTS,
+        seed=tf.TensorSpec([None], tf.int32),
+        length=INTEGER,
+        temperature=NUMBER,
+        top_k=INTEGER,
+        top_p=NUMBER,
+    )
+    def generate(
+        text: Tensor,
+        seed: Tensor,
+        length: Tensor,
+        temperature: Tensor,
+        top_k: Tensor,
+        top_p: Tensor,
+    ) -> dict[str, Tensor]:
+        tf.debugging.assert_less_equal(length, MAX_LENGTH, "length is past its limit")
+        last, state = read_prompts(text)
+        end = newline if vocabulary.is_list else -1
+        luck = luck_for(text, seed, length)
+        ids = sample(step, state, last, luck, Sampling(temperature, top_k, top_p), end)
+        tokens = tf.gather(names, tf.where(tf.equal(ids, end), PAD, ids))
+        return {"continuation": join(tokens, text_ops.well_formed(text), tokenizer)}
+
+    @signature(text=TEXTS)
+    def serving_default(text: Tensor) -> dict[str, Tensor]:
+        seeds = tf.fill(tf.shape(text), defaults.seed)
+        settings = defaults.length, defaults.temperature, defaults.top_k, defaults.top_p
+        return generate(text, seeds, *settings)
+
+    @signature(text=TEXTS, context=TEXTS)
+    def score_after(text: Tensor, context: Tensor) -> dict[str, Tensor]:
+        """How likely `text` is to follow `context`. An item of a list includes its end."""
+        given = tokenize(context, tokenizer)
+        tokens = tokenize(text + NEWLINE if vocabulary.is_list else text, tokenizer)
+        log_probs, _ = read(text_ops.padded(encode(tf.concat([given, tokens], axis=1))))
+        positions = tf.ragged.range(given.row_lengths(), given.row_lengths() + tokens.row_lengths())
+        cells = tf.stack([positions.value_rowids(), positions.flat_values], axis=1)
+        scored = tokens.with_flat_values(tf.gather_nd(log_probs, cells))
+        return {
+            "log_prob": tf.reduce_sum(scored, axis=1),
+            "length": text_ops.lengths(tokens),
+            "tokens": tokens.to_tensor(),
+            "token_log_probs": scored.to_tensor(),
+        }
+
+    @signature(text=TEXTS)
+    def score(text: Tensor) -> dict[str, Tensor]:
+        return score_after(text, tf.fill(tf.shape(text), ""))
+
+    @signature(text=TEXTS, count=INTEGER)
+    def next_tokens(text: Tensor, count: Tensor) -> dict[str, Tensor]:
+        last, state = read_prompts(text)
+        probabilities = tf.nn.softmax(advance(last[:, None], state)[0][:, 0])
+        best = tf.math.top_k(probabilities, tf.minimum(count, len(names)))
+        return {"tokens": tf.gather(names, best.indices), "probabilities": best.values}
+
+    functions = (serving_default, generate, score, score_after, next_tokens)
+    return Serving({function.__name__: function for function in functions}, [table])

@@ -1,0 +1,1 @@
+"""A label for a whole text: its sentiment, its topic, or whatever the data says."""

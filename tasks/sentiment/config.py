@@ -1,0 +1,38 @@
+"""The classifier's settings. `recipes/default.toml` gives the values that differ from these."""
+
+from typing import Literal
+
+from pydantic import PositiveInt
+
+from seqwright.shared.config import Config, EncoderConfig, Positive, Share, TableConfig
+
+
+class SentimentData(TableConfig):
+    tree_labels: Literal["five", "two"] = "five"
+    """For SST trees: five classes, or two with the neutral ones left out."""
+
+
+class SentimentModel(EncoderConfig):
+    pooling: Literal["attention", "last", "mean", "max"] = "attention"
+    """How the encoder's outputs become one vector."""
+    words: PositiveInt = 30_000
+    """The most words that get a vector of their own."""
+    word_size: PositiveInt = 64
+    """Width of a word's vector."""
+    affixes: PositiveInt = 8192
+    """Vectors that the beginnings and endings of words are hashed to."""
+    word_dropout: Share = 0.1
+    """Share of the words that training replaces by the unknown word."""
+    rare_word_dropout: Share = 0.5
+    """The same for words that were seen only once or twice."""
+    bag: bool = True
+    """Whether a linear model over word and character n-grams adds its evidence."""
+    bag_freedom: Positive = 4.0
+    """The inverse of that model's L2 penalty; scikit-learn's C."""
+    balance: bool = True
+    """Whether rare labels weigh as much in training as common ones."""
+
+
+class SentimentConfig(Config):
+    data: SentimentData = SentimentData()
+    model: SentimentModel = SentimentModel()

@@ -1,0 +1,77 @@
+"""The classifier: two paths that each give logits, and a calibrated mix of them.
+
+The network reads the words in order, and so can learn what "not" and "but" do; it needs much data
+for that. The bag of n-grams is a logistic regression, which is hard to beat on little data.
+"""
+
+from collections.abc import Sequence
+
+import keras
+from keras import ops
+
+from seqwright.shared.contract import Tensor
+from seqwright.shared.layers import Dropout, Pooling, SequenceEncoder, WordDropout
+from seqwright.shared.layers.sequences import lengths_of
+from seqwright.tasks.sentiment.config import SentimentModel
+from seqwright.tasks.sentiment.features import Counts
+from seqwright.tasks.sentiment.records import SentimentVocabulary
+
+
+class NgramBag(keras.layers.Layer):
+    """A linear model over TF-IDF vectors of unit length. `bag.py` fits its weights."""
+
+    def __init__(self, buckets: int, labels: int) -> None:
+        super().__init__(dtype="float32")
+        self.idf = self.add_weight((buckets,), "zeros", trainable=False, name="idf")
+        self.kernel = self.add_weight((buckets, labels), "zeros", trainable=False, name="kernel")
+        self.bias = self.add_weight((labels,), "zeros", trainable=False, name="bias")
+        self.built = True
+
+    def logits(self, ngrams: Counts, batch: Tensor) -> Tensor:
+        values = (1 + ops.log(ngrams.counts)) * ops.take(self.idf, ngrams.columns)
+        norms = ops.sqrt(ops.segment_sum(values * values, ngrams.rows, batch))
+        votes = values[:, None] * ops.take(self.kernel, ngrams.columns, axis=0)
+        summed = ops.segment_sum(votes, ngrams.rows, batch)  # [batch, labels]
+        return summed / ops.maximum(norms, 1e-9)[:, None] + self.bias
+
+
+class Classifier(keras.Model):
+    def __init__(self, config: SentimentModel, vocabulary: SentimentVocabulary) -> None:
+        super().__init__()
+        words, labels = vocabulary.words, len(vocabulary.labels)
+        self.forget = WordDropout(config.word_dropout, config.rare_word_dropout, words.first_rare)
+        self.words = keras.layers.Embedding(len(words), config.word_size)
+        self.affixes = keras.layers.Embedding(config.affixes, config.word_size)
+        self.drop = Dropout(config.dropout)
+        self.encoder = SequenceEncoder.from_settings(config)
+        self.pool = Pooling(config.pooling, config.bidirectional and self.encoder.is_recurrent)
+        self.classify = keras.layers.Dense(labels, dtype="float32")
+
+        self.buckets = min(2**18, 2**23 // labels) if config.bag else 1
+        self.bags = [NgramBag(self.buckets, labels), NgramBag(self.buckets, labels)]
+        self.trust = self.add_weight((2,), "ones", "float32", trainable=False, name="trust")
+        self.prior = self.add_weight((labels,), "zeros", "float32", trainable=False, name="prior")
+
+        self.words.build()
+        self.affixes.build()
+        self.encoder.build((None, None, config.word_size))
+        self.pool.build((None, None, self.encoder.width))
+        self.classify.build((None, self.encoder.width))
+        self.built = True
+
+    def call(self, words: Tensor, affixes: Tensor, training: bool = False) -> tuple[Tensor, Tensor]:
+        """The network: ids [batch, time] and [batch, time, affixes] to logits [batch, labels] and
+        each word's share in them, [batch, time]."""
+        lengths = lengths_of(words)
+        vectors = self.words(self.forget(words, training=training))
+        vectors += ops.mean(self.affixes(affixes), axis=2)
+        encoded = self.encoder(self.drop(vectors, training=training), lengths, training=training)
+        pooled, attention = self.pool(encoded, lengths)
+        return self.classify(self.drop(pooled, training=training)), attention
+
+    def bag_logits(self, ngrams: Sequence[Counts], batch: Tensor) -> Tensor:
+        return sum(bag.logits(counts, batch) for bag, counts in zip(self.bags, ngrams, strict=True))
+
+    def probabilities(self, network_logits: Tensor, bag_logits: Tensor) -> Tensor:
+        """`calibration.py` fits `trust` and `prior` on the development split."""
+        return ops.softmax(self.trust[0] * network_logits + self.trust[1] * bag_logits + self.prior)
