@@ -10,7 +10,8 @@ def start_tensorflow() -> None:
     """Import TensorFlow and register tensorflow-text's ops, without their start-up messages."""
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ.setdefault("AUTOGRAPH_VERBOSITY", "0")
+    # Reuse memory, or each training step spends much of its time getting fresh pages.
+    os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
 
     # The first messages come from C++ before it reads any log setting.
     sys.stderr.flush()

@@ -36,19 +36,21 @@ class CRF(keras.layers.Layer):
         start, between, end = self._scores()
         stay = ops.zeros_like(emissions[:, 0], "int32") + ops.arange(self.tags)
 
-        def extend(carried: tuple[Tensor, Tensor], inputs: Any) -> tuple[Tensor, Tensor]:
-            (best, _), (emission, real, is_first) = carried, inputs
+        def extend(best: Tensor, inputs: Any) -> tuple[Tensor, Tensor]:
+            emission, real, is_first = inputs
             options = best[:, :, None] + ops.where(is_first, start[None, :], between)
             extended = ops.max(options, axis=1) + emission
             extended -= ops.max(extended, axis=1, keepdims=True)  # keeps long sums precise
             came_from = ops.argmax(options, axis=1)
             return ops.where(real, extended, best), ops.where(real, came_from, stay)
 
-        first = ops.zeros_like(emissions[:, 0]), stay
-        best, came_from = scan(extend, first, self._steps(emissions, lengths))
-        last = ops.argmax(best[-1] + end, axis=1)
-        earlier = scan(_pick, last, came_from, reverse=True)  # earlier[t] is the tag at t - 1
-        return time_major(ops.concatenate([earlier[1:], last[None]], axis=0))
+        def step_back(tag: Tensor, came_from: Tensor) -> tuple[Tensor, Tensor]:
+            return ops.take_along_axis(came_from, tag[:, None], axis=1)[:, 0], tag
+
+        nothing = ops.zeros_like(emissions[:, 0])
+        best, came_from = scan(extend, nothing, self._steps(emissions, lengths))
+        _, path = scan(step_back, ops.argmax(best + end, axis=1), came_from, reverse=True)
+        return time_major(path)
 
     def log_likelihood(self, emissions: Tensor, tags: Tensor, lengths: Tensor) -> Tensor:
         """[batch]: the log-probability of the paths `tags`; 0 for an empty sequence."""
@@ -101,32 +103,29 @@ class CRF(keras.layers.Layer):
         """[batch, time, tags]: the summed score of all beginnings that end in each tag."""
         start, between, _ = self._scores()
 
-        def extend(total: Tensor, inputs: Any) -> Tensor:
+        def extend(total: Tensor, inputs: Any) -> tuple[Tensor, Tensor]:
             emission, real, is_first = inputs
             arriving = ops.where(is_first, start, _log_matmul(total, between))
-            return ops.where(real, arriving + emission, total)
+            total = ops.where(real, arriving + emission, total)
+            return total, total
 
         nothing = ops.zeros_like(emissions[:, 0])
-        return time_major(scan(extend, nothing, self._steps(emissions, lengths)))
+        return time_major(scan(extend, nothing, self._steps(emissions, lengths))[1])
 
     def _backward(self, emissions: Tensor, lengths: Tensor) -> Tensor:
         """[batch, time, tags]: the summed score of all endings that follow each tag."""
         _, between, end = self._scores()
 
-        def extend(total: Tensor, inputs: Any) -> Tensor:
+        def extend(total: Tensor, inputs: Any) -> tuple[Tensor, Tensor]:
             emission, real, _ = inputs
-            return ops.where(real, _log_matmul(total + emission, ops.transpose(between)), total)
+            earlier = _log_matmul(total + emission, ops.transpose(between))
+            return ops.where(real, earlier, total), total
 
         ending = ops.zeros_like(emissions[:, 0]) + end
-        totals = scan(extend, ending, self._steps(emissions, lengths), reverse=True)
-        return time_major(ops.concatenate([totals[1:], ending[None]], axis=0))
+        return time_major(scan(extend, ending, self._steps(emissions, lengths), reverse=True)[1])
 
 
 def _log_matmul(rows: Tensor, matrix: Tensor) -> Tensor:
     """log(exp(rows) @ exp(matrix)) without overflow; a sum that underflows counts as 1e-30."""
     peak = ops.stop_gradient(ops.max(rows, axis=1, keepdims=True))
     return ops.log(ops.matmul(ops.exp(rows - peak), ops.exp(matrix)) + 1e-30) + peak
-
-
-def _pick(tag: Tensor, came_from: Tensor) -> Tensor:
-    return ops.take_along_axis(came_from, tag[:, None], axis=1)[:, 0]

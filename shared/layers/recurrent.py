@@ -5,12 +5,13 @@ the input projection and sums the weights' gradients step by step. Here the loop
 product each way and the rest is done for all steps at once, which on a CPU is much faster.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import keras
 from keras import ops
 
-from seqwright.shared.layers.cells import CELLS, Cell, State
+from seqwright.shared.layers.cells import CELLS, Cell, Memo, State
 from seqwright.shared.layers.dropout import Dropout
 from seqwright.shared.layers.sequences import Shape, Tensor, length_mask, scan, time_major
 
@@ -61,13 +62,13 @@ class Recurrent(keras.layers.Layer):
         projected = ops.matmul(time_major(inputs), self.kernel) + self.bias  # [time, batch, width]
         weights = self.drop(ops.convert_to_tensor(self.recurrent_kernel), training=training)
 
-        def run(projected: Tensor, weights: Tensor, state: Tensor, real: Tensor) -> Any:
-            loop = _Loop(self.cell, self.backwards, projected, weights, state, real)
-            return (loop.result, loop.gradients) if training else loop.result
+        def run(*tensors: Tensor) -> Any:
+            return _through_time(self.cell, self.backwards, *tensors)
 
-        outputs, state = (ops.custom_gradient(run) if training else run)(
-            projected, weights, state, real
-        )
+        if training:
+            outputs, state = ops.custom_gradient(run)(projected, weights, state, real)
+        else:  # a custom gradient cannot go into a SavedModel
+            (outputs, state), _ = run(projected, weights, state, real)
         return time_major(outputs), state
 
     def compute_output_shape(self, inputs_shape: Shape) -> Any:
@@ -83,55 +84,39 @@ class Recurrent(keras.layers.Layer):
         return ops.cast(is_keep_gate, dtype) * float(self.kind == "lstm")
 
 
-class _Loop:
-    """A pass through time that remembers enough to go back. All arrays are [time, batch, ...]."""
+def _through_time(
+    cell: Cell, backwards: bool, projected: Tensor, weights: Tensor, state: Tensor, real: Tensor
+) -> tuple[tuple[Tensor, Tensor], Callable[..., tuple[Tensor, ...]]]:
+    """The outputs and the last state, and a function from their gradients to the arguments'.
 
-    def __init__(
-        self,
-        cell: Cell,
-        backwards: bool,
-        projected: Tensor,
-        weights: Tensor,
-        state: Tensor,
-        real: Tensor,
-    ) -> None:
-        self.cell, self.backwards, self.weights, self.real = cell, backwards, weights, real
-        self.first = tuple(ops.split(state, cell.states, axis=-1))
+    Sequences are [time, batch, ...] here.
+    """
 
-        def step(carried: tuple[State, Tensor], inputs: tuple[Tensor, Tensor]) -> Any:
-            (state, _), (x, real) = carried, inputs
-            state, memo = cell.forward(x, ops.matmul(state[0], weights), state)
-            return tuple(part * real for part in state), memo
+    def forward(state: State, inputs: tuple[Tensor, Tensor]) -> Any:
+        x, real = inputs
+        state, memo = cell.forward(x, ops.matmul(state[0], weights), state)
+        state = tuple(part * real for part in state)
+        return state, (state[0], memo)
 
-        blank_memo = ops.zeros_like(cell.forward(projected[0], projected[0], self.first)[1])
-        self.states, self.memos = scan(step, (self.first, blank_memo), (projected, real), backwards)
-        last = [part[0 if backwards else -1] for part in self.states]
-        self.result = self.states[0], ops.concatenate(last, axis=-1)
-        self.blank = ops.zeros_like(projected[0])
+    first = tuple(ops.split(state, cell.states, axis=-1))
+    last, (outputs, memos) = scan(forward, first, (projected, real), backwards)
 
-    def gradients(self, *args: Any, upstream: Any = None) -> tuple[Tensor, ...]:
-        """From the gradients at the result to those at `projected`, `weights`, `state`, `real`."""
+    def gradients(*args: Any, upstream: Any = None) -> tuple[Tensor, ...]:
         d_outputs, d_last = keras.tree.flatten(args if upstream is None else upstream)
-        before = tuple(map(self._shifted, self.states, self.first))
-        transposed = ops.transpose(self.weights)
+        transposed = ops.transpose(weights)
 
-        def step(carried: tuple[State, Tensor, Tensor], inputs: Any) -> Any:
-            (d_later, _, _), (d_output, real, before, after, memo) = carried, inputs
+        def backward(d_later: State, inputs: tuple[Tensor, Tensor, Memo]) -> Any:
+            d_output, real, memo = inputs
             d_state = tuple(d * real for d in (d_later[0] + d_output, *d_later[1:]))
-            d_x, d_r, d_before = self.cell.backward(d_state, before, after, memo)
-            return (d_before[0] + ops.matmul(d_r, transposed), *d_before[1:]), d_x, d_r
+            d_x, (d_previous, *d_rest) = cell.backward(d_state, memo)
+            return (d_previous + ops.matmul(cell.d_r(d_x, memo), transposed), *d_rest), d_x
 
-        d_states, d_projected, d_recurrent = scan(
-            step,
-            (tuple(ops.split(d_last, self.cell.states, axis=-1)), self.blank, self.blank),
-            (ops.convert_to_tensor(d_outputs), self.real, before, self.states, self.memos),
-            reverse=not self.backwards,
+        d_last = tuple(ops.split(d_last, cell.states, axis=-1))
+        d_first, d_projected = scan(backward, d_last, (d_outputs, real, memos), not backwards)
+        previous = [outputs[1:], first[0][None]] if backwards else [first[0][None], outputs[:-1]]
+        d_weights = ops.tensordot(
+            ops.concatenate(previous), cell.d_r(d_projected, memos), axes=[[0, 1], [0, 1]]
         )
-        d_weights = ops.tensordot(before[0], d_recurrent, axes=[[0, 1], [0, 1]])
-        d_first = ops.concatenate([d[-1 if self.backwards else 0] for d in d_states], axis=-1)
-        return d_projected, d_weights, d_first, ops.zeros_like(self.real)
+        return d_projected, d_weights, ops.concatenate(d_first, axis=-1), ops.zeros_like(real)
 
-    def _shifted(self, states: Tensor, first: Tensor) -> Tensor:
-        """The state that each step started from."""
-        parts = [states[1:], first[None]] if self.backwards else [first[None], states[:-1]]
-        return ops.concatenate(parts, axis=0)
+    return (outputs, ops.concatenate(last, axis=-1)), gradients

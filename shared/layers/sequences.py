@@ -32,11 +32,34 @@ def time_major(sequences: Tensor) -> Tensor:
     return ops.transpose(sequences, (1, 0, *range(2, len(sequences.shape))))
 
 
-def scan(step: Callable[[Any, Any], Any], state: Any, inputs: Any, reverse: bool = False) -> Any:
-    """Apply `state = step(state, input)` along the first axis, and return every state."""
-    if keras.backend.backend() == "tensorflow":
-        # ops.scan sets no bound on its loop here, and XLA needs one to differentiate it.
-        import tensorflow as tf
+def scan(
+    step: Callable[[Any, Any], tuple[Any, Any]], state: Any, inputs: Any, reverse: bool = False
+) -> tuple[Any, Any]:
+    """Run `state, output = step(state, input)` along the first axis of `inputs`.
 
-        return tf.scan(step, inputs, state, reverse=reverse)
-    return ops.scan(lambda *pair: (step(*pair),) * 2, state, inputs, reverse=reverse)[1]
+    Returns the last state and the stacked outputs. All three may be nested tuples.
+    """
+    if keras.backend.backend() != "tensorflow":
+        return ops.scan(step, state, inputs, reverse=reverse)
+
+    # Under TensorFlow, ops.scan can only stack outputs that are shaped like the state, and sets
+    # no bound on its loop, which XLA needs to differentiate it.
+    import tensorflow as tf
+
+    each, steps = tf.nest.map_structure, tf.shape(tf.nest.flatten(inputs)[0])[0]
+    sources = each(lambda x: tf.TensorArray(x.dtype, steps).unstack(x), inputs)
+    like = step(state, each(lambda x: x[0], inputs))[
+        1
+    ]  # never run in a graph: only its types count
+
+    def body(done: Tensor, before: Any, stacks: Any) -> tuple[Tensor, Any, Any]:
+        time = steps - 1 - done if reverse else done
+        after, output = step(before, each(lambda source: source.read(time), sources))
+        after = each(lambda new, old: tf.ensure_shape(new, old.shape), after, state)
+        return done + 1, after, each(lambda stack, y: stack.write(time, y), stacks, output)
+
+    stacks = each(lambda y: tf.TensorArray(y.dtype, steps, element_shape=y.shape), like)
+    _, state, stacks = tf.while_loop(
+        lambda done, *_: done < steps, body, (0, state, stacks), maximum_iterations=steps
+    )
+    return state, each(lambda stack: stack.stack(), stacks)

@@ -17,7 +17,8 @@ PASSAGE = 1000
 """About this many characters make one example."""
 CONTEXT = 250
 SHORTEST_CORPUS = 1000
-_SHARES = {"dev": 0.03, "test": 0.1}
+_STRETCHES = (("train", 0.45), ("dev", 0.48), ("train", 0.9), ("test", 1))
+"""Each with the share of the text at which it ends."""
 
 
 def read_passages(path: Path, config: LmData, findings: Findings) -> Iterator[Passage]:
@@ -49,7 +50,10 @@ def read_passages(path: Path, config: LmData, findings: Findings) -> Iterator[Pa
 def cut_in_order(
     passages: Split[Passage], missing: Sequence[str], between_words: bool
 ) -> Iterator[tuple[str, Passage]]:
-    """The last tenth is the test split, and the 3% before it the development split."""
+    """The last tenth is the test split, and 3% from the middle the development split.
+
+    The training text thus runs right up to the test text, as it does in published figures.
+    """
     total = sum(len(passage.text) for passage in passages)
     if total < SHORTEST_CORPUS:
         raise UserError(
@@ -57,20 +61,23 @@ def cut_in_order(
             f"Give at least {SHORTEST_CORPUS:,}; a fair model needs some 100,000.",
             Path(next(iter(passages)).origin.file),
         )
-    names = ["train", *missing]
-    ends = [int(total * (1 - sum(_SHARES[n] for n in names[i + 1 :]))) for i in range(len(names))]
+    stretches = [
+        (name if name in missing else "train", int(total * share)) for name, share in _STRETCHES
+    ]
     position = 0
     for passage in passages:
-        while position + len(passage.text) > ends[0]:
-            cut = max(0, ends.pop(0) - position)
+        while position + len(passage.text) > stretches[0][1]:
+            name, end = stretches.pop(0)
+            cut = max(0, end - position)
             if between_words and (space := re.search(r"\s", passage.text[cut:])):
                 cut += space.start()
             head, passage = _divide(passage, cut)
             position += cut
-            yield from [(names[0], head)] if head.text else []
-            names.pop(0)
+            if head.text:
+                yield name, head
         position += len(passage.text)
-        yield from [(names[0], passage)] if passage.text else []
+        if passage.text:
+            yield stretches[0][0], passage
 
 
 def _looks_like_list(lines: Sequence[str]) -> bool:

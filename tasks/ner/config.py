@@ -27,8 +27,6 @@ class NerModel(EncoderConfig):
     """Share of the words that training replaces by the unknown word."""
     rare_word_dropout: Share = 0.5
     """The same for words that were seen only once or twice."""
-    spelling_dropout: Share = 0.1
-    """Share of the words whose spelling training hides."""
 
 
 class NerConfig(Config):

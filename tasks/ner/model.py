@@ -26,7 +26,6 @@ class Tagger(keras.Model):
             len(vocabulary.characters), config.character_size, config.filters
         )
         self.casing = keras.layers.Embedding(len(CASINGS) + 1, CASING_SIZE)
-        self.hide_spelling = Dropout(config.spelling_dropout)
         self.drop = Dropout(config.dropout)
         self.encoder = SequenceEncoder.from_settings(config)
         self.emit = keras.layers.Dense(len(tag_set.tags), dtype="float32")
@@ -41,11 +40,9 @@ class Tagger(keras.Model):
 
     def call(self, ids: Mapping[str, Tensor], training: bool = False) -> Tensor:
         """The featurizer's ids, each [batch, time, ...], to emissions [batch, time, tags]."""
-        spelling = self.spelling(ids["characters"])
-        shown = self.hide_spelling(ops.ones_like(spelling[:, :, :1]), training=training)
         features = [
             self.words(self.forget(ids["words"], training=training)),
-            spelling * shown,
+            self.spelling(ids["characters"]),
             self.casing(ids["casing"]),
         ]
         inputs = self.drop(ops.concatenate(features, axis=-1), training=training)

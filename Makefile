@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+DEMO := saved_models/demo
+
+.PHONY: install demo test test-slow lint
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml requirements.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -r requirements.txt -e '.[dev]'
+	touch $@
+
+# --resume makes a second `make demo` reuse the runs of the first.
+demo: install
+	$(BIN)/seqwright train dates --out $(DEMO)-dates --resume
+	$(BIN)/seqwright train ner --data sample --out $(DEMO)-ner --resume
+	$(BIN)/seqwright predict $(DEMO)-dates "Tuesday the 3rd of March, 1998" "le 1er août 2024 à 9h" \
+		"05/06/2018" "30 Feb 2020" "won 6-4 6-2"
+	$(BIN)/seqwright predict $(DEMO)-ner "Zoë Moreau of Harbour Bank flew to Lisbon on Monday."
+	@echo "Open $(DEMO)-dates/report/index.html and $(DEMO)-ner/report/index.html"
+
+test: install
+	$(BIN)/pytest
+
+test-slow: install
+	$(BIN)/pytest -m slow
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports

@@ -1,0 +1,70 @@
+"""One tiny run per task, trained once and shared by all tests."""
+
+import functools
+import shutil
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+import seqwright
+from seqwright.cli import main
+from seqwright.shared.runtime import start_tensorflow
+from seqwright.tasks import TASKS
+
+start_tensorflow()
+settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+TINY = {
+    "ner": {"min_steps": 150, "units": 32, "filters": 32, "learning_rate": 0.02},
+    "sentiment": {"min_steps": 60, "units": 16},
+    "lm": {"min_steps": 120, "epochs": 1, "units": 64, "batch_tokens": 512, "length": 30},
+    "dates": {"epochs": 7, "units": 48, "decoder_units": 64, "batch_tokens": 1024, "shapes": 2},
+}
+
+
+@pytest.fixture(scope="session")
+def tiny_settings():
+    return lambda task: {"checks": 2, **TINY[task]}
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, tiny_settings):
+    """From a task's name to its run. Tests must not change the run's folder."""
+
+    @functools.cache
+    def train(task):
+        out = tmp_path_factory.mktemp(task) / "run"
+        return seqwright.train(task, "sample", settings=tiny_settings(task), out=out)
+
+    return train
+
+
+@pytest.fixture(scope="session", params=list(TASKS))
+def run(request, trained):
+    """Each task's run in turn. A new task inherits every test that takes this."""
+    return trained(request.param)
+
+
+@pytest.fixture
+def copy_of(trained, tmp_path):
+    return lambda task: shutil.copytree(trained(task).path, tmp_path / f"{task} copy é")
+
+
+@pytest.fixture
+def cli():
+    return lambda *words, **options: CliRunner().invoke(
+        main, list(map(str, words)), catch_exceptions=False, **options
+    )
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write

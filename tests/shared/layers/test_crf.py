@@ -1,0 +1,76 @@
+"""The CRF against a sum over every path."""
+
+import itertools
+
+import numpy as np
+import pytest
+from scipy.special import logsumexp
+
+from seqwright.shared.layers import CRF
+from seqwright.tasks.ner.tags import TagSet
+
+LEGAL = np.array(TagSet(("X",), plain=False).legal_transitions())
+LENGTHS = np.array([4, 2, 1])
+RANDOM = np.random.default_rng(0)
+EMISSIONS = RANDOM.normal(0, 2, (3, 4, 5)).astype("float32")
+TRANSITIONS = RANDOM.normal(size=(6, 6)).astype("float32")
+
+
+@pytest.fixture(scope="module")
+def crf():
+    layer = CRF(5, LEGAL)
+    layer.set_weights([TRANSITIONS])
+    return layer
+
+
+def probabilities(row):
+    scores = {}
+    for path in itertools.product(range(5), repeat=LENGTHS[row]):
+        steps = list(itertools.pairwise([-1, *path, -1]))
+        if all(LEGAL[step] for step in steps):
+            emitted = sum(EMISSIONS[row, time, tag] for time, tag in enumerate(path))
+            scores[path] = emitted + sum(TRANSITIONS[step] for step in steps)
+    return {path: np.exp(score - logsumexp([*scores.values()])) for path, score in scores.items()}
+
+
+def in_batch(path):
+    return np.tile(np.pad(path, (0, 4 - len(path))), (3, 1))
+
+
+@pytest.mark.parametrize("row", range(3))
+def test_likelihood(crf, row):
+    for path, probability in probabilities(row).items():
+        got = crf.log_likelihood(EMISSIONS, in_batch(path), LENGTHS)[row]
+        assert got == pytest.approx(np.log(probability), abs=1e-4)
+
+
+@pytest.mark.parametrize("row", range(3))
+def test_viterbi(crf, row):
+    paths = probabilities(row)
+    assert tuple(crf(EMISSIONS, LENGTHS)[row, : LENGTHS[row]]) == max(paths, key=paths.get)
+
+
+@pytest.mark.parametrize("row", range(3))
+def test_marginals(crf, row):
+    expected = np.zeros((LENGTHS[row], 5))
+    for path, probability in probabilities(row).items():
+        expected[range(len(path)), path] += probability
+    got = np.exp(crf.marginals(EMISSIONS, LENGTHS)[row, : LENGTHS[row]])
+    np.testing.assert_allclose(got, expected, atol=1e-5)
+
+
+def test_the_probability_of_a_span(crf):
+    path = (0, 1, 3, 0)  # O B E O
+    expected = sum(p for other, p in probabilities(0).items() if other[1:3] == path[1:3])
+    first = crf.marginals(EMISSIONS, LENGTHS)[0, 1, 1]
+    second = crf.conditionals(EMISSIONS, in_batch(path), LENGTHS)[0, 2]
+    assert np.exp(first + second) == pytest.approx(expected, rel=1e-4)
+
+
+def test_only_legal_paths_come_out_however_strong_the_emissions(crf):
+    wants_inside = np.tile(np.array([0, 0, 60, 0, 0], "float32"), (1, 4, 1))
+    assert crf(wants_inside, np.array([4])).numpy().tolist() == [[1, 2, 2, 3]]
+
+
+def test_an_empty_row_adds_nothing(crf):
+    assert crf.log_likelihood(EMISSIONS, in_batch(()).astype(int), np.array([0, 0, 0]))[0] == 0

@@ -1,0 +1,104 @@
+import os
+import signal
+
+import numpy as np
+import pytest
+
+import seqwright
+from seqwright.api import training
+from seqwright.shared.training.loop import Trainer
+from seqwright.shared.training.step import TrainStep
+
+SMALL = {"units": 8, "checks": 3, "dropout": 0.3, "averaging": 0.9}
+
+
+@pytest.fixture
+def train(monkeypatch):
+    """`seqwright.train` on the sample, without the export and the report."""
+
+    def train(task, out, settings=(), **options):
+        settings = SMALL | dict(settings)
+        return seqwright.train(task, "sample", settings=settings, out=out, **options)
+
+    monkeypatch.setattr(training, "publish_learner", lambda *args: None)
+    monkeypatch.setattr(training, "evaluate", lambda run: None)
+    return train
+
+
+def last_state(run):
+    with np.load(max(run.folder.checkpoints.glob("step-*"))) as arrays:
+        return [arrays[name].tobytes() for name in arrays if name != "history"]
+
+
+def at_step(monkeypatch, number, action):
+    original = TrainStep.__call__
+
+    def call(self, batches, step, rate):
+        result = original(self, batches, step, rate)
+        return (action() or result) if step == number else result
+
+    monkeypatch.setattr(TrainStep, "__call__", call)
+
+
+@pytest.mark.parametrize(
+    "task",
+    ["lm", "ner", *(pytest.param(t, marks=pytest.mark.slow) for t in ("sentiment", "dates"))],
+)
+def test_4_an_interrupted_run_resumes_to_the_same_bits(task, train, tmp_path, monkeypatch):
+    whole = train(task, tmp_path / "whole", max_steps=9)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        at_step(patch, 4, lambda: os.kill(os.getpid(), signal.SIGTERM))
+        train(task, tmp_path / "broken", max_steps=9)
+    if task == "lm":  # the checkpoint before a damaged one serves as well
+        (tmp_path / "broken/checkpoints/step-000000005.npz").write_bytes(b"PK half a file")
+    resumed = train(task, tmp_path / "broken", max_steps=9, resume=True)
+    assert last_state(resumed) == last_state(whole)
+    assert resumed.folder.history.checks == whole.folder.history.checks
+
+
+def test_the_best_model_is_kept_and_not_the_last(train, tmp_path, monkeypatch):
+    original = TrainStep.__call__
+    monkeypatch.setattr(  # the last third of the steps go uphill
+        TrainStep, "__call__", lambda s, b, n, rate: original(s, b, n, -0.5 if n >= 6 else rate)
+    )
+    run = train("lm", tmp_path / "run", max_steps=9)
+    dev, history = list(run.folder.split("dev")), run.folder.history
+    export = seqwright.api.run.Export(run.learner(run.folder.config).serving().signatures)
+    loss = run.task.score(dev, run.task.attempt(export, dev, run.folder.config))["loss"].value
+    assert history.best.step == 6
+    assert loss == pytest.approx(history.best.score) and loss < history.checks[-1].score
+
+
+def test_a_time_limit_becomes_a_step_count_and_changes_nothing_else(train, tmp_path, monkeypatch):
+    original = Trainer._steps_until
+    monkeypatch.setattr(Trainer, "_steps_until", lambda *args: min(original(*args), 7))
+    limited = train("lm", tmp_path / "limited", max_minutes=1, settings={"xla": "off"})
+    counted = train("lm", tmp_path / "counted", max_steps=7)
+    assert last_state(limited) == last_state(counted)
+
+
+def test_a_nan_loss_stops_the_run_and_keeps_the_best_weights(train, tmp_path, monkeypatch):
+    at_step(monkeypatch, 4, lambda: (float("nan"), 1.0))
+    with pytest.raises(seqwright.UserError, match="nan at step 5"):
+        train("lm", tmp_path / "run", max_steps=9)
+    weights = seqwright.load(tmp_path / "run").keras_model().get_weights()
+    assert all(np.isfinite(array).all() for array in weights)
+
+
+@pytest.mark.parametrize(
+    ("task", "settings"),
+    [
+        ("ner", {"head": "softmax", "encoder": "transformer", "precision": "mixed_bfloat16"}),
+        ("sentiment", {"pooling": "max", "encoder": "rnn", "bag": False, "accumulate": 2}),
+        ("dates", {"encoder": "transformer", "decoder": "gru", "precision": "mixed_float16"}),
+        (
+            "lm",
+            {"encoder": "feedforward", "unit": "word", "tied": True, "precision": "mixed_bfloat16"},
+        ),
+        ("lm", {"encoder": "transformer", "xla": "on"}),
+    ],
+)
+def test_other_settings_train_too(task, settings, train, tmp_path):
+    run = train(task, tmp_path / "run", settings | {"checks": 1, "dropout": 0}, max_steps=40)
+    losses = [point.loss for point in run.folder.history.curve]
+    assert np.mean(losses[-10:]) < np.mean(losses[:5])

@@ -1,0 +1,97 @@
+"""Two virtual CPU devices need a process of their own, in which this file runs as a script."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+NO_RANDOMNESS = {"dropout": 0, "recurrent_dropout": 0, "word_dropout": 0, "rare_word_dropout": 0}
+NO_RANDOMNESS |= {"input_dropout": 0}
+
+
+@pytest.mark.parametrize(
+    "tasks", [("ner", "lm"), pytest.param(("sentiment", "dates"), marks=pytest.mark.slow)]
+)
+def test_5_two_replicas_train_as_one_does(tasks):
+    result = subprocess.run([sys.executable, __file__, *tasks], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr[-3000:]
+    assert result.stdout.split() == list(tasks)
+
+
+def weights_after_training(name, strategy):
+    import numpy as np
+
+    from seqwright.api.training import configure
+    from seqwright.shared.data.loading import load_data
+    from seqwright.shared.training.step import TrainStep
+    from seqwright.tasks import TASKS
+
+    task = TASKS[name]
+    fields = type(task.config_type().model).model_fields
+    settings = {key: value for key, value in NO_RANDOMNESS.items() if key in fields}
+    # 96 tokens give an odd number of rows, and a low limit makes every step clip.
+    settings |= {"units": 8, "batch_tokens": 96, "optimizer": "sgd", "clip_norm": 0.05}
+    config = configure(task, "sample", None, settings)
+    with tempfile.TemporaryDirectory() as folder, strategy.scope():
+        data = load_data(task, task.named_sets["sample"].fetch(), config, Path(folder))
+        learner, random = task.learner(config, data.vocabulary), np.random.default_rng(0)
+        learner.model.set_weights([random.normal(0, 0.3, w.shape) for w in learner.model.weights])
+        batches = learner.batches(data.splits["train"])
+        step = TrainStep(learner, config.training, batches[0], xla=False)
+    return [step([batches[number]], number, 1.0) for number in range(6)], step.weights()
+
+
+def dropout_differs_between_replicas(strategy):
+    import keras
+    import numpy as np
+    import tensorflow as tf
+
+    from seqwright.shared.config import TrainingConfig
+    from seqwright.shared.contract import Learner, Loss
+    from seqwright.shared.layers import Dropout
+    from seqwright.shared.training.step import TrainStep
+
+    class Masked(Learner):
+        batches = serving = None
+
+        def __init__(self):
+            dense = keras.layers.Dense(1, use_bias=False, kernel_initializer="zeros")
+            self.model = keras.Sequential([keras.Input((64,)), Dropout(0.5), dense])
+
+        def loss(self, batch, state):
+            return Loss(
+                tf.reduce_sum(self.model(tf.reshape(batch["x"], [-1, 64]), training=True)), 1
+            )
+
+    batch = {"x": np.ones((2, 64), "float32")}
+    with strategy.scope():
+        step = TrainStep(Masked(), TrainingConfig(optimizer="sgd", clip_norm=0), batch, xla=True)
+    step([batch], 0, 1.0)
+    return set(step.weights()[0].ravel()) == {0, -1, -2}  # kept by no replica, by one, by both
+
+
+if __name__ == "__main__":
+    import numpy as np
+    import tensorflow as tf
+
+    two = [tf.config.LogicalDeviceConfiguration()] * 2
+    tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU")[0], two)
+
+    import seqwright
+    from seqwright.shared.training.step import find_strategy
+
+    mirrored = find_strategy()
+    assert mirrored.num_replicas_in_sync == 2
+    assert dropout_differs_between_replicas(mirrored)
+    for name in sys.argv[1:]:
+        one, both = (
+            weights_after_training(name, s) for s in (tf.distribute.get_strategy(), mirrored)
+        )
+        for ours, theirs in zip(tf.nest.flatten(one), tf.nest.flatten(both), strict=True):
+            np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-5)
+        print(name)
+    with tempfile.TemporaryDirectory() as folder:
+        run = seqwright.train(sys.argv[1], "sample", max_steps=2, out=Path(folder, "run"))
+        assert run.folder.history.step == 2

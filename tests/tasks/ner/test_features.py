@@ -1,0 +1,57 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from hypothesis import given
+from hypothesis import strategies as st
+
+from seqwright.shared import text_ops
+from seqwright.tasks.ner import features
+from seqwright.tasks.ner.token_rules import TokenRules
+
+LEARNT = TokenRules.learn(Counter({"Mr.": 3, "end.": 1, "end": 5, "'s": 4, "well-off": 2}))
+
+
+def tokens(text, rules):
+    return [
+        token.decode() for token in features.tokenize(tf.constant([text]), rules).text[0].numpy()
+    ]
+
+
+@pytest.mark.parametrize(
+    ("rules", "text", "expected"),
+    [
+        (LEARNT, "Mr. O'Neill's U.S.-led end.", "Mr. O'Neill 's U.S.-led end ."),
+        (LEARNT, "(well-off), 1,000.5 at 10:30!", "( well-off ) , 1,000.5 at 10:30 !"),
+        (LEARNT, "Bo 's www.a.org/x...", "Bo 's www.a.org/x ..."),
+        (TokenRules(), "Don’t, l'Europe-wide\u00a0東京に", "Do n’t , l' Europe - wide 東 京 に"),
+    ],
+)
+def test_tokens_worked_by_hand(rules, text, expected):
+    assert tokens(text, rules) == expected.split()
+
+
+@given(st.lists(st.text("aZé\u0301ß9 .,'’-snt\n\u00a0🙂東_", max_size=25), min_size=1, max_size=4))
+@pytest.mark.parametrize("rules", [LEARNT, TokenRules()])
+def test_tensorflow_and_python_agree_on_offsets_and_lose_no_character(rules, texts):
+    found = features.tokenize(tf.constant(texts), rules)
+    starts, ends = text_ops.code_point_offsets(tf.constant(texts), found.start, found.end)
+    for text, start, end in zip(texts, starts.to_list(), ends.to_list(), strict=True):
+        offsets = list(zip(start, end, strict=True))
+        assert offsets == rules.offsets(text)
+        assert "".join(text[a:b] for a, b in offsets) == "".join(text.split())
+
+
+def test_sentences_end_at_stops_and_headings_but_not_inside_wrapped_prose():
+    text = tf.constant([f"News\nMr. Bo left. He went{' far' * 15} to New\nYork. or not\n\nthen"])
+    found = features.tokenize(text, LEARNT)
+    starts = features.sentence_starts(text, found).numpy()
+    assert found.text.flat_values.numpy()[starts].tolist() == [b"News", b"Mr.", b"He", b"then"]
+
+
+def test_an_endless_sentence_is_cut_between_lower_case_words():
+    words = np.array(["Big", "Long", "Name", "and", "so"] * 200)
+    cuts = np.flatnonzero(features.cut_long_sentences(words, np.arange(1000) == 0))
+    assert set(words[cuts[1:]]) == {"so"}
+    assert np.diff([*cuts, 1000]).max() <= 3 * features.PIECE

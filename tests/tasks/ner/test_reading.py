@@ -1,0 +1,115 @@
+import json
+
+import pytest
+
+from seqwright.shared.data.examples import Findings
+from seqwright.shared.errors import UserError
+from seqwright.tasks.ner.config import NerData
+from seqwright.tasks.ner.reading import read_tagged
+
+TEXT = "Ada Okafor left Oslo"
+WORDS = TEXT.split()
+IOB2 = ["B-PER", "I-PER", "O", "B-LOC"]
+SPANS = [[0, 10, "PER"], [16, 20, "LOC"]]
+
+
+def read(path, findings=None, **options):
+    return [e.expected() for e in read_tagged(path, NerData(**options), findings or Findings())]
+
+
+def columns(layout, tags=IOB2):
+    pairs = enumerate(zip(WORDS, tags, strict=True), 1)
+    return "".join(layout.format(n=n, word=word, tag=tag) + "\n" for n, (word, tag) in pairs)
+
+
+def label_studio(text, *spans):
+    values = [{"start": s, "end": e, "text": quote, "labels": [y]} for s, e, quote, y in spans]
+    result = [{"type": "labels", "value": value} for value in values]
+    return json.dumps([{"data": {"text": text}, "annotations": [{"result": result}]}], indent=1)
+
+
+FORMS = {
+    "iob1.train": "-DOCSTART- -X- O O\n\n"
+    + columns("{word} NN I-NP {tag}", ["I-PER", "I-PER", "O", "I-LOC"]),
+    "bioes.txt": columns("{word}\t{tag}\r", ["B-PER", "E-PER", "O", "S-LOC"]) + " \t\n",
+    "bilou": columns("{word}  {tag}", ["B-PER", "L-PER", "O", "U-LOC"]),
+    "numbered.iob2": f"# sent_id = 1\n# text = {TEXT}\n"
+    + columns("{n}\t{word}\t{tag}\t{tag}#O\ts"),
+    "headed.tsv": "\ufefftoken\ttag\n" + columns("{word}\t{tag}"),
+    "tokens.jsonl": json.dumps({"tokens": WORDS, "ner_tags": IOB2}),
+    "doccano.jsonl": json.dumps({"id": 1, "text": TEXT, "label": SPANS}),
+    "relations.jsonl": json.dumps(
+        {
+            "text": TEXT,
+            "entities": [{"start_offset": s, "end_offset": e, "label": y} for s, e, y in SPANS],
+        }
+    ),
+    "sloppy.txt": json.dumps({"text": TEXT, "spans": [[15, 20, "LOC"], [0, 11, "PER"]]}),
+    "studio.json": label_studio(TEXT, (0, 10, "Ada Okafor", "PER"), (16, 20, "Oslo", "LOC")),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_format_gives_the_same_entities(write, name):
+    assert read(write(name, FORMS[name])) == ["[Ada Okafor](PER) left [Oslo](LOC)"]
+
+
+def test_the_column_is_named_and_can_be_chosen(write):
+    path, findings = write("a", FORMS["iob1.train"]), Findings()
+    assert read(path, findings, tag_column="2") == ["[Ada](NN) [Okafor](NN) [left](NN) [Oslo](NN)"]
+    assert findings.notes == [f"{path}: plain tags from column 2."]
+
+
+def test_conllu_gives_parts_of_speech_and_keeps_the_raw_text(write):
+    rows = [
+        "1-2 don't _ _ _",
+        "1 do do AUX VB",
+        "2 n't not PART RB",
+        "2.1 go go VERB VB",
+        "3 ! ! PUNCT .",
+    ]
+    path = write(
+        "a.conllu",
+        "# text = don't!\n" + "".join("\t".join(r.split() + ["_"] * 5) + "\n" for r in rows),
+    )
+    assert read(path) == ["[do](AUX)[n't](PART)[!](PUNCT)"]
+    assert read(path, tag_column="xpos") == ["[do](VB)[n't](RB)[!](.)"]
+
+
+def test_zero_and_one_are_plain_tags(write):
+    assert read(write("a", "Ada 1\nleft 0\n")) == ["[Ada](1) [left](0)"]
+
+
+def test_a_hashtag_is_a_token_and_not_a_comment(write):
+    assert read(write("a", "#\tO\n#oslo\tB-LOC\n\n#a=b\tO\n")) == ["# [#oslo](LOC)", "#a=b"]
+
+
+def test_offsets_that_count_an_emoji_twice_are_mended_by_their_quote(write):
+    assert read(write("a.json", label_studio("🙂 Oslo", (3, 7, "Oslo", "LOC")))) == [
+        "🙂 [Oslo](LOC)"
+    ]
+
+
+def test_of_overlapping_spans_the_longest_is_kept_and_the_line_named(write):
+    line, findings = json.dumps({"text": TEXT, "spans": [[4, 10, "ORG"], *SPANS]}), Findings()
+    assert read(write("a.jsonl", "\n" + line), findings) == ["[Ada Okafor](PER) left [Oslo](LOC)"]
+    assert "overlap" in findings.warnings[0] and "line 2" in findings.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        ("Ada B-PER\nleft\nOslo B-LOC\n", "line 2: The line has no tag"),
+        ("Ada B-PER\nNew York B-LOC\nleft O\n", "line 2: The line has 3 columns"),
+        (columns("{word} {tag}") * 2 + "Bo B_PER\n", "line 9: 'B_PER' is not a span tag"),
+        ('{"tokens": ["a", "b"], "tags": ["O"]}', "line 1: There are 2 tokens but 1 tags"),
+        ('{"text": "ab", "spans": [[1, 5, "X"]]}', "line 1: The span 1-5 is empty or outside"),
+        ('{"text": "ab", "spans": [[1, "X"]]}', "line 1: .* is not a span"),
+        ('{"sentence": "ab"}', "line 1: The record has neither"),
+        (label_studio(TEXT, (1, 4, "Ada", "PER")), "line 2: The span 1-4 is 'da ', not 'Ada'"),
+    ],
+)
+def test_a_bad_file_is_refused_by_line(write, content, message):
+    with pytest.raises(UserError, match=message):
+        read(write("bad.txt", content))

@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+import tensorflow as tf
+from scipy.special import softmax
+from sklearn import metrics
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline, make_union
+
+from seqwright.shared.data.vocabulary import Vocabulary
+from seqwright.tasks.sentiment import features
+from seqwright.tasks.sentiment.bag import fit_bags
+from seqwright.tasks.sentiment.calibration import calibrate
+from seqwright.tasks.sentiment.config import SentimentModel
+from seqwright.tasks.sentiment.model import Classifier
+from seqwright.tasks.sentiment.records import SentimentVocabulary
+from seqwright.tasks.sentiment.scoring import metrics_of
+
+
+def test_tokens_worked_by_hand():
+    (tokens,) = features.tokenize(
+        tf.constant(["It’s NOT E\u0301asy<br />Don't🙂🙂 好吃!"])
+    ).to_list()
+    assert b" ".join(tokens).decode() == "it 's not éasy do n't 🙂 🙂 好 吃 !"
+
+
+@pytest.mark.parametrize("labels", [[0, 1, 0, 1, 1], [0, 1, 2, 1, 1]])
+def test_the_bag_gives_what_scikit_learn_gives_from_the_same_texts(labels):
+    def spelling(text):
+        marked = [f"<{word}>" for word in text.split()]
+        return [w[i : i + n] for w in marked for n in (2, 3, 4, 5) for i in range(len(w) - n + 1)]
+
+    texts, new = (
+        ["bad bad tea", "good tea", "not good", "so good", "lovely"],
+        ["lovelier tea", "zz", ""],
+    )
+    config, names = SentimentModel(), tuple(map(str, set(labels)))
+    model = Classifier(config, SentimentVocabulary(names, (), Vocabulary(("a",), 2)))
+    fit_bags(model, texts, labels, config)
+    ngrams = features.ngram_counts(features.tokenize(tf.constant(new)), model.buckets)
+    reference = make_pipeline(
+        make_union(
+            TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True),
+            TfidfVectorizer(analyzer=spelling, sublinear_tf=True),
+        ),
+        LogisticRegression(C=config.bag_freedom, class_weight="balanced"),
+    ).fit(texts, labels)
+    ours = softmax(model.bag_logits(ngrams, len(new)), axis=1)
+    np.testing.assert_allclose(ours, reference.predict_proba(new), atol=2e-3)
+
+
+def test_calibration_undoes_overconfidence_and_ignores_a_useless_path():
+    random = np.random.default_rng(0)
+    true = random.normal(0, 1.5, (4000, 3))
+    labels = np.array([random.choice(3, p=row) for row in softmax(true, axis=1)])
+    mix = calibrate(np.stack([4 * true, random.normal(size=true.shape)]), labels, np.zeros(3))
+    assert mix.trust == pytest.approx([0.25, 0], abs=0.04)
+
+
+def test_scores_agree_with_scikit_learn():
+    wanted, given = np.random.default_rng(0).choice(4, (2, 200), p=[0.7, 0.2, 0.07, 0.03])
+    ours = metrics_of(wanted, given, np.ones(200))
+    assert ours["accuracy"].value == pytest.approx(100 * metrics.accuracy_score(wanted, given))
+    assert ours["macro_f1"].value == pytest.approx(
+        100 * metrics.f1_score(wanted, given, average="macro")
+    )
+
+
+def test_calibration_error_worked_by_hand():
+    # Two answers at 0.95 of which one is right, and two at 0.65 that both are: gaps of .45 and .35.
+    ours = metrics_of(
+        np.array([0, 0, 1, 1]), np.array([0, 1, 1, 1]), np.array([0.95, 0.95, 0.65, 0.65])
+    )
+    assert ours["ece"].value == pytest.approx(40)
+
+
+def test_answers_have_the_users_labels_and_scores_that_sum_to_one(trained):
+    good, bad, blank = trained("sentiment").predict(
+        ["Wonderfully sturdy 🙂", "Awfully flimsy 😞", " "]
+    )
+    assert [good["label"], bad["label"], blank["label"]] == ["positive", "negative", None]
+    assert list(good["scores"]) == ["negative", "neutral", "positive"]
+    assert sum(good["scores"].values()) == pytest.approx(1, abs=1e-4)

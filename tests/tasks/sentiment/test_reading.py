@@ -1,0 +1,87 @@
+import pytest
+
+from seqwright.api.training import configure
+from seqwright.shared.data.examples import Findings, Split
+from seqwright.shared.errors import UserError
+from seqwright.tasks import TASKS
+from seqwright.tasks.sentiment.config import SentimentData
+from seqwright.tasks.sentiment.reading import read_labelled
+from seqwright.tasks.sentiment.records import Labelled, training_pairs
+
+ROWS = [(f"text {n}, really", ["neg", "pos"][n // 5]) for n in range(10)]
+
+
+def read(path, findings=None, **options):
+    return list(read_labelled(path, SentimentData(**options), findings or Findings()))
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["{y} {text}", "__label__{y} {text}", "{text} __label__{y}", "{text}\t{y}", "{y}\t{text}"],
+)
+def test_a_text_per_line(write, line):
+    path = write("data.txt", "".join(line.format(text=text, y=y) + "\n" for text, y in ROWS))
+    assert [(e.text, e.label) for e in read(path)] == ROWS
+
+
+def test_a_folder_per_label(write, tmp_path):
+    for number, (text, label) in enumerate([*ROWS, ("unlabelled", "unsup")]):
+        write(f"{label}/{number}.txt", text)
+    write("pos/.DS_Store", b"\0")
+    write("urls_pos.txt", "not a review")
+    assert [(e.text, e.label) for e in read(tmp_path)] == ROWS
+
+
+def test_trees_train_on_their_phrases_and_two_classes_drop_the_neutral(write):
+    path = write("trees", "(1 (2 not) (3 (4 fun) (2 -LRB-)))\n(2 (2 a) (3 b))\n(4 (4 fun) (2 !))\n")
+    assert [e.label for e in read(path)] == ["negative", "neutral", "very positive"]
+    assert list(training_pairs(read(path, tree_labels="two"))) == [
+        ("not fun (", "negative"),
+        ("fun", "positive"),
+        ("fun (", "positive"),
+        ("fun !", "positive"),
+    ]
+
+
+def test_rows_without_text_or_label_are_counted_and_listed(write):
+    findings = Findings()
+    assert len(read(write("a.csv", "text,label\nok,a\n,a\nno label,\n ,b\n"), findings)) == 1
+    assert [warning.partition(": ")[2] for warning in findings.warnings] == [
+        "left out: no text (2 times: lines 3, 5)",
+        "left out: no label (once: line 4)",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("(1 (2 a))\n(1 (2 a))\n(1 (2 a)) (2 b)\n", "line 3: The brackets"),
+        ("__label__a x\n__label__a __label__b y\n", "line 2: The line has several labels"),
+    ],
+)
+def test_a_bad_line_is_refused(write, content, message):
+    with pytest.raises(UserError, match=message):
+        read(write("a.txt", content))
+
+
+def labels_of(write, labels):
+    path = write("a.csv", "text,label\n" + "".join(f"t{n},{y}\n" for n, y in enumerate(labels)))
+    split = Split(path.with_suffix(".jsonl"), Labelled).write(read(path))
+    task = TASKS["sentiment"]
+    return task.vocabulary(split, configure(task, None, None, {})).labels
+
+
+def test_spellings_of_a_label_are_one_label_as_it_is_mostly_typed(write):
+    assert labels_of(write, ["Très bon", " très bon", "Très bon ", "007", "1", "1.0", "1"]) == (
+        "007",
+        "1",
+        "Très bon",
+    )
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"), [(["a", "A"], "Every training text"), (range(30), "30 labels for 30")]
+)
+def test_unusable_labels_are_refused(write, labels, message):
+    with pytest.raises(UserError, match=message):
+        labels_of(write, labels)

@@ -1,0 +1,132 @@
+"""What holds for every task. docs/architecture.md lists the guarantees by these numbers."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import seqwright
+from seqwright.api.run import MAX_CHARACTERS
+from seqwright.shared.export.calling import Export
+from seqwright.shared.export.writing import op_names
+
+AWKWARD = ["", "  ", "Zoë 🙂 naïve 東京", "a\u2028b\x85c", "e\u0301" * 3, "x" * 300, "\n"]
+
+BARE = """
+import json, sys
+sys.modules["seqwright"] = sys.modules["keras_hub"] = None
+import tensorflow as tf, tensorflow_text
+model = tf.saved_model.load(sys.argv[1])
+outputs = model.signatures["serving_default"](text=tf.constant(json.load(sys.stdin)))
+print(json.dumps({k: v.numpy().tolist() for k, v in outputs.items()}, default=bytes.decode))
+"""
+
+
+@pytest.fixture
+def texts(run):
+    return [example.text[:80] for example in run.folder.split("train").sample(24)]
+
+
+def close(one, other):
+    if isinstance(one, dict):
+        return one.keys() == other.keys() and all(close(one[key], other[key]) for key in one)
+    if isinstance(one, list):
+        return len(one) == len(other) and all(map(close, one, other))
+    return one == (pytest.approx(other, rel=1e-3, abs=1e-4) if isinstance(one, float) else other)
+
+
+def test_the_tiny_run_gives_several_distinct_answers(run, texts):
+    answers = run.answers(texts, run.configured({}, []))
+    assert len({next(iter(answer.columns().values())) for answer in answers} - {None, ""}) >= 3
+
+
+def test_1_a_moved_export_in_a_fresh_process_gives_the_models_answers(run, texts, tmp_path):
+    moved = shutil.copytree(run.export_path, tmp_path / "moved")
+    command = [sys.executable, "-c", BARE, moved]
+    printed = subprocess.run(command, input=json.dumps(texts), text=True, capture_output=True)
+    live = Export(run.learner(run.folder.config).serving().signatures)
+    ours = {k: v.tolist() for k, v in live.call("serving_default", text=texts).items()}
+    assert close(json.loads(printed.stdout), json.loads(json.dumps(ours, default=bytes.decode)))
+
+
+def test_the_export_is_float32_servable_and_stores_its_weights_once(run):
+    assert not [op for op in op_names(run.export_path) if op.startswith(("Xla", "Cudnn", "Py"))]
+    reader = tf.train.load_checkpoint(str(run.export_path / "variables" / "variables"))
+    types, shapes = reader.get_variable_to_dtype_map(), reader.get_variable_to_shape_map()
+    assert set(types.values()) == {tf.float32, tf.string}
+    stored = sum(np.prod(shapes[name]) for name in shapes if types[name] == tf.float32)
+    assert stored == run.keras_model().count_params()
+
+
+def test_2_an_answer_does_not_depend_on_its_batch(run, texts):
+    texts = [*texts[:8], *AWKWARD]
+    alone = [run.predict([text])[0] for text in texts]
+    assert close(run.predict(texts), alone)
+    assert close(run.predict(texts[::-1] * 2), alone[::-1] * 2)
+
+
+def test_3_every_input_gets_its_answer_in_order(run, texts):
+    texts = [*AWKWARD, "y" * (MAX_CHARACTERS + 1), *texts] + ["a"] * 1100
+    answers = run.predict(texts)
+    assert [answer["text"] for answer in answers] == texts
+    assert [i for i, answer in enumerate(answers) if "error" in answer] == [len(AWKWARD)]
+    assert "limit" in answers[len(AWKWARD)]["error"]
+
+
+def test_3_the_bare_export_reads_a_long_input_to_its_end_or_refuses_it(run, texts):
+    beginning = " ".join(texts) * 10
+    outputs = run.export.call("serving_default", text=[f"{beginning} {end}" for end in texts[:4]])
+    if "reason" in outputs:
+        assert all(b"longer than" in reason for reason in outputs["reason"])
+    else:
+        assert any((values != values[0]).any() for values in outputs.values())
+
+
+@pytest.mark.parametrize("batch", [[], [b""], [b"\xff\xfe broken", b"ok"]])
+def test_the_bare_export_takes_any_batch(run, batch):
+    outputs = run.export.call("serving_default", text=tf.constant(batch, tf.string))
+    assert {len(values) for values in outputs.values()} == {len(batch)}
+
+
+def test_6_train_never_overwrites_a_run(run):
+    def contents():
+        return {file: file.read_bytes() for file in run.path.rglob("*") if file.is_file()}
+
+    before = contents()
+    with pytest.raises(seqwright.UserError, match="already exists"):
+        seqwright.train(run.task.name, "sample", out=run.path)
+    with pytest.raises(seqwright.UserError, match="cannot be resumed, as .*checks was 2"):
+        seqwright.train(run.task.name, "sample", out=run.path, resume=True)
+    assert contents() == before
+
+
+def test_6_a_crash_while_exporting_publishes_nothing(run, tmp_path, monkeypatch):
+    def crash(module, path, *rest):
+        shutil.copytree(run.export_path / "variables", path)
+        raise MemoryError
+
+    monkeypatch.setattr(tf.saved_model, "save", crash)
+    with pytest.raises(MemoryError):
+        seqwright.export(run, tmp_path / "served")
+    assert list((tmp_path / "served").iterdir()) == []
+
+
+def test_the_run_folder_is_complete_and_can_be_moved(run, texts, copy_of):
+    moved = seqwright.load(copy_of(run.task.name))
+    for part in ("checkpoints/best.weights.h5", "export/1/saved_model.pb", "report/index.html"):
+        assert (moved.path / part).is_file()
+    assert list(moved.path.glob("logs/events.out.tfevents.*"))
+    assert moved.predict(texts) == run.predict(texts)
+
+    scores, stored = seqwright.evaluate(moved), run.metrics
+    assert moved.metrics == stored
+    assert (stored["task"], stored["split"], stored["optimistic"]) == (run.task.name, "test", False)
+    assert (
+        len((scores.folder / "predictions.jsonl").read_bytes().splitlines()) == stored["examples"]
+    )
+    for estimate in [*stored["metrics"].values(), *stored["baseline"].values()]:
+        assert estimate["low"] <= estimate["value"] <= estimate["high"]
