@@ -1,6 +1,7 @@
 """Scoring a run's export on labelled data, and writing the report."""
 
 import dataclasses
+import itertools
 import json
 import re
 import tempfile
@@ -78,7 +79,7 @@ def evaluate(
     evaluation = Evaluation(config, vocabulary, run.export, train, examples, predictions, trained)
     metrics = task.score(examples, predictions) | task.further_scores(evaluation)
     baseline = task.score(examples, task.baseline(evaluation))
-    seen = count_shared(examples, [*train, *run.folder.split("dev")])
+    seen = count_shared(examples, itertools.chain(train, run.folder.split("dev")))
     scores = Scores(
         task.name,
         split,

@@ -47,7 +47,7 @@ def train(
     for split, source in (("dev", dev), ("test", test)):
         if source:
             files[split] = find_split(source, chosen.named_sets, split)
-    source_name = Path(data).resolve().name if data else "generated"
+    source_name = _source_name(chosen, data)
     path = Path(out).expanduser() if out else _default_folder(task, source_name, resume)
     _claim(path, resume)
 
@@ -99,6 +99,14 @@ def _train_in(run: Run, started: float) -> Run:
     say("Scoring the test split.")
     evaluate(run)
     return run
+
+
+def _source_name(task: AnyTask, data: str | Path | None) -> str:
+    """A named set's name or a path's last part, which must not pass for a named set."""
+    if not data or data in task.named_sets:
+        return str(data or "generated")
+    name = Path(data).resolve().name
+    return f"{name} (own copy)" if name in task.named_sets else name
 
 
 def _claim(path: Path, resume: bool) -> None:

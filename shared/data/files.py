@@ -8,7 +8,7 @@ import re
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -34,7 +34,7 @@ def read_lines(path: Path, encoding: str) -> Iterator[tuple[Origin, str]]:
             while line := file.readline(MAX_LINE + 1):
                 number += 1
                 if NOT_TEXT.search(line):
-                    raise _undecodable(encoding, Origin(name, number))
+                    raise _undecodable(encoding, Origin(name, number), has_nul="\0" in line)
                 if len(line) > MAX_LINE:
                     cause = f"The line is longer than the limit of {MAX_LINE:,} characters."
                     raise UserError(cause, "Break it up.", Origin(name, number))
@@ -48,13 +48,7 @@ def read_lines(path: Path, encoding: str) -> Iterator[tuple[Origin, str]]:
 
 def first_lines(path: Path, encoding: str, count: int) -> list[str]:
     """The first lines that are not blank, to tell a file's format by."""
-    lines = []
-    with closing(cast(Any, read_lines(path, encoding))) as reader:
-        for _, line in reader:
-            if line.strip():
-                lines.append(line)
-            if len(lines) == count:
-                break
+    lines = list(islice((line for _, line in read_lines(path, encoding) if line.strip()), count))
     if not lines:
         raise UserError("The file is empty.", "Give a file with examples in it.", path)
     return lines
@@ -63,7 +57,7 @@ def first_lines(path: Path, encoding: str, count: int) -> list[str]:
 def is_json(path: Path, encoding: str) -> bool:
     if suffix(path) in {".json", ".jsonl", ".ndjson"}:
         return True
-    return bool(re.match(r'\s*\[?\s*\{\s*"[^"]*"\s*:', first_lines(path, encoding, 1)[0]))
+    return bool(re.match(r'\s*\[?\s*\{\s*"[^"]*"\s*:', "".join(first_lines(path, encoding, 3))))
 
 
 def read_records(path: Path, encoding: str) -> Iterator[tuple[Origin, dict[str, Any]]]:
@@ -115,9 +109,9 @@ def _open(path: Path, encoding: str) -> IO[str]:
     return opener(path, "rt", encoding=encoding, errors="surrogateescape")
 
 
-def _undecodable(encoding: str, origin: Origin) -> UserError:
-    return UserError(
-        f"The bytes are not {encoding} text.",
-        "Name the file's encoding, as in --encoding cp1252 or --encoding utf-16.",
-        origin,
-    )
+def _undecodable(encoding: str, origin: Origin, has_nul: bool = False) -> UserError:
+    if has_nul:
+        remedy = "If the file is UTF-16, give --encoding utf-16. Otherwise remove them."
+        return UserError("The line has NUL bytes, which text does not.", remedy, origin)
+    remedy = "Name the file's encoding, as in --encoding cp1252 or --encoding utf-16."
+    return UserError(f"The bytes are not {encoding} text.", remedy, origin)

@@ -3,6 +3,7 @@
 import difflib
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,11 +12,11 @@ from seqwright.shared.errors import UserError
 
 GITHUB = "https://raw.githubusercontent.com"
 
-_ABOUT_THE_DATA = {"readme", "license", "licence", "source", "desktop", "thumbs"}
+_ABOUT_THE_DATA = re.compile(r"(readme|licen[cs]e)(\..*)?|source\.md|desktop\.ini|thumbs\.db", re.I)
 _SPLIT_WORDS = {
-    "train": {"train", "training"},
-    "dev": {"dev", "devel", "val", "valid", "validation", "testa"},
-    "test": {"test", "testing", "testb"},
+    "train": "train",
+    **dict.fromkeys(["dev", "devel", "val", "valid", "validation", "testa"], "dev"),
+    **dict.fromkeys(["test", "testb"], "test"),
 }
 
 
@@ -73,35 +74,39 @@ def find_split(data: str | Path, named_sets: Mapping[str, NamedSet], split: str)
     return files.get(split) or next(iter(files.values()))
 
 
-def visible_entries(folder: Path) -> list[Path]:
-    """A folder's entries in order, without hidden files and the lock files of office programs."""
-    return sorted(entry for entry in folder.iterdir() if not entry.name.startswith((".", "~$")))
+def data_entries(folder: Path) -> list[Path]:
+    """A folder's entries in order, but for hidden ones, office lock files, READMEs and licences."""
+    shown = (entry for entry in folder.iterdir() if not entry.name.startswith((".", "~$")))
+    return sorted(
+        entry for entry in shown if entry.is_dir() or not _ABOUT_THE_DATA.fullmatch(entry.name)
+    )
 
 
 def data_files(folder: Path) -> Iterator[Path]:
-    """The files in a folder and below it, but for those that only describe the data."""
-    for entry in visible_entries(folder):
-        if entry.is_dir():
-            yield from data_files(entry)
-        elif entry.name.lower().partition(".")[0] not in _ABOUT_THE_DATA:
-            yield entry
+    for entry in data_entries(folder):
+        yield from data_files(entry) if entry.is_dir() else [entry]
 
 
 def _splits_in(folder: Path) -> dict[str, Path]:
-    """The entries that are named after a split, if one of them is the training split."""
-    found: dict[str, list[Path]] = {}
-    for entry in visible_entries(folder):
-        words = set(re.findall(r"[a-z]+", entry.name.lower()))
-        for split, names in _SPLIT_WORDS.items():
-            if words & names:
-                found.setdefault(split, []).append(entry)
-    if "train" not in found:
+    """The entries that are the splits, if the folder is laid out that way.
+
+    A story called "The Train" is no split, and nor is the label "train" beside "bus". So either
+    every entry is named after a split, or some are called just "train" and "test" or "dev".
+    """
+    entries, found = data_entries(folder), defaultdict(list)
+    for entry in entries:
+        words = re.findall(r"[a-z]+", entry.name.lower())
+        for split in {_SPLIT_WORDS[word] for word in words if word in _SPLIT_WORDS}:
+            found[split].append(entry)
+    stems = {_SPLIT_WORDS.get(entry.name.lower().partition(".")[0]) for entry in entries}
+    all_named = {entry for named in found.values() for entry in named} == set(entries)
+    if "train" not in found or not (all_named or ("train" in stems and stems & {"dev", "test"})):
         return {}
-    for split, entries in found.items():
-        if len(entries) > 1:
+    for split, named in found.items():
+        if len(named) > 1:
             raise UserError(
-                f"Any of {', '.join(entry.name for entry in entries)} could be the {split} split.",
+                f"Any of {', '.join(entry.name for entry in named)} could be the {split} split.",
                 "Name the files with --data, --dev and --test.",
                 folder,
             )
-    return {split: entries[0] for split, entries in found.items()}
+    return {split: found[split][0] for split in ("train", "dev", "test") if split in found}

@@ -125,26 +125,24 @@ def _find_start(top: Sequence[Row], names: Collection[str]) -> tuple[int, bool]:
     wanted = {plain_name(name) for name in names}
     candidates = [index for index, count in enumerate(filled) if count >= min(usual, 2)]
     for index in candidates[:5]:
-        if wanted.intersection(map(plain_name, top[index].cells)) and _is_unique(index, top):
+        cells = enumerate(top[index].cells)
+        if any(plain_name(cell) in wanted and _is_unique(top, index, c) for c, cell in cells):
             return index, True
     return candidates[0], _looks_like_header(candidates[0], top)
 
 
-def _is_unique(index: int, top: Sequence[Row]) -> bool:
-    """Whether no cell of a row comes again in its column, as a label would."""
+def _is_unique(top: Sequence[Row], index: int, column: int) -> bool:
+    """Whether a cell does not come again in its column, as a label would."""
     row = top[index]
-    return not any(
-        cell.strip() and plain_name(cell) == plain_name(other[column])
-        for other in top[index + 1 :]
-        if other.cells != row.cells  # joined files repeat their header
-        for column, cell in enumerate(row.cells)
-    )
+    below = (other for other in top[index + 1 :] if other.cells != row.cells)  # files get joined
+    return all(plain_name(other[column]) != plain_name(row[column]) for other in below)
 
 
 def _looks_like_header(index: int, top: Sequence[Row]) -> bool:
     """Short words, one of which stands above numbers or above labels that it is not one of."""
     row, body = top[index], [row for row in top[index + 1 :] if row.width]
-    if not _is_unique(index, top) or any(len(cell) > 80 for cell in row.cells):
+    named = [column for column, cell in enumerate(row.cells) if cell.strip()]
+    if not all(len(row[column]) <= 80 and _is_unique(top, index, column) for column in named):
         return False
     for column, cell in enumerate(row.cells):
         values = [other[column].strip() for other in body if other[column].strip()]

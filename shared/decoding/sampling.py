@@ -60,9 +60,10 @@ def sample(
 def luck_for(texts: Tensor, seeds: Tensor, steps: Tensor) -> Tensor:
     """Uniform numbers [rows, steps] that depend only on each row's own text and seed."""
     keys = tf.stack([tf.strings.to_hash_bucket_fast(texts, 2**62), tf.cast(seeds, tf.int64)], 1)
+    keys = tf.pad(keys, [[0, 1], [0, 0]])  # a spare row, as map_fn cannot stack none
     luck = tf.map_fn(
         lambda key: tf.random.stateless_uniform([steps], key, alg="philox"),
         keys,
         fn_output_signature=tf.TensorSpec([None]),
     )
-    return tf.reshape(luck, [tf.size(texts), steps])
+    return luck[:-1]

@@ -60,7 +60,8 @@ class Recurrent(keras.layers.Layer):
             state = ops.zeros((ops.shape(inputs)[0], self.state_size), self.compute_dtype)
         real = ops.cast(time_major(length_mask(lengths, inputs)), self.compute_dtype)[:, :, None]
         projected = ops.matmul(time_major(inputs), self.kernel) + self.bias  # [time, batch, width]
-        weights = self.drop(ops.convert_to_tensor(self.recurrent_kernel), training=training)
+        # Copied, since a custom gradient takes tensors and not variables.
+        weights = self.drop(ops.copy(self.recurrent_kernel), training=training)
 
         def run(*tensors: Tensor) -> Any:
             return _through_time(self.cell, self.backwards, *tensors)

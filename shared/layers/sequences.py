@@ -48,9 +48,7 @@ def scan(
 
     each, steps = tf.nest.map_structure, tf.shape(tf.nest.flatten(inputs)[0])[0]
     sources = each(lambda x: tf.TensorArray(x.dtype, steps).unstack(x), inputs)
-    like = step(state, each(lambda x: x[0], inputs))[
-        1
-    ]  # never run in a graph: only its types count
+    like = step(state, each(lambda x: x[0], inputs))[1]  # for its types; a graph prunes it
 
     def body(done: Tensor, before: Any, stacks: Any) -> tuple[Tensor, Any, Any]:
         time = steps - 1 - done if reverse else done

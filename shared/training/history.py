@@ -37,7 +37,10 @@ class History(BaseModel):
 
     @property
     def still_improving(self) -> bool:
-        """Whether the last quarter of the run removed over 3% of the error that was left."""
-        errors = [100 - c.score if self.higher_is_better else c.score for c in self.checks]
-        earlier = errors[: len(errors) * 3 // 4]
-        return bool(earlier) and errors[-1] < 0.97 * min(earlier)
+        """Whether the last quarter of the run gained half a point of a rate, or 3% of a loss."""
+        scores = [check.score for check in self.checks]
+        if not (earlier := scores[: len(scores) * 3 // 4]):
+            return False
+        if self.higher_is_better:
+            return scores[-1] > max(earlier) + 0.5
+        return scores[-1] < 0.97 * min(earlier)

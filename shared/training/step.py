@@ -1,5 +1,6 @@
 """One training step, on one device or several."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ from seqwright.shared.data.batching import Arrays
 Batch = Mapping[str, Tensor]
 
 
+@functools.cache  # the collective ops of a second strategy in one process clash with the first's
 def find_strategy() -> tf.distribute.Strategy:
     """Mirror the model over all GPUs, or else all logical CPUs, if there are several."""
     devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")

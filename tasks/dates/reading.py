@@ -13,11 +13,12 @@ from seqwright.shared.errors import UserError, quoted
 from seqwright.tasks.dates.records import FIRST_YEAR, LAST_YEAR, MAX_LENGTH, WrittenDate
 from seqwright.tasks.dates.transcripts import readings, transcribe
 
-_LABEL_NAMES = ("iso", "iso date", "date", "target", "label", "output", "normalized", "normalised")
+_LABEL_NAMES = ("iso", "iso date", "target", "label", "output", "normalized", "normalised")
+_ISO = r"\d{4}-\d\d-\d\d"
 
 
 def read_dates(path: Path, config: TableConfig, findings: Findings) -> Iterator[WrittenDate]:
-    for pair in read_pairs(path, config, _LABEL_NAMES, findings):
+    for pair in read_pairs(path, config, _LABEL_NAMES, findings, _ISO):
         if not pair.text.strip():
             findings.warn("left out: no text", pair.origin)
             continue
@@ -46,7 +47,7 @@ def _date(pair: Pair) -> str | None:
     if pair.label.lower() in ("", "null", "none"):
         return None
     try:
-        if re.match(r"\d{4}-\d\d-\d\d", pair.label):
+        if re.match(_ISO, pair.label):
             return str(datetime.datetime.fromisoformat(pair.label).date())
     except ValueError:
         pass

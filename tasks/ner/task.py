@@ -1,5 +1,6 @@
 """The `ner` task."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -59,6 +60,9 @@ class Ner(Task[NerConfig, Tagged, NerVocabulary, Tagging]):
         return NerVocabulary(tag_set, rules, *word_vocabularies(tokens, config.model.words))
 
     def check(self, split: Split[Tagged], vocabulary: NerVocabulary, findings: Findings) -> None:
+        for one, other in itertools.combinations(vocabulary.tag_set.labels, 2):
+            if one.casefold() == other.casefold():
+                findings.note(f"{one!r} and {other!r} count as two labels. Is one mistyped?")
         for example in split:
             if example.plain != vocabulary.tag_set.plain:
                 cause = "Span tags such as B-PER are mixed with plain tags."

@@ -7,7 +7,7 @@ from pathlib import Path
 from seqwright.shared.data.examples import Findings
 from seqwright.shared.data.files import first_lines, is_json, read_lines, suffix
 from seqwright.shared.data.pairs import read_pairs
-from seqwright.shared.data.sources import data_files, visible_entries
+from seqwright.shared.data.sources import data_entries, data_files
 from seqwright.shared.data.tables import TABLE_SUFFIXES
 from seqwright.shared.errors import Origin, UserError
 from seqwright.tasks.sentiment.config import SentimentData
@@ -53,7 +53,7 @@ def _read(path: Path, config: SentimentData, findings: Findings) -> Iterator[Lab
 
 
 def _read_folders(path: Path, config: SentimentData, findings: Findings) -> Iterator[Labelled]:
-    folders = [entry for entry in visible_entries(path) if entry.is_dir()]
+    folders = [entry for entry in data_entries(path) if entry.is_dir()]
     if not folders:  # a folder of labelled files
         for file in data_files(path):
             yield from _read(file, config, findings)

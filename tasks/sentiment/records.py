@@ -71,7 +71,7 @@ class Verdict(Answer):
 
 def label_key(label: str) -> str:
     """What spellings of one label share. A column with gaps often turns 1 into 1.0."""
-    plain = " ".join(unicodedata.normalize("NFC", label).casefold().split())
+    plain = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
     return re.sub(r"^(-?\d+)\.0$", r"\1", plain)
 
 

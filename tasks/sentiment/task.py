@@ -70,8 +70,11 @@ class Sentiment(Task[SentimentConfig, Labelled, SentimentVocabulary, Verdict]):
         self, split: Split[Labelled], vocabulary: SentimentVocabulary, findings: Findings
     ) -> None:
         for example in split:
-            if vocabulary.label_id(example.label) < 0:
+            if (label := vocabulary.label_id(example.label)) < 0:
                 findings.unknown_label(example.label, example.origin)
+            elif vocabulary.counts[label] < 3:
+                problem = f"the label {example.label!r} is too rare to learn; is it mistyped?"
+                findings.warn(problem, example.origin)
 
     def learner(
         self, config: SentimentConfig, vocabulary: SentimentVocabulary

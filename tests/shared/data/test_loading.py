@@ -68,6 +68,15 @@ def test_a_folder_with_named_splits_is_understood(write, tmp_path):
         find_files(tmp_path, {})
 
 
+@pytest.mark.parametrize(
+    "names", [("the train.txt", "acid test.txt", "other.txt"), ("train/1.txt", "bus/1.txt")]
+)
+def test_a_folder_that_merely_mentions_trains_is_read_whole(write, tmp_path, names):
+    for name in names:
+        write(name, "x")
+    assert find_files(tmp_path, {}) == {"train": tmp_path}
+
+
 def test_a_named_set_is_downloaded_once_and_checked(tmp_path, monkeypatch):
     fetched = []
 

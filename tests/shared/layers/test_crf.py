@@ -41,7 +41,7 @@ def in_batch(path):
 def test_likelihood(crf, row):
     for path, probability in probabilities(row).items():
         got = crf.log_likelihood(EMISSIONS, in_batch(path), LENGTHS)[row]
-        assert got == pytest.approx(np.log(probability), abs=1e-4)
+        assert float(got) == pytest.approx(np.log(probability), abs=1e-4)
 
 
 @pytest.mark.parametrize("row", range(3))
