@@ -9,7 +9,7 @@ Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 
 
-class Section(BaseModel):
+class ConfigSection(BaseModel):
     """A table of a recipe. The line under each field is its text in `train TASK --help`."""
 
     model_config = ConfigDict(
@@ -21,7 +21,7 @@ class Section(BaseModel):
     )
 
 
-class DataConfig(Section):
+class DataConfig(ConfigSection):
     """How to read the files. Each field is also an option of its own, such as `--encoding`."""
 
     encoding: str = "utf-8"
@@ -37,7 +37,7 @@ class TableConfig(DataConfig):
     """Name or number of the column that holds the right answer."""
 
 
-class EncoderConfig(Section):
+class EncoderConfig(ConfigSection):
     encoder: Literal["rnn", "gru", "lstm", "transformer"] = "lstm"
     """The kind of sequence encoder."""
     units: PositiveInt = 128
@@ -64,7 +64,7 @@ class EncoderConfig(Section):
         return self
 
 
-class TrainingConfig(Section):
+class TrainingConfig(ConfigSection):
     epochs: Positive = 10
     """Passes over the training data, held between min_steps and max_steps."""
     min_steps: NonNegativeInt = 0
@@ -103,9 +103,9 @@ class TrainingConfig(Section):
     """Seed of the first weights, the order of the data and dropout."""
 
 
-class Config(Section):
+class Config(ConfigSection):
     data: DataConfig = DataConfig()
-    model: Section = Section()
+    model: ConfigSection = ConfigSection()
     training: TrainingConfig = TrainingConfig()
-    decoding: Section = Section()
+    decoding: ConfigSection = ConfigSection()
     """The only section that can change once a model is trained."""

@@ -10,11 +10,13 @@ from pathlib import Path
 from seqwright.api.run import Refusal, Run
 from seqwright.shared.atomic import replacing
 from seqwright.shared.config import Config
+from seqwright.shared.console import say
 from seqwright.shared.contract import Answer
-from seqwright.shared.data.files import read_lines, suffix
+from seqwright.shared.data.files import JSON_SUFFIXES, read_lines, suffix
 from seqwright.shared.data.pairs import TEXT_NAMES
+from seqwright.shared.data.rows import Row
 from seqwright.shared.data.table_writing import WRITABLE_SUFFIXES, Extended, write_table
-from seqwright.shared.data.tables import JSON_SUFFIXES, TABLE_SUFFIXES, Row, Table, plain_name
+from seqwright.shared.data.tables import TABLE_SUFFIXES, Table, plain_name
 from seqwright.shared.errors import Origin, UserError
 
 
@@ -39,10 +41,12 @@ class Inputs:
             return cls((Row([line], origin) for origin, line in lines), path=path)
         trained_on = getattr(config.data, "text_column", None)
         usual = [plain_name(trained_on), *TEXT_NAMES] if trained_on else TEXT_NAMES
-        table = Table(path, encoding, [text_column] if text_column else usual)
+        table = Table(path, encoding, [text_column], usual)
         column = table.find("--text-column", text_column, usual)
         if column is None and table.width > 1:
-            raise table.ask_for("--text-column", "It is not clear which column holds the text.")
+            cause = "It is not clear which column holds the text."
+            raise table.ask_for("--text-column or, if each line is one text, save as .txt", cause)
+        say(table.describe(text=column or 0))
         return cls(table, column or 0, table, path)
 
 
@@ -54,10 +58,16 @@ def answer_rows(run: Run, inputs: Inputs, config: Config) -> Iterator[tuple[Row,
         yield row, Refusal(answer.text, error.cause) if error else answer
 
 
-def as_line(answer: Answer, as_json: bool) -> str:
-    if not as_json:
-        return str(answer)
-    line = json.dumps(dataclasses.asdict(answer), ensure_ascii=False)
+def answer_lines(run: Run, inputs: Inputs, config: Config, as_json: bool) -> Iterator[str]:
+    for row, answer in answer_rows(run, inputs, config):
+        yield _json_line(answer, row, inputs.table) if as_json else str(answer)
+
+
+def _json_line(answer: Answer, row: Row, table: Table | None) -> str:
+    fields = dataclasses.asdict(answer)
+    if table:
+        fields["row"] = {table.name(column): cell for column, cell in enumerate(row.cells)}
+    line = json.dumps(fields, ensure_ascii=False)
     # JSON allows these raw, but many readers of lines would break at them.
     return line.translate({code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)})
 
@@ -73,9 +83,12 @@ def write_answers(run: Run, inputs: Inputs, config: Config, output: Path, as_jso
         if suffix(output) in WRITABLE_SUFFIXES:
             write_table(draft, _extended_rows(run, inputs, config), inputs.table)
             return
+        lines = answer_lines(run, inputs, config, as_json or suffix(output) in JSON_SUFFIXES)
         with draft.open("w", encoding="utf-8") as file:
-            for _, answer in answer_rows(run, inputs, config):
-                print(as_line(answer, as_json or suffix(output) in JSON_SUFFIXES), file=file)
+            if suffix(output) == ".json":
+                file.write("[" + ",\n".join(lines) + "]\n")
+            else:
+                file.writelines(line + "\n" for line in lines)
 
 
 def _extended_rows(run: Run, inputs: Inputs, config: Config) -> Iterator[Extended]:

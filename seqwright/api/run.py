@@ -99,7 +99,9 @@ def load(run: str | Path | Run) -> Run:
     return run if isinstance(run, Run) else Run(run)
 
 
-def _refusal(text: str) -> Refusal | None:
+def _refusal(text: object) -> Refusal | None:
+    if not isinstance(text, str):  # such as a gap in a column of a data frame
+        return Refusal("", f"{text!r} is not text")
     if len(text) > MAX_CHARACTERS:
         return Refusal(text, f"{len(text):,} characters, but the limit is {MAX_CHARACTERS:,}")
     if NOT_TEXT.search(text):

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 import seqwright
-from seqwright.api.files import Inputs, answer_rows, as_line, write_answers
+from seqwright.api.files import Inputs, answer_lines, write_answers
 from seqwright.cli.common import Command, given, set_option
 from seqwright.shared.console import say
 from seqwright.shared.recipes import adjust
@@ -43,5 +43,5 @@ def predict(
         write_answers(opened, inputs, config, output, as_json)
         say(f"Wrote {output}.")
         return
-    for _, answer in answer_rows(opened, inputs, config):
-        click.echo(as_line(answer, as_json))
+    for line in answer_lines(opened, inputs, config, as_json):
+        click.echo(line)

@@ -15,6 +15,7 @@ from typing import IO, Any, cast
 from seqwright.shared.errors import Origin, UserError
 
 STDIN = Path("-")
+JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 MAX_LINE = 50_000_000
 """Characters in a line. A JSON export is often one line."""
 
@@ -48,6 +49,8 @@ def read_lines(path: Path, encoding: str) -> Iterator[tuple[Origin, str]]:
 
 def first_lines(path: Path, encoding: str, count: int) -> list[str]:
     """The first lines that are not blank, to tell a file's format by."""
+    if path == STDIN or path.is_fifo():
+        raise UserError("This must be read twice, which a pipe cannot.", "Save it as a file.", path)
     lines = list(islice((line for _, line in read_lines(path, encoding) if line.strip()), count))
     if not lines:
         raise UserError("The file is empty.", "Give a file with examples in it.", path)
@@ -55,7 +58,7 @@ def first_lines(path: Path, encoding: str, count: int) -> list[str]:
 
 
 def is_json(path: Path, encoding: str) -> bool:
-    if suffix(path) in {".json", ".jsonl", ".ndjson"}:
+    if suffix(path) in JSON_SUFFIXES:
         return True
     return bool(re.match(r'\s*\[?\s*\{\s*"[^"]*"\s*:', "".join(first_lines(path, encoding, 3))))
 

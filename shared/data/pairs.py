@@ -34,12 +34,12 @@ def read_pairs(
 ) -> Iterator[Pair]:
     """The label column is the one asked for, or has one of `label_names`, or fits the pattern."""
     asked = [config.text_column, config.label_column, config.group_column]
-    table = Table(path, config.encoding, [*filter(None, asked), *TEXT_NAMES, *label_names])
+    table = Table(path, config.encoding, asked, [*TEXT_NAMES, *label_names])
     if not table.sample:
         return
     text, label = _choose_columns(table, config, label_names, label_pattern)
     group = table.find("--group-column", config.group_column)
-    findings.note(f"{path}: text from column {table.name(text)}, label from {table.name(label)}.")
+    findings.note(table.describe(text=text, label=label))
     for row in table:
         if error := table.overflow(row):
             raise error

@@ -8,14 +8,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from seqwright.shared.console import say
 from seqwright.shared.errors import UserError
 
 GITHUB = "https://raw.githubusercontent.com"
 
 _ABOUT_THE_DATA = re.compile(r"(readme|licen[cs]e)(\..*)?|source\.md|desktop\.ini|thumbs\.db", re.I)
+_MOST_STRAY_FILES = 10
 _SPLIT_WORDS = {
     "train": "train",
-    **dict.fromkeys(["dev", "devel", "val", "valid", "validation", "testa"], "dev"),
+    **dict.fromkeys(["dev", "devel", "eval", "val", "valid", "validation", "testa"], "dev"),
     **dict.fromkeys(["test", "testb"], "test"),
 }
 
@@ -90,23 +92,27 @@ def data_files(folder: Path) -> Iterator[Path]:
 def _splits_in(folder: Path) -> dict[str, Path]:
     """The entries that are the splits, if the folder is laid out that way.
 
-    A story called "The Train" is no split, and nor is the label "train" beside "bus". So either
-    every entry is named after a split, or some are called just "train" and "test" or "dev".
+    A story called "The Train" is no split, and nor is the label "train" beside "bus".
     """
     entries, found = data_entries(folder), defaultdict(list)
     for entry in entries:
         words = re.findall(r"[a-z]+", entry.name.lower())
         for split in {_SPLIT_WORDS[word] for word in words if word in _SPLIT_WORDS}:
             found[split].append(entry)
-    stems = {_SPLIT_WORDS.get(entry.name.lower().partition(".")[0]) for entry in entries}
-    all_named = {entry for named in found.values() for entry in named} == set(entries)
-    if "train" not in found or not (all_named or ("train" in stems and stems & {"dev", "test"})):
+    unused = [e.name for e in entries if not any(e in named for named in found.values())]
+    if "train" not in found or (unused and (len(found) == 1 or len(unused) > _MOST_STRAY_FILES)):
         return {}
+    remedy = "Name the files with --data, --dev and --test."
+    if unused and not any(entry.name.lower().partition(".")[0] == "train" for entry in entries):
+        cause = f"{found['train'][0].name} looks like a split, but {unused[0]} does not."
+        raise UserError(cause, f"{remedy} If all are training data, rename the first.", folder)
+    if unused:
+        say(f"{folder}: not read, as they are named after no split: {', '.join(unused)}.")
     for split, named in found.items():
         if len(named) > 1:
             raise UserError(
                 f"Any of {', '.join(entry.name for entry in named)} could be the {split} split.",
-                "Name the files with --data, --dev and --test.",
+                remedy,
                 folder,
             )
     return {split: found[split][0] for split in ("train", "dev", "test") if split in found}

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from seqwright.shared.data.files import suffix
-from seqwright.shared.data.tables import WORKBOOK_SUFFIXES, Table, cell_text, open_workbook
+from seqwright.shared.data.rows import cell_text, opened_workbook
+from seqwright.shared.data.tables import WORKBOOK_SUFFIXES, Table
 from seqwright.shared.errors import UserError
 
 WRITABLE_SUFFIXES = {".csv", ".tsv", ".xlsx"}
@@ -68,12 +69,14 @@ def _write_workbook(path: Path, rows: Iterable[Extended], width: int) -> None:
 
 def _extend_workbook(path: Path, rows: Iterable[Extended], source: Path) -> None:
     """Add to a copy of the workbook, which keeps its dates, formulas, formats and other sheets."""
-    workbook = open_workbook(source, rich_text=True)
-    first_free = workbook.active.max_column + 1
-    for row in rows:
-        if row.line:
-            _fill(workbook.active, row.line, first_free, row.added)
-    workbook.save(path)
+    with opened_workbook(source, rich_text=True) as workbook:
+        sheet = workbook.active
+        filled = (cell.column for line in sheet for cell in line if cell.value is not None)
+        first_free = max([*filled, *(area.max_col for area in sheet.merged_cells)]) + 1
+        for row in rows:
+            if row.line:
+                _fill(sheet, row.line, first_free, row.added)
+        workbook.save(path)
 
 
 def _fill(sheet: Any, line: int, first: int, values: Sequence[str | float | None]) -> None:

@@ -1,42 +1,20 @@
-"""The one table reader: CSV, TSV, xlsx and JSON Lines, as people save them. All cells are text."""
+"""The one table reader: it finds the header and the columns in tables as people save them."""
 
 import csv
-import datetime
 import itertools
-import json
 import re
-import warnings
-import zipfile
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from seqwright.shared.data.files import MAX_LINE, first_lines, read_lines, read_records, suffix
-from seqwright.shared.errors import Origin, UserError
+from seqwright.shared.data.files import JSON_SUFFIXES, first_lines, is_json, suffix
+from seqwright.shared.data.rows import Row, find_dialect, json_rows, sheet_rows, text_rows
+from seqwright.shared.errors import UserError
 
-WORKBOOK_SUFFIXES = {".xlsx", ".xlsm"}
-JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
+WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xls", ".ods"}  # the last two, to refuse them by name
 TABLE_SUFFIXES = {".csv", ".tsv", *WORKBOOK_SUFFIXES, *JSON_SUFFIXES}
 SAMPLE_ROWS = 500
-
-csv.field_size_limit(MAX_LINE)
-
-
-@dataclass(frozen=True)
-class Row:
-    cells: Sequence[str]
-    origin: Origin
-
-    def __getitem__(self, column: int) -> str:
-        return self.cells[column] if column < len(self.cells) else ""
-
-    @property
-    def width(self) -> int:
-        """The number of cells up to the last that holds something."""
-        return max((i + 1 for i, cell in enumerate(self.cells) if cell.strip()), default=0)
 
 
 def plain_name(name: str) -> str:
@@ -47,38 +25,60 @@ class Table:
     """A table's header, if it has one, and its rows.
 
     Args:
-        names: column names that the caller hopes for, which help to tell the header.
+        asked: the columns that the user named, or None for each that they did not.
+        usual: names that such a table's columns often have. Both help to tell the header.
     """
 
-    def __init__(self, path: Path, encoding: str, names: Collection[str] = ()) -> None:
-        self.path, self.delimiter = path, ","
-        self._all_rows: Callable[[], Iterator[Row]]
-        if suffix(path) in JSON_SUFFIXES:
-            self._all_rows = partial(_json_rows, path, encoding)
-        elif suffix(path) in {*WORKBOOK_SUFFIXES, ".xls", ".ods"}:
-            self._all_rows = partial(_sheet_rows, path)
+    def __init__(
+        self, path: Path, encoding: str, asked: Iterable[str | None], usual: Collection[str]
+    ) -> None:
+        self.path, self.delimiter = path, ""
+        named = {plain_name(name) for name in asked if name and not name.isdecimal()}
+        self._all_rows: partial[Iterator[Row]]
+        if suffix(path) in WORKBOOK_SUFFIXES:
+            self._all_rows = partial(sheet_rows, path)
+        elif is_json(path, encoding):
+            self._all_rows = partial(json_rows, path, encoding)
         else:
-            self.delimiter, quoting = _dialect(path, encoding, names)
-            self._all_rows = partial(_text_rows, path, encoding, self.delimiter, quoting)
+            lines = first_lines(path, encoding, SAMPLE_ROWS)
+            self.delimiter, quoting = find_dialect(path, encoding, lines)
+            if plain_name(lines[0].strip('"')) in {*named, *usual}:  # the header of one column
+                self.delimiter, quoting = (
+                    ("," if suffix(path) == ".csv" else "\t"),
+                    csv.QUOTE_MINIMAL,
+                )
+            self._all_rows = partial(text_rows, path, encoding, self.delimiter, quoting)
 
         top = list(itertools.islice(self._all_rows(), SAMPLE_ROWS))
         if not any(row.width for row in top):
             raise UserError("The table is empty.", "Give a file with rows in it.", path)
-        start, has_header = (0, True) if suffix(path) in JSON_SUFFIXES else _find_start(top, names)
-        self.above = top[:start]
-        """A title and empty rows before the table."""
-        self.header = top[start] if has_header else None
-        self._first_row = start + has_header
+        position = 0 if self._all_rows.func is json_rows else _find_header(top, named, usual)
+        self.header = None if position is None else top[position]
+        self.above = top[: position or 0]
+        """A title and empty rows before the header."""
+        self._first_row = 0 if position is None else position + 1
         self.sample = [row for row in top[self._first_row :] if row.width]
-        self.width = len(top[start].cells)
+
+        widths = Counter(len(row.cells) for row in ([self.header] if self.header else self.sample))
+        self.width = (
+            widths.most_common(1)[0][0] if self.delimiter else max(len(row.cells) for row in top)
+        )
 
     def __iter__(self) -> Iterator[Row]:
         """The rows under the header, empty ones too."""
         return itertools.islice(self._all_rows(), self._first_row, None)
 
+    def describe(self, **columns: int) -> str:
+        """How the table was understood, for the user to check."""
+        place = (self.header or self.sample[0]).origin.file
+        chosen = ", ".join(f"{role} from column {self.name(c)}" for role, c in columns.items())
+        line = self.header.origin.line if self.header else 0
+        header = f"; header on line {line}" if line else "" if self.header else "; no header"
+        return f"{place}: {chosen}{header}."
+
     def overflow(self, row: Row) -> UserError | None:
         """The error to raise or report if a row has more cells than the table has columns."""
-        if row.width <= self.width:
+        if row.width <= self.width or not self.delimiter:
             return None
         return UserError(
             f"The row has {row.width} cells, but the table has {self.width} columns.",
@@ -118,135 +118,35 @@ class Table:
         )
 
 
-def _find_start(top: Sequence[Row], names: Collection[str]) -> tuple[int, bool]:
-    """The position of the table's first row, and whether that is a header."""
+def _find_header(top: Sequence[Row], named: Collection[str], usual: Collection[str]) -> int | None:
+    """The header's position. Only rows with fewer cells than it, such as a title, lie above it."""
     filled = [sum(bool(cell.strip()) for cell in row.cells) for row in top]
-    usual = Counter(count for count in filled if count).most_common(1)[0][0]
-    wanted = {plain_name(name) for name in names}
-    candidates = [index for index, count in enumerate(filled) if count >= min(usual, 2)]
-    for index in candidates[:5]:
-        cells = enumerate(top[index].cells)
-        if any(plain_name(cell) in wanted and _is_unique(top, index, c) for c, cell in cells):
-            return index, True
-    return candidates[0], _looks_like_header(candidates[0], top)
+    for index in [index for index, count in enumerate(filled) if count][:5]:
+        names = list(map(plain_name, top[index].cells))
+        if any(name in named for name in names):
+            return index
+        if filled[index] > max(filled[:index], default=0):
+            body = [row for row in top[index + 1 :] if row.width and row.cells != top[index].cells]
+            columns = [Counter(plain_name(row[c]) for row in body) for c in range(len(names))]
+            # A first row whose label happens to be "review" has that word below it again.
+            if any(n in usual and seen[n] < 2 for n, seen in zip(names, columns, strict=True)):
+                return index
+            if filled[index] >= max(2, filled[index + 1] if body else 0) and _are_titles(
+                names, columns
+            ):
+                return index
+    return None
 
 
-def _is_unique(top: Sequence[Row], index: int, column: int) -> bool:
-    """Whether a cell does not come again in its column, as a label would."""
-    row = top[index]
-    below = (other for other in top[index + 1 :] if other.cells != row.cells)  # files get joined
-    return all(plain_name(other[column]) != plain_name(row[column]) for other in below)
-
-
-def _looks_like_header(index: int, top: Sequence[Row]) -> bool:
-    """Short words, one of which stands above numbers or above labels that it is not one of."""
-    row, body = top[index], [row for row in top[index + 1 :] if row.width]
-    named = [column for column, cell in enumerate(row.cells) if cell.strip()]
-    if not all(len(row[column]) <= 80 and _is_unique(top, index, column) for column in named):
+def _are_titles(names: Sequence[str], columns: Sequence[Counter[str]]) -> bool:
+    """Whether all are unlike their columns, and a word stands above numbers or other labels."""
+    pairs = [(name, values) for name, values in zip(names, columns, strict=True) if name]
+    if any(name in values or len(name) > 80 or name[0].isdigit() for name, values in pairs):
         return False
-    for column, cell in enumerate(row.cells):
-        values = [other[column].strip() for other in body if other[column].strip()]
-        counts = Counter(values)
-        are_numbers = all(re.match(r"[-+]?\d", value) for value in values)
-        are_labels = sum(count == 1 for count in counts.values()) <= len(values) / 5
-        if values and re.match(r"\s*[^\W\d]", cell) and (are_numbers or are_labels):
+    for _, values in pairs:
+        del values[""]
+        are_numbers = all(re.fullmatch(r"[\d .,:/+]+", value) for value in values)
+        are_labels = sum(count == 1 for count in values.values()) <= values.total() / 5
+        if values and (are_numbers or are_labels):
             return True
     return False
-
-
-def _dialect(path: Path, encoding: str, names: Collection[str]) -> tuple[str, int]:
-    """The delimiter that gives the most rows of one width, and whether quotes are special."""
-    lines = first_lines(path, encoding, SAMPLE_ROWS)
-    if stated := re.fullmatch(r"sep=(.)", lines[0]):  # Excel's own hint, which reads as a title
-        return stated[1], csv.QUOTE_MINIMAL
-    if plain_name(lines[0].strip('"')) in map(plain_name, names):
-        evenness = {",": 0.0}  # a header of one column
-    else:
-        evenness = {delimiter: _evenness(lines, delimiter) for delimiter in "\t;,|"}
-    delimiter = max(evenness, key=evenness.__getitem__)
-    if evenness[delimiter] < 0.5 and suffix(path) == ".csv":
-        return ",", csv.QUOTE_MINIMAL
-    if evenness[delimiter] >= 0.5 and delimiter != "\t":
-        return delimiter, csv.QUOTE_MINIMAL
-
-    # Spreadsheets quote in tab-separated files, but scripts write quotes as they stand.
-    try:
-        rows = _text_rows(path, encoding, "\t", csv.QUOTE_MINIMAL)
-        swallows = any("\t" in cell and "\n" in cell for row in rows for cell in row.cells)
-    except UserError:
-        swallows = True
-    return "\t", csv.QUOTE_NONE if swallows else csv.QUOTE_MINIMAL
-
-
-def _evenness(lines: Sequence[str], delimiter: str) -> float:
-    """The share of rows with the commonest width above one. Rarer delimiters win near ties."""
-    widths = Counter(map(len, csv.reader(lines, delimiter=delimiter)))
-    even = max((count for width, count in widths.items() if width > 1), default=0)
-    return even / widths.total() * {"\t": 1.2, ";": 1.01}.get(delimiter, 1)
-
-
-def _text_rows(path: Path, encoding: str, delimiter: str, quoting: Any) -> Iterator[Row]:
-    lines = (line + "\n" for _, line in read_lines(path, encoding))
-    reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, strict=True)
-    line = 1
-    try:
-        for cells in reader:
-            yield Row(cells, Origin(str(path), line))
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise UserError(
-            f"A quoted cell that starts here is not closed properly ({error}).",
-            'Put quotes around the whole cell, and write a quote inside it as "".',
-            Origin(str(path), line),
-        ) from error
-
-
-def _json_rows(path: Path, encoding: str) -> Iterator[Row]:
-    keys = list({key: None for _, record in read_records(path, encoding) for key in record})
-    yield Row(keys, Origin(str(path)))
-    for origin, record in read_records(path, encoding):
-        yield Row([cell_text(record.get(key)) for key in keys], origin)
-
-
-def _sheet_rows(path: Path) -> Iterator[Row]:
-    workbook = open_workbook(path, read_only=True, data_only=True)
-    try:
-        sheet = workbook.active
-        sheet.reset_dimensions()  # some programs record a wrong size
-        held_back: list[Row] = []  # formatting alone can add a million empty rows at the end
-        for number, cells in enumerate(sheet.iter_rows(), start=1):
-            held_back.append(Row(list(map(_shown, cells)), Origin(str(path), number)))
-            if held_back[-1].width:
-                yield from held_back
-                held_back.clear()
-    finally:
-        workbook.close()
-
-
-def open_workbook(path: Path, **options: bool) -> Any:
-    import openpyxl
-    from openpyxl.utils.exceptions import InvalidFileException
-
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return openpyxl.load_workbook(path, **options)
-    except (OSError, KeyError, SyntaxError, zipfile.BadZipFile, InvalidFileException) as error:
-        cause = f"It cannot be read as an xlsx workbook ({type(error).__name__})."
-        raise UserError(cause, "Save it as xlsx or CSV, without a password.", path) from error
-
-
-def _shown(cell: Any) -> str:
-    """A cell's text, with the zeros that a format such as 000 puts before a number."""
-    if isinstance(cell.value, int) and re.fullmatch("00+", cell.number_format or ""):
-        return str(cell.value).zfill(len(cell.number_format))
-    return cell_text(cell.value)
-
-
-def cell_text(value: object) -> str:
-    if value is None or isinstance(value, str):
-        return value or ""
-    if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
-        return str(value).removesuffix(" 00:00:00")
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return json.dumps(value, ensure_ascii=False)

@@ -9,7 +9,7 @@ import numpy as np
 from seqwright.shared.errors import UserError
 from seqwright.shared.runtime import start_tensorflow
 
-Row = Mapping[str, Any]
+Outputs = Mapping[str, Any]
 """One input's slice of each output. Strings are bytes."""
 
 BATCH_ROWS = 256
@@ -46,7 +46,7 @@ class Export:
         outputs = self._signatures[signature](**{k: tf.constant(v) for k, v in inputs.items()})
         return {name: tensor.numpy() for name, tensor in outputs.items()}
 
-    def rows(self, signature: str, **inputs: Any) -> list[Row]:
+    def rows(self, signature: str, **inputs: Any) -> list[Outputs]:
         """Call a signature in batches of similar length, and return a row per input, in order.
 
         An input that is a list has an item per row, and the first such decides the batches. Items
@@ -55,7 +55,7 @@ class Export:
         columns = {name: items for name, items in inputs.items() if isinstance(items, list)}
         leading = next(iter(columns.values()))
         sizes = [len(item if isinstance(item, str) else " ".join(item)) for item in leading]
-        results: dict[int, Row] = {}
+        results: dict[int, Outputs] = {}
         for batch in _batches(sizes):
             picked = {name: _pad([items[i] for i in batch]) for name, items in columns.items()}
             outputs = self.call(signature, **inputs | picked)

@@ -15,7 +15,7 @@ import tensorflow as tf
 from tensorflow.core.protobuf import saved_model_pb2
 
 from seqwright.shared.atomic import write_file
-from seqwright.shared.config import Section
+from seqwright.shared.config import ConfigSection
 from seqwright.shared.contract import Serving
 from seqwright.shared.errors import UserError
 from seqwright.shared.export import fresh_process
@@ -27,7 +27,7 @@ _UNSERVABLE = re.compile("Xla|Cudnn|PyFunc")
 
 
 def publish(
-    model: Any, serving: Serving, decoding: Section, texts: Sequence[str], base: Path
+    model: Any, serving: Serving, decoding: ConfigSection, texts: Sequence[str], base: Path
 ) -> Path:
     """Write the next version under `base`, if a fresh process gets the model's answers from it."""
     base.mkdir(parents=True, exist_ok=True)

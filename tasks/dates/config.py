@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, PositiveInt
 
-from seqwright.shared.config import Config, EncoderConfig, Section, Share, TableConfig
+from seqwright.shared.config import Config, ConfigSection, EncoderConfig, Share, TableConfig
 
 
 class DatesModel(EncoderConfig):
@@ -20,7 +20,7 @@ class DatesModel(EncoderConfig):
     """Share of the training examples that are freshly generated; the rest come from the data."""
 
 
-class DatesDecoding(Section):
+class DatesDecoding(ConfigSection):
     date_order: Annotated[
         Literal["auto", "none", "dmy", "mdy", "ymd"], BeforeValidator(lambda v: str(v).lower())
     ] = "auto"

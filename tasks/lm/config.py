@@ -6,10 +6,10 @@ from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
 
 from seqwright.shared.config import (
     Config,
+    ConfigSection,
     DataConfig,
     EncoderConfig,
     NonNegative,
-    Section,
     Share,
     TrainingConfig,
 )
@@ -55,7 +55,7 @@ class LmTraining(TrainingConfig):
     """Tokens that the gradient flows back through. The state is carried further."""
 
 
-class LmDecoding(Section):
+class LmDecoding(ConfigSection):
     length: Annotated[int, Field(ge=0, le=MAX_LENGTH)] = 200
     """Tokens to generate. An item of a list ends sooner by itself."""
     temperature: NonNegative = 0.8

@@ -49,15 +49,16 @@ class Lm(Task[LmConfig, Passage, LmVocabulary, Surprise]):
 
     def vocabulary(self, train: Split[Passage], config: LmConfig) -> LmVocabulary:
         tokenizer = Tokenizer(config.model.unit == "word", config.data.pretokenized)
-        counts = Counter[str]()
+        is_list, counts = next(iter(train)).is_item, Counter[str]()
         for passage in train:
-            counts.update(tokenizer(passage.text + NEWLINE * passage.is_item))
-        # Words seen once become the unknown word, which teaches the model to expect such words.
-        min_count = 2 if tokenizer.by_words and not counts.pop(UNKNOWN_WORD, 0) else 1
+            counts.update(tokenizer(passage.text + NEWLINE * is_list))
+        # A model must meet unknown words in training. If the text marks none, its rarest will do.
+        min_count = 2 if tokenizer.by_words and UNKNOWN_WORD not in counts else 1
+        del counts[UNKNOWN_WORD]
         known = Vocabulary.of(counts, config.model.vocabulary, min_count)
         if NEWLINE not in known.entries:
             known = Vocabulary((*known.entries, NEWLINE), known.first_rare)
-        return LmVocabulary(tokenizer, known, passage.is_item)
+        return LmVocabulary(tokenizer, known, is_list)
 
     def check(self, split: Split[Passage], vocabulary: LmVocabulary, findings: Findings) -> None:
         unknown = total = 0
@@ -68,7 +69,7 @@ class Lm(Task[LmConfig, Passage, LmVocabulary, Surprise]):
             ids = vocabulary.encode(passage.text)
             unknown, total = unknown + ids.count(UNKNOWN), total + len(ids)
         if unknown:
-            file = passage.origin.file
+            file = next(iter(split)).origin.file
             findings.note(f"{file}: {unknown:,} of {total:,} tokens count as the unknown token.")
 
     def learner(self, config: LmConfig, vocabulary: LmVocabulary) -> Learner[Passage]:

@@ -10,11 +10,11 @@ from pathlib import Path
 from seqwright.shared.data.examples import Findings
 from seqwright.shared.data.files import first_lines, is_json, read_lines, suffix
 from seqwright.shared.data.sources import data_files
-from seqwright.shared.errors import Origin, UserError, quoted
+from seqwright.shared.errors import Origin, UserError
 from seqwright.tasks.ner.config import NerData
 from seqwright.tasks.ner.reading_json import read_json
 from seqwright.tasks.ner.records import Tagged
-from seqwright.tasks.ner.tags import are_span_tags, is_span_tag, token_spans
+from seqwright.tasks.ner.tags import are_span_tags, is_span_tag, require_span_tag, token_spans
 
 _CONLLU_COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 _HEADER_TAGS = {"tag", "tags", "label", "labels", "ner", "ner_tag", "ner_tags", "pos"}
@@ -54,12 +54,17 @@ def _read_columns(path: Path, config: NerData, findings: Findings) -> Iterator[T
     findings.note(f"{path}: {'plain' if plain else 'span'} tags from column {tag + 1}.")
 
     for block in _blocks(path, config.encoding):
-        for origin, row in block.rows:
-            if not (plain or is_span_tag(row[tag])):
-                cause = f"{quoted(row[tag])} is not a span tag, unlike the rest of its column."
-                raise UserError(cause, "Write O, or a tag such as B-PER or I-PER.", origin)
-        words, tags = ([row[column] for _, row in block.rows] for column in (word, tag))
-        yield Tagged.of_tokens(words, token_spans(tags, plain), plain, block.rows[0][0], block.text)
+        for rows in _sentences(block) if is_numbered else [block.rows]:
+            for origin, row in [] if plain else rows:
+                require_span_tag(row[tag], origin)
+            words, tags = ([row[column] for _, row in rows] for column in (word, tag))
+            yield Tagged.of_tokens(words, token_spans(tags, plain), plain, rows[0][0], block.text)
+
+
+def _sentences(block: Block) -> list[Sequence[tuple[Origin, Sequence[str]]]]:
+    """A first column that repeats its numbers counts sentences and not tokens."""
+    runs = [list(rows) for _, rows in itertools.groupby(block.rows, lambda row: row[1][0])]
+    return [block.rows] if len(runs) == len(block.rows) else [*runs]
 
 
 def _column_values(path: Path, encoding: str) -> list[Counter[str]]:

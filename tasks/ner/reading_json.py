@@ -10,7 +10,7 @@ from seqwright.shared.data.files import read_records
 from seqwright.shared.errors import Origin, UserError, quoted
 from seqwright.tasks.ner.config import NerData
 from seqwright.tasks.ner.records import Tagged
-from seqwright.tasks.ner.tags import Span, are_span_tags, is_span_tag, token_spans
+from seqwright.tasks.ner.tags import Span, are_span_tags, require_span_tag, token_spans
 
 Record = dict[str, Any]
 
@@ -62,9 +62,8 @@ def _from_tokens(
     if len(words) != len(tags):
         cause = f"There are {len(words)} tokens but {len(tags)} tags."
         raise UserError(cause, "Give each token one tag.", origin)
-    if not plain and (odd := [tag for tag in tags if not is_span_tag(tag)]):
-        cause = f"{quoted(odd[0])} is not a span tag, unlike the others in the file."
-        raise UserError(cause, "Write O, or a tag such as B-PER or I-PER.", origin)
+    for tag in [] if plain else tags:
+        require_span_tag(tag, origin)
     text = record["text"] if isinstance(record.get("text"), str) else None
     return Tagged.of_tokens(words, token_spans(tags, plain), plain, origin, text, group)
 
@@ -79,8 +78,10 @@ def _from_spans(
         fields = [config.tag_column] if config.tag_column else _SPAN_FIELDS
         present = [record[name] for name in fields if record.get(name) is not None]
         marks = next(filter(None, present), present[0] if present else None)
-        if marks is None and "annotation_id" in record:  # Label Studio's short export omits []
-            marks = []
+        if marks is None and "annotation_id" in record:
+            # Label Studio's short export may give the field any name, and omits an empty one.
+            lists = [value for value in record.values() if isinstance(value, list)]
+            marks = [x for items in lists for x in items if isinstance(x, dict) and "start" in x]
     if not isinstance(text, str) or not isinstance(marks, list | None):
         raise UserError(
             "The record has neither tokens and tags nor text and spans.", _SHAPES, origin
@@ -105,7 +106,7 @@ def _label_studio(record: Record, origin: Origin, findings: Findings) -> tuple[A
     try:
         done = [each for each in record.get("annotations", []) if not each.get("was_cancelled")]
         results = done[-1]["result"] if done else []
-        marks = [result["value"] for result in results if result.get("type") == "labels"]
+        marks = [result["value"] for result in results if "start" in result.get("value", ())]
     except (AttributeError, KeyError, TypeError) as error:
         cause = "The annotations are not in Label Studio's form."
         raise UserError(cause, "Export the project as JSON again.", origin) from error

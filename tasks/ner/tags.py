@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seqwright.shared.errors import Origin, UserError, quoted
+
 OUTSIDE = "O"
-_SPAN_TAG = re.compile(r"[BIESLU](-.+)?")  # BILOU's L and U are BIOES's E and S
+_SPAN_TAG = re.compile(r"[BIESLU]|(?i:[BIESLU])[-_].+")  # BILOU's L and U are BIOES's E and S
 _BARE_LABEL = "ENTITY"
 
 
@@ -42,7 +44,7 @@ def to_spans(tags: Sequence[str]) -> list[Span]:
     spans: list[Span] = []
     is_open = False
     for position, tag in enumerate(tags):
-        prefix, label = tag[:1], tag[2:] or _BARE_LABEL
+        prefix, label = tag[:1].upper(), tag[2:] or _BARE_LABEL
         if is_open and prefix in "IEL" and spans[-1].label == label:
             spans[-1] = spans[-1]._replace(end=position + 1)
         elif tag != OUTSIDE:
@@ -53,6 +55,12 @@ def to_spans(tags: Sequence[str]) -> list[Span]:
 
 def token_spans(tags: Sequence[str], plain: bool) -> list[Span]:
     return [Span(i, i + 1, tag) for i, tag in enumerate(tags)] if plain else to_spans(tags)
+
+
+def require_span_tag(tag: str, origin: Origin) -> None:
+    if not is_span_tag(tag):
+        cause = f"{quoted(tag)} is not a span tag, unlike most in the file."
+        raise UserError(cause, "Write O, or a tag such as B-PER or I-PER.", origin)
 
 
 @dataclass(frozen=True)

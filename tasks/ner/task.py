@@ -8,7 +8,7 @@ from pathlib import Path
 from seqwright.shared.contract import Learner, Task
 from seqwright.shared.data.examples import Findings, Split
 from seqwright.shared.errors import UserError
-from seqwright.shared.export.calling import Export, Row
+from seqwright.shared.export.calling import Export, Outputs
 from seqwright.shared.metrics import Metric
 from seqwright.shared.report.blocks import Section
 from seqwright.shared.runtime import start_tensorflow
@@ -60,6 +60,8 @@ class Ner(Task[NerConfig, Tagged, NerVocabulary, Tagging]):
         return NerVocabulary(tag_set, rules, *word_vocabularies(tokens, config.model.words))
 
     def check(self, split: Split[Tagged], vocabulary: NerVocabulary, findings: Findings) -> None:
+        if vocabulary.tag_set.plain and "O" in vocabulary.tag_set.labels:
+            findings.note("O counts as a plain tag. To find entities, write I-PER for PER.")
         for one, other in itertools.combinations(vocabulary.tag_set.labels, 2):
             if one.casefold() == other.casefold():
                 findings.note(f"{one!r} and {other!r} count as two labels. Is one mistyped?")
@@ -123,7 +125,7 @@ class Ner(Task[NerConfig, Tagged, NerVocabulary, Tagging]):
 
 
 def _tagging(
-    text: str, row: Row, tokens: Sequence[str], offsets: Sequence[tuple[int, int]] | None = None
+    text: str, row: Outputs, tokens: Sequence[str], offsets: Sequence[tuple[int, int]] | None = None
 ) -> Tagging:
     """An answer from a row of outputs. With `offsets`, the row counts in those tokens."""
     entities = []

@@ -44,6 +44,7 @@ def _read(path: Path, config: SentimentData, findings: Findings) -> Iterator[Lab
     if path.is_dir():
         yield from _read_folders(path, config, findings)
     elif parse:
+        findings.note(f"{path}: read as {_FORMATS[parse]}.")
         for origin, line in read_lines(path, config.encoding):
             if line.strip() and (example := parse(line, origin, config)) is not None:
                 yield example
@@ -57,18 +58,23 @@ def _read_folders(path: Path, config: SentimentData, findings: Findings) -> Iter
     if not folders:  # a folder of labelled files
         for file in data_files(path):
             yield from _read(file, config, findings)
+    elif loose := [entry.name for entry in data_entries(path) if not entry.is_dir()]:
+        findings.note(f"{path}: a folder per label; not read: {', '.join(loose)}.")
     for folder in folders:
         if folder.name == "unsup":
             findings.note(f"{folder}: left out, as IMDB keeps its unlabelled reviews there.")
             continue
         for file in data_files(folder):
+            if suffix(file) in TABLE_SUFFIXES:
+                cause = f"This is a table, but {folder.name!r} was taken for a label's folder."
+                raise UserError(cause, "Give the table itself, or a folder of tables.", file)
             text = "\n".join(line for _, line in read_lines(file, config.encoding))
             yield Labelled(text, Origin(str(file)), folder.name.strip())
 
 
 def _line_parser(path: Path, config: SentimentData) -> LineParser | None:
     """How to parse each line, unless the file is a table."""
-    if suffix(path) in {*TABLE_SUFFIXES, ".xls", ".ods"} or is_json(path, config.encoding):
+    if suffix(path) in TABLE_SUFFIXES or is_json(path, config.encoding):
         return None
     lines = first_lines(path, config.encoding, 500)
     if _most(lines, r"\([0-4] .*\)\s*$"):
@@ -77,8 +83,13 @@ def _line_parser(path: Path, config: SentimentData) -> LineParser | None:
         return _parse_fasttext
     if _most(lines, r".*\t") or config.text_column or config.label_column:
         return None
-    first_words = {line.split()[0].casefold() for line in lines}
-    return _parse_label_first if len(first_words) <= max(2, len(lines) / 5) else None
+    has_label_cell = any(_most(lines, f".*[{mark}]") and _few_starts(lines, mark) for mark in ",;|")
+    return _parse_label_first if _few_starts(lines, None) and not has_label_cell else None
+
+
+def _few_starts(lines: Sequence[str], separator: str | None) -> bool:
+    """Whether what stands before the first `separator` recurs as labels do."""
+    return len({line.split(separator)[0].casefold() for line in lines}) <= max(3, len(lines) / 5)
 
 
 def _most(lines: Sequence[str], pattern: str) -> bool:
@@ -87,14 +98,16 @@ def _most(lines: Sequence[str], pattern: str) -> bool:
 
 def _parse_label_first(line: str, origin: Origin, config: SentimentData) -> Labelled:
     label, *text = line.split(maxsplit=1)
-    return Labelled("".join(text), origin, label.removesuffix(","))
+    return Labelled("".join(text), origin, label)
 
 
 def _parse_fasttext(line: str, origin: Origin, config: SentimentData) -> Labelled:
     labels = set(_FASTTEXT_LABEL.findall(line))
     if len(labels) > 1:
         raise UserError("The line has several labels.", "Give each text one label.", origin)
-    return Labelled(_FASTTEXT_LABEL.sub("", line).strip(), origin, "".join(labels))
+    return Labelled(
+        _FASTTEXT_LABEL.sub("", line).strip().removeprefix(", "), origin, "".join(labels)
+    )
 
 
 def _parse_tree(line: str, origin: Origin, config: SentimentData) -> Labelled | None:
@@ -120,3 +133,10 @@ def _parse_tree(line: str, origin: Origin, config: SentimentData) -> Labelled | 
     text, label = phrases.pop()
     labelled = tuple(phrase for phrase in phrases if all(phrase))
     return Labelled(text, origin, label, labelled) if label else None
+
+
+_FORMATS: dict[LineParser, str] = {
+    _parse_label_first: "a label, a space and a text on each line",
+    _parse_fasttext: "fastText lines",
+    _parse_tree: "SST trees",
+}

@@ -68,13 +68,18 @@ def test_a_folder_with_named_splits_is_understood(write, tmp_path):
         find_files(tmp_path, {})
 
 
-@pytest.mark.parametrize(
-    "names", [("the train.txt", "acid test.txt", "other.txt"), ("train/1.txt", "bus/1.txt")]
-)
+@pytest.mark.parametrize("names", [("the train.txt", "other.txt"), ("train/1.txt", "bus/1.txt")])
 def test_a_folder_that_merely_mentions_trains_is_read_whole(write, tmp_path, names):
     for name in names:
         write(name, "x")
     assert find_files(tmp_path, {}) == {"train": tmp_path}
+
+
+def test_a_folder_that_may_or_may_not_hold_splits_is_refused(write, tmp_path):
+    for name in ("a_train.csv", "a_test.csv", "more.csv"):
+        write(name, "x")
+    with pytest.raises(UserError, match="looks like a split"):
+        find_files(tmp_path, {})
 
 
 def test_a_named_set_is_downloaded_once_and_checked(tmp_path, monkeypatch):

@@ -14,7 +14,7 @@ from seqwright.shared.data.pairs import read_pairs
 from seqwright.shared.errors import UserError
 
 ROWS = [("Good, really", "pos"), ('A "bad" one; no', "neg"), ("NA", "pos"), ("007", "neg")] * 3
-ROWS = [(text, label) for text, label in ROWS] + [("café\x85 au\u2028lait", "pos")]
+ROWS += [("café\x85 au\u2028lait", "pos")]
 
 
 def read(path, **options):
@@ -42,7 +42,7 @@ FORMS = {
     "spaced header.csv": saved([(" Text ", "LABEL"), *ROWS]),
     "title.csv": saved([("Reviews, May", ""), (), *HEADED[:4], ("", ""), *HEADED[4:]]),
     "joined.csv": saved(HEADED[:5] + HEADED[:1] + HEADED[5:]),
-    "more columns.csv": saved([(n, *row, "x") for n, row in enumerate(HEADED)]),
+    "more columns.csv": saved([(n or "id", *row, "x") for n, row in enumerate(HEADED)]),
     "packed.csv.gz": gzip.compress(saved(HEADED).encode()),
     "lines.jsonl": "".join(json.dumps({"text": t, "label": y}) + "\n\n" for t, y in ROWS),
     "array.json": json.dumps([{"text": t, "label": y} for t, y in ROWS], indent=1),
@@ -54,9 +54,24 @@ def test_every_form_gives_the_clean_result(write, name):
     assert read(write(name, FORMS[name])) == ROWS
 
 
+@pytest.mark.parametrize(
+    ("content", "options", "texts"),
+    [
+        ("n,note,y\n1,a,3\n2,b,3\n3,c,1\n", {"text_column": "2", "label_column": "3"}, "abc"),
+        ("type,note\nbug,a\nfeedback,bb\nbug,c\n", {"text_column": "note"}, ["a", "bb", "c"]),
+        ("message,y\na,1\nMessage,2\nb,1\n", {}, ["a", "Message", "b"]),
+        ("first one,\nsecond,x\nthird,y\nno 4,x\n", {}, ["first one", "second", "third", "no 4"]),
+        ("aa,review\nb,review\nccc,spam\nd,review\n", {}, ["aa", "b", "ccc", "d"]),
+        ("May 3,2020-05-03\n4 May 20,2020-05-04\n", {}, ["May 3", "4 May 20"]),
+    ],
+)
+def test_no_row_of_data_is_taken_for_a_header_or_a_title(write, content, options, texts):
+    assert [text for text, _ in read(write("a.csv", content), **options)] == list(texts)
+
+
 def test_a_workbook(tmp_path):
     book = openpyxl.Workbook()
-    for row in [("Title",), (), ("text", "stars"), ("fine", 5), (7, 1.0), (None, None)]:
+    for row in [("Title",), (), ("text", "stars"), ("fine", 5, "a note"), (7, 1.0), (None, None)]:
         book.active.append(row)
     book.active["A5"].number_format = "000"
     book.save(tmp_path / "book.xlsx")
@@ -93,6 +108,7 @@ def test_the_encoding_option_works(write):
         ("a.csv", "text,label\nok,a\n".encode("utf-16"), "--encoding"),
         ("a.jsonl", '{"text": "a", "label": "b"}\n{"text": \n', "line 2: This is not JSON"),
         ("a.json", '[\n{"text": "a", "label": "b"},\n3]', "line 3: This is not a JSON object"),
+        ("a.json", '{"reviews": [{"text": "a"}]}', "only lists and other objects"),
         ("a.xlsx", "not a zip", "xlsx"),
         ("a.csv.gz", "not gzip", "cannot be read"),
     ],

@@ -2,7 +2,7 @@ import keras
 import pytest
 import tensorflow as tf
 
-from seqwright.shared.config import Section
+from seqwright.shared.config import ConfigSection
 from seqwright.shared.contract import Serving
 from seqwright.shared.errors import UserError
 from seqwright.shared.export.signatures import TEXTS, signature
@@ -20,6 +20,10 @@ def test_an_export_that_fails_its_check_is_not_published(answer, message, tmp_pa
     function = signature(text=TEXTS)(lambda text: {"score": tf.cast(answer(text), tf.int64)})
     with pytest.raises(UserError, match=message):
         publish(
-            keras.Sequential(), Serving({"serving_default": function}), Section(), ["a"], tmp_path
+            keras.Sequential(),
+            Serving({"serving_default": function}),
+            ConfigSection(),
+            ["a"],
+            tmp_path,
         )
     assert list(tmp_path.iterdir()) == []

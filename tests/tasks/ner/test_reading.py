@@ -36,6 +36,16 @@ FORMS = {
     "numbered.iob2": f"# sent_id = 1\n# text = {TEXT}\n"
     + columns("{n}\t{word}\t{tag}\t{tag}#O\ts"),
     "headed.tsv": "\ufefftoken\ttag\n" + columns("{word}\t{tag}"),
+    "underscores": columns("{word} {tag}", ["b_PER", "i_PER", "O", "B_LOC"]),
+    "studio-min.json": json.dumps(
+        [
+            {
+                "text": TEXT,
+                "annotation_id": 1,
+                "ner": [{"start": s, "end": e, "labels": [y]} for s, e, y in SPANS],
+            }
+        ]
+    ),
     "tokens.jsonl": json.dumps({"tokens": WORDS, "ner_tags": IOB2}),
     "doccano.jsonl": json.dumps({"id": 1, "text": TEXT, "label": SPANS}),
     "relations.jsonl": json.dumps(
@@ -76,6 +86,10 @@ def test_conllu_gives_parts_of_speech_and_keeps_the_raw_text(write):
     assert read(path, tag_column="xpos") == ["[do](VB)[n't](RB)[!](.)"]
 
 
+def test_a_column_of_sentence_numbers_separates_sentences(write):
+    assert read(write("a", "1 a O\n1 b B-X\n2 c O\n2 d O\n")) == ["a [b](X)", "c d"]
+
+
 def test_zero_and_one_are_plain_tags(write):
     assert read(write("a", "Ada 1\nleft 0\n")) == ["[Ada](1) [left](0)"]
 
@@ -102,7 +116,7 @@ def test_of_overlapping_spans_the_longest_is_kept_and_the_line_named(write):
         ("", "empty"),
         ("Ada B-PER\nleft\nOslo B-LOC\n", "line 2: The line has no tag"),
         ("Ada B-PER\nNew York B-LOC\nleft O\n", "line 2: The line has 3 columns"),
-        (columns("{word} {tag}") * 2 + "Bo B_PER\n", "line 9: 'B_PER' is not a span tag"),
+        (columns("{word} {tag}") * 2 + "Bo BPER\n", "line 9: 'BPER' is not a span tag"),
         ('{"tokens": ["a", "b"], "tags": ["O"]}', "line 1: There are 2 tokens but 1 tags"),
         ('{"text": "ab", "spans": [[1, 5, "X"]]}', "line 1: The span 1-5 is empty or outside"),
         ('{"text": "ab", "spans": [[1, "X"]]}', "line 1: .* is not a span"),

@@ -17,7 +17,14 @@ def read(path, findings=None, **options):
 
 @pytest.mark.parametrize(
     "line",
-    ["{y} {text}", "__label__{y} {text}", "{text} __label__{y}", "{text}\t{y}", "{y}\t{text}"],
+    [
+        "{y} {text}",
+        "__label__{y} {text}",
+        "{text} __label__{y}",
+        "{text}\t{y}",
+        "{y}\t{text}",
+        '{y},"{text}"',
+    ],
 )
 def test_a_text_per_line(write, line):
     path = write("data.txt", "".join(line.format(text=text, y=y) + "\n" for text, y in ROWS))
