@@ -42,5 +42,5 @@ class History(BaseModel):
         if not (earlier := scores[: len(scores) * 3 // 4]):
             return False
         if self.higher_is_better:
-            return scores[-1] > max(earlier) + 0.5
+            return max(earlier) + 0.5 < scores[-1] < 99.5
         return scores[-1] < 0.97 * min(earlier)

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import PositiveInt
 
-from seqwright.shared.config import Config, DataConfig, EncoderConfig, Share
+from seqwright.shared.config import Config, DataConfig, EncoderConfig, NonNegative, Share
 
 
 class NerData(DataConfig):
@@ -27,6 +27,8 @@ class NerModel(EncoderConfig):
     """Share of the words that training replaces by the unknown word."""
     rare_word_dropout: Share = 0.5
     """The same for words that were seen only once or twice."""
+    guessing: NonNegative = 0.1
+    """Weight of a second loss, for guessing each word's neighbours; for one recurrent layer."""
 
 
 class NerConfig(Config):

@@ -11,7 +11,6 @@ from seqwright.shared.contract import Learner, Loss, Serving, Tensor
 from seqwright.shared.data.batching import ArrayCache, Arrays, BucketedBatches
 from seqwright.shared.data.examples import Split, chunks
 from seqwright.shared.data.vocabulary import Vocabulary
-from seqwright.shared.layers.sequences import lengths_of
 from seqwright.tasks.ner import features
 from seqwright.tasks.ner.config import NerConfig
 from seqwright.tasks.ner.model import Tagger
@@ -30,9 +29,9 @@ class NerLearner(Learner[Tagged]):
         return BucketedBatches(ArrayCache(encoded), self._config.training)
 
     def loss(self, batch: Mapping[str, Tensor], state: Sequence[Tensor]) -> Loss:
-        lengths = lengths_of(batch["words"])
-        emissions = self.model(batch, training=True)
-        return Loss(self.model.surprise(emissions, batch["tags"], lengths), tf.reduce_sum(lengths))
+        return Loss(
+            self.model.summed_loss(batch, batch["tags"]), tf.math.count_nonzero(batch["words"])
+        )
 
     def serving(self) -> Serving:
         return tagger_serving(self.model, self._featurize, self._vocabulary)

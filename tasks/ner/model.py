@@ -4,8 +4,10 @@ from collections.abc import Mapping
 
 import keras
 from keras import ops
+from keras.layers import Dense
 
 from seqwright.shared.contract import Tensor
+from seqwright.shared.data.vocabulary import UNKNOWN
 from seqwright.shared.layers import CRF, CharacterCNN, Dropout, SequenceEncoder, WordDropout
 from seqwright.shared.layers.sequences import length_mask, lengths_of
 from seqwright.tasks.ner.config import NerModel
@@ -13,6 +15,37 @@ from seqwright.tasks.ner.features import CASINGS, SPELLING
 from seqwright.tasks.ner.records import NerVocabulary
 
 CASING_SIZE = 12
+GUESSED_WORDS = 1000
+
+
+class NeighbourGuesser(keras.layers.Layer):
+    """A second task in training: each direction of the encoder guesses the word it will read next.
+
+    Few words are names, but every word is a lesson in what contexts mean (Rei 2017).
+    """
+
+    def __init__(self, words: int, units: int, directions: int) -> None:
+        super().__init__()
+        self.words = words
+        self.heads = [
+            keras.Sequential(
+                [keras.Input((None, units)), Dense(48, "tanh"), Dense(words, dtype="float32")]
+            )
+            for _ in range(directions)
+        ]
+        self.built = True
+
+    def call(self, encoded: Tensor, ids: Tensor) -> Tensor:
+        """The summed cross-entropy. Rarer words are guessed as unknown, and the ends as padding."""
+        around = ops.pad(ops.where(ids < self.words, ids, UNKNOWN), [[0, 0], [1, 1]])
+        halves = ops.split(encoded, len(self.heads), axis=-1)
+        losses = [
+            ops.sparse_categorical_crossentropy(neighbours, head(half), from_logits=True)
+            for head, half, neighbours in zip(
+                self.heads, halves, (around[:, 2:], around[:, :-2]), strict=False
+            )
+        ]
+        return ops.sum(ops.where(ids > 0, sum(losses), 0.0))
 
 
 class Tagger(keras.Model):
@@ -28,8 +61,13 @@ class Tagger(keras.Model):
         self.casing = keras.layers.Embedding(len(CASINGS) + 1, CASING_SIZE)
         self.drop = Dropout(config.dropout)
         self.encoder = SequenceEncoder.from_settings(config)
-        self.emit = keras.layers.Dense(len(tag_set.tags), dtype="float32")
+        self.emit = Dense(len(tag_set.tags), dtype="float32")
         self.crf = CRF(len(tag_set.tags), tag_set.legal_transitions())
+        # In a deeper stack or a transformer, each position has already seen its neighbours.
+        self.guessing = config.guessing * (self.encoder.is_recurrent and config.layers == 1)
+        if self.guessing:
+            size, directions = min(GUESSED_WORDS, len(words)), 1 + config.bidirectional
+            self.guesser = NeighbourGuesser(size, config.units, directions)
 
         self.words.build()
         self.casing.build()
@@ -40,6 +78,9 @@ class Tagger(keras.Model):
 
     def call(self, ids: Mapping[str, Tensor], training: bool = False) -> Tensor:
         """The featurizer's ids, each [batch, time, ...], to emissions [batch, time, tags]."""
+        return self.emit(self.encode(ids, training))
+
+    def encode(self, ids: Mapping[str, Tensor], training: bool) -> Tensor:
         features = [
             self.words(self.forget(ids["words"], training=training)),
             self.spelling(ids["characters"]),
@@ -47,15 +88,19 @@ class Tagger(keras.Model):
         ]
         inputs = self.drop(ops.concatenate(features, axis=-1), training=training)
         encoded = self.encoder(inputs, lengths_of(ids["words"]), training=training)
-        return self.emit(self.drop(encoded, training=training))
+        return self.drop(encoded, training=training)
 
-    def surprise(self, emissions: Tensor, tags: Tensor, lengths: Tensor) -> Tensor:
-        """The negative log-likelihood of `tags`, summed over the batch.
+    def summed_loss(self, ids: Mapping[str, Tensor], tags: Tensor) -> Tensor:
+        """The negative log-likelihood of `tags`, plus the guesser's loss.
 
         The softmax head leaves the CRF's transitions at zero. Decoding still goes through the CRF,
         which then does nothing but forbid illegal tags.
         """
+        encoded, lengths = self.encode(ids, training=True), lengths_of(ids["words"])
+        emissions = self.emit(encoded)
         if self.trains_paths:
-            return -ops.sum(self.crf.log_likelihood(emissions, tags, lengths))
-        each = ops.sparse_categorical_crossentropy(tags, emissions, from_logits=True)
-        return ops.sum(ops.where(length_mask(lengths, tags), each, 0.0))
+            loss = -ops.sum(self.crf.log_likelihood(emissions, tags, lengths))
+        else:
+            each = ops.sparse_categorical_crossentropy(tags, emissions, from_logits=True)
+            loss = ops.sum(ops.where(length_mask(lengths, tags), each, 0.0))
+        return loss + self.guessing * self.guesser(encoded, ids["words"]) if self.guessing else loss
