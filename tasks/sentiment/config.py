@@ -30,7 +30,7 @@ class SentimentModel(EncoderConfig):
     bag_freedom: Positive = 4.0
     """The inverse of that model's L2 penalty; scikit-learn's C."""
     balance: bool = True
-    """Whether rare labels weigh as much in training as common ones."""
+    """Whether rare labels weigh as much as common ones, in training and in the answer."""
 
 
 class SentimentConfig(Config):

@@ -59,9 +59,11 @@ class SentimentLearner(Learner[Labelled]):
             [[row[path] for row in rows] for path in ("network_logits", "bag_logits")]
         )
         labels = np.array([self._vocabulary.label_id(example.label) for example in known])
-        mix = calibrate(logits.astype(np.float64), labels, -np.log(self._label_weights))
-        self.model.trust.assign(mix.trust)
-        self.model.prior.assign(mix.prior)
+        fitted = calibrate(logits.astype(np.float64), labels, -np.log(self._label_weights))
+        self.model.trust.assign(fitted.trust)
+        self.model.prior.assign(fitted.prior)
+        if self._config.model.balance:
+            self.model.favour.assign(fitted.favour)
 
     def serving(self) -> Serving:
         return self._serving

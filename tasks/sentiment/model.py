@@ -51,6 +51,7 @@ class Classifier(keras.Model):
         self.bags = [NgramBag(self.buckets, labels), NgramBag(self.buckets, labels)]
         self.trust = self.add_weight((2,), "ones", "float32", trainable=False, name="trust")
         self.prior = self.add_weight((labels,), "zeros", "float32", trainable=False, name="prior")
+        self.favour = self.add_weight((labels,), "ones", "float32", trainable=False, name="favour")
 
         self.words.build()
         self.affixes.build()
@@ -72,6 +73,8 @@ class Classifier(keras.Model):
     def bag_logits(self, ngrams: Sequence[Counts], batch: Tensor) -> Tensor:
         return sum(bag.logits(counts, batch) for bag, counts in zip(self.bags, ngrams, strict=True))
 
-    def probabilities(self, network_logits: Tensor, bag_logits: Tensor) -> Tensor:
-        """`calibration.py` fits `trust` and `prior` on the development split."""
-        return ops.softmax(self.trust[0] * network_logits + self.trust[1] * bag_logits + self.prior)
+    def decide(self, network_logits: Tensor, bag_logits: Tensor) -> tuple[Tensor, Tensor]:
+        """The labels [batch] and scores [batch, labels]. `calibration.py` fits these weights."""
+        logits = self.trust[0] * network_logits + self.trust[1] * bag_logits + self.prior
+        scores = ops.softmax(logits)
+        return ops.argmax(scores * self.favour, axis=1), scores

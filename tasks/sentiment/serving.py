@@ -34,10 +34,10 @@ def classifier_serving(
     def serving_default(text: Tensor) -> dict[str, Tensor]:
         """A blank text gets the label "" and scores of 0."""
         parts = explain(text)
-        scores = model.probabilities(parts["network_logits"], parts["bag_logits"])
+        chosen, scores = model.decide(parts["network_logits"], parts["bag_logits"])
         has_text = tf.not_equal(parts["tokens"][:, 0], "")
         return {
-            "label": tf.where(has_text, tf.gather(vocabulary.labels, tf.argmax(scores, 1)), ""),
+            "label": tf.where(has_text, tf.gather(vocabulary.labels, chosen), ""),
             "scores": tf.where(has_text[:, None], scores, 0.0),
             "labels": tf.tile([vocabulary.labels], [tf.shape(text)[0], 1]),
         }
