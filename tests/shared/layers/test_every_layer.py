@@ -58,7 +58,8 @@ def test_a_layer_has_finite_gradients_even_with_an_empty_row(name, policy):
     layer = getattr(layers, name)(**config, dtype=policy)
     with tf.GradientTape() as tape:
         loss = tf.reduce_sum(first(layer(*map(tf.constant, arrays), training=True)) ** 2)
-    gradients = tape.gradient(loss, layer.trainable_variables, unconnected_gradients="zero")
+    sources = [variable.value for variable in layer.trainable_variables]
+    gradients = tape.gradient(loss, sources, unconnected_gradients="zero")
     assert 0 < tf.linalg.global_norm(gradients) < np.inf
 
 
