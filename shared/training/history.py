@@ -39,7 +39,8 @@ class History(BaseModel):
     def still_improving(self) -> bool:
         """Whether the last quarter of the run gained half a point of a rate, or 3% of a loss."""
         scores = [check.score for check in self.checks]
-        if not (earlier := scores[: len(scores) * 3 // 4]):
+        earlier = scores[: len(scores) * 3 // 4]
+        if not earlier or self.best != self.checks[-1]:
             return False
         if self.higher_is_better:
             return max(earlier) + 0.5 < scores[-1] < 99.5

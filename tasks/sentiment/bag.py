@@ -1,10 +1,12 @@
 """Fitting the bag of n-grams. The problem is convex, so it is solved before training starts."""
 
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
 import tensorflow as tf
 from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 
@@ -29,7 +31,8 @@ def fit_bags(
 
     weights = "balanced" if config.balance else None
     fitted = LogisticRegression(C=config.bag_freedom, class_weight=weights, max_iter=300)
-    fitted.fit(sparse.hstack(matrices, "csr"), labels)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # near enough
+        fitted.fit(sparse.hstack(matrices, "csr"), labels)
     coefficients, intercept = fitted.coef_, fitted.intercept_
     if len(fitted.classes_) == 2:  # scikit-learn then gives only the difference of the two logits
         coefficients = np.concatenate([-coefficients, coefficients]) / 2

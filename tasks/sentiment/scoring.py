@@ -1,6 +1,7 @@
 """The classifier's scores and baseline."""
 
 import unicodedata
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -67,6 +68,7 @@ def _macro_f1(sums: np.ndarray) -> float:
 def tfidf_baseline(
     train: Split[Labelled], examples: Sequence[Labelled], vocabulary: SentimentVocabulary
 ) -> list[Verdict]:
+    from sklearn.exceptions import ConvergenceWarning
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.linear_model import LogisticRegression
     from sklearn.pipeline import make_pipeline
@@ -80,7 +82,9 @@ def tfidf_baseline(
             sublinear_tf=True,
         ),
         LogisticRegression(C=10, class_weight="balanced", max_iter=300),
-    ).fit(*linear_model_pairs(train, vocabulary))
+    )
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # near enough
+        model.fit(*linear_model_pairs(train, vocabulary))
     labels = vocabulary.labels
     return [
         Verdict(example.text, labels[row.argmax()], dict(zip(labels, row.tolist(), strict=True)))
