@@ -39,7 +39,8 @@ def scores(
     return Section(
         "Scores",
         "The range after each score is its 95% bootstrap interval: how far it might move on "
-        f"another sample of the same kind of data. The baseline is {baseline_name}.",
+        "another sample of the same kind of data. A rate of exactly 0 or 100 gets no range, though "
+        f"it may be off by 3 in as many examples as were scored. The baseline is {baseline_name}.",
         [Table(["Score", "This model", "Baseline", "Meaning"], rows)],
     )
 
@@ -64,7 +65,9 @@ def by_length(
     rows: list[list[Cell]] = []
     for group in np.unique(quartile):
         members = np.flatnonzero(quartile == group).tolist()
-        span = f"{lengths[members].min():,} to {lengths[members].max():,}"
+        span = " to ".join(
+            f"{end:,}" for end in sorted({min(lengths[members]), max(lengths[members])})
+        )
         rows.append([span, len(members), ours.on(members).value, baseline.on(members).value])
     return Section(
         "By length",

@@ -80,12 +80,16 @@ def _samples(evaluation: Scored) -> Section:
         [str(temperature), ", ".join(group[:15]) if is_list else group[0].strip(), share]
         for temperature, group, share in zip(TEMPERATURES, groups, shares, strict=True)
     ]
-    measure = "items that are" if is_list else f"text that lies in a run of {COPIED_RUN} characters"
+    measure = (
+        "items that are also in the training data."
+        if is_list
+        else f"text that lies in a run of {COPIED_RUN} characters from the training data. For the "
+        f"real text scored here it is {usual:.1f}; far more than that means that the model recites."
+    )
     return Section(
         "Samples",
-        "A higher temperature takes more risks. Copied is the percentage, over "
-        f"{count} samples, of {measure} in the training data. For the real examples scored here "
-        f"it is {usual:.1f}; far more than that means that the model recites.",
+        f"A higher temperature takes more risks. Copied is the percentage, in {count} samples, of "
+        + measure,
         [Table(["Temperature", "Sample", "Copied"], rows)],
     )
 
