@@ -3,6 +3,7 @@
 import csv
 import itertools
 import re
+import statistics
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
@@ -43,10 +44,8 @@ class Table:
             lines = first_lines(path, encoding, SAMPLE_ROWS)
             self.delimiter, quoting = find_dialect(path, encoding, lines)
             if plain_name(lines[0].strip('"')) in {*named, *usual}:  # the header of one column
-                self.delimiter, quoting = (
-                    ("," if suffix(path) == ".csv" else "\t"),
-                    csv.QUOTE_MINIMAL,
-                )
+                self.delimiter = "," if suffix(path) == ".csv" else "\t"
+                quoting = csv.QUOTE_MINIMAL
             self._all_rows = partial(text_rows, path, encoding, self.delimiter, quoting)
 
         top = list(itertools.islice(self._all_rows(), SAMPLE_ROWS))
@@ -59,10 +58,11 @@ class Table:
         self._first_row = 0 if position is None else position + 1
         self.sample = [row for row in top[self._first_row :] if row.width]
 
-        widths = Counter(len(row.cells) for row in ([self.header] if self.header else self.sample))
-        self.width = (
-            widths.most_common(1)[0][0] if self.delimiter else max(len(row.cells) for row in top)
-        )
+        if self.delimiter:  # a longer row is then a sign of missing quotes
+            rows = [self.header] if self.header else self.sample
+            self.width = statistics.mode(len(row.cells) for row in rows)
+        else:
+            self.width = max(len(row.cells) for row in top)
 
     def __iter__(self) -> Iterator[Row]:
         """The rows under the header, empty ones too."""
@@ -72,9 +72,11 @@ class Table:
         """How the table was understood, for the user to check."""
         place = (self.header or self.sample[0]).origin.file
         chosen = ", ".join(f"{role} from column {self.name(c)}" for role, c in columns.items())
-        line = self.header.origin.line if self.header else 0
-        header = f"; header on line {line}" if line else "" if self.header else "; no header"
-        return f"{place}: {chosen}{header}."
+        if not self.header:
+            return f"{place}: {chosen}; no header."
+        return f"{place}: {chosen}" + (
+            f"; header on line {len(self.above) + 1}." if self.above else "."
+        )
 
     def overflow(self, row: Row) -> UserError | None:
         """The error to raise or report if a row has more cells than the table has columns."""
@@ -131,9 +133,8 @@ def _find_header(top: Sequence[Row], named: Collection[str], usual: Collection[s
             # A first row whose label happens to be "review" has that word below it again.
             if any(n in usual and seen[n] < 2 for n, seen in zip(names, columns, strict=True)):
                 return index
-            if filled[index] >= max(2, filled[index + 1] if body else 0) and _are_titles(
-                names, columns
-            ):
+            spans_the_table = filled[index] >= max(2, filled[index + 1] if body else 0)
+            if spans_the_table and _are_titles(names, columns):
                 return index
     return None
 

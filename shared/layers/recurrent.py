@@ -2,7 +2,7 @@
 
 It computes what Keras's SimpleRNN, GRU and LSTM compute. It exists because their loop also holds
 the input projection and sums the weights' gradients step by step. Here the loop has one matrix
-product each way and the rest is done for all steps at once, which on a CPU is much faster.
+product each way and the rest is done for all steps at once, which on a CPU is faster.
 """
 
 from collections.abc import Callable
