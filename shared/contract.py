@@ -161,6 +161,10 @@ class Task(ABC, Generic[C, E, V, P]):
     def score(self, examples: Sequence[E], predictions: Sequence[P]) -> dict[str, Metric]:
         """The metrics by name. The first is the headline, and chooses the best model."""
 
+    def gist(self, prediction: P) -> str:
+        """A prediction in a line. Two runs differ on an example if these do."""
+        return str(prediction)
+
     def further_scores(self, evaluation: Evaluation[C, E, V, P]) -> dict[str, Metric]:
         """Metrics that are too costly for training, or that the baseline does not have."""
         return {}

@@ -151,8 +151,8 @@ def _comparison(
             predictions = task.attempt(each.export, examples, each.configured({}, []))
         size = sum(file.stat().st_size for file in each.export_path.rglob("*") if file.is_file())
         metric = task.score(examples, predictions)[headline]
-        name = each.path.resolve().name
-        contenders.append(sections.Contender(name, metric, predictions, each.folder.history, size))
+        name, answers = each.path.resolve().name, list(map(task.gist, predictions))
+        contenders.append(sections.Contender(name, metric, answers, each.folder.history, size))
     return sections.comparison(headline, examples, contenders)
 
 

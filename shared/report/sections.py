@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -21,7 +20,7 @@ class Contender:
 
     name: str
     metric: Metric
-    predictions: Sequence[Any]
+    answers: Sequence[str]
     history: History
     export_bytes: int
 
@@ -40,7 +39,7 @@ def scores(
         "Scores",
         "The range after each score is its 95% bootstrap interval: how far it might move on "
         "another sample of the same kind of data. A rate of exactly 0 or 100 gets no range, though "
-        f"it may be off by 3 in as many examples as were scored. The baseline is {baseline_name}.",
+        f"another sample could hold a few exceptions. The baseline is {baseline_name}.",
         [Table(["Score", "This model", "Baseline", "Meaning"], rows)],
     )
 
@@ -95,7 +94,7 @@ def training(history: History) -> Section:
 
 
 def comparison(name: str, examples: Sequence[Example], runs: Sequence[Contender]) -> Section:
-    ours, *others = runs
+    ours = runs[0]
     rows: list[list[Cell]] = []
     for run in runs:
         gap, p = paired_test(ours.metric, run.metric)
@@ -104,15 +103,14 @@ def comparison(name: str, examples: Sequence[Example], runs: Sequence[Contender]
         rows.append([run.name, str(run.metric.estimate()), *test, *cost])
 
     differing = [
-        [shortened(example.text), example.expected(), *answers]
-        for index, example in enumerate(examples)
-        for answers in [[shortened(str(run.predictions[index])) for run in runs]]
+        [shortened(example.text), example.expected(), *map(shortened, answers)]
+        for example, *answers in zip(examples, *(run.answers for run in runs), strict=True)
         if len(set(answers)) > 1
     ]
     header = ["Run", name, f"{ours.name} minus this", "p", "Export, MB", "Training, min"]
     return Section(
         "Against other runs",
-        f"All {len(others) + 1} runs were scored on the same examples. A p below 0.05 in the "
+        f"The runs were scored on the same examples. A p below 0.05 in the "
         "paired bootstrap test means that the choice of examples is unlikely to explain the gap; "
         f"another training seed still might. The runs differ on {len(differing):,} examples.",
         [

@@ -106,6 +106,9 @@ class Sentiment(Task[SentimentConfig, Labelled, SentimentVocabulary, Verdict]):
     ) -> dict[str, Metric]:
         return scoring.score(examples, predictions)
 
+    def gist(self, prediction: Verdict) -> str:
+        return prediction.label or ""
+
     def sections(self, evaluation: Scored) -> Iterable[Section]:
         return report.sections(evaluation)
 

@@ -13,8 +13,9 @@ from seqwright.tasks.sentiment.bag import fit_bags
 from seqwright.tasks.sentiment.calibration import calibrate
 from seqwright.tasks.sentiment.config import SentimentModel
 from seqwright.tasks.sentiment.model import Classifier
-from seqwright.tasks.sentiment.records import SentimentVocabulary
+from seqwright.tasks.sentiment.records import SentimentVocabulary, Verdict
 from seqwright.tasks.sentiment.scoring import metrics_of
+from seqwright.tasks.sentiment.task import Sentiment
 
 
 def test_tokens_worked_by_hand():
@@ -95,3 +96,8 @@ def test_answers_have_the_users_labels_and_scores_that_sum_to_one(trained):
     assert [good["label"], bad["label"], blank["label"]] == ["positive", "negative", None]
     assert list(good["scores"]) == ["negative", "neutral", "positive"]
     assert sum(good["scores"].values()) == pytest.approx(1, abs=1e-4)
+
+
+def test_two_runs_differ_on_a_text_only_if_their_labels_do():
+    sure, unsure, other = (Verdict("", y, {y: p}) for y, p in [("a", 0.9), ("a", 0.6), ("b", 0.9)])
+    assert Sentiment().gist(sure) == Sentiment().gist(unsure) != Sentiment().gist(other)
