@@ -37,9 +37,6 @@ class Export:
             raise UserError(cause, "Write a new one with `seqwright export`.", path) from error
         return cls(model.signatures, model)
 
-    def __contains__(self, signature: str) -> bool:
-        return signature in self._signatures
-
     def call(self, signature: str, **inputs: Any) -> dict[str, np.ndarray]:
         import tensorflow as tf
 
