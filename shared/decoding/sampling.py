@@ -1,11 +1,16 @@
 """Drawing sequences at random: temperature, top-k and top-p."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from seqwright.shared.contract import Tensor
-from seqwright.shared.decoding.beam import NextStep, free_shape
+from seqwright.shared.decoding.beam import free_shape
+
+NextStep = Callable[[Tensor, Any], tuple[Tensor, Any]]
+"""From the last tokens [rows] and a state to the next token's logits [rows, vocabulary] and the
+next state. A state is any nest of tensors whose first axis is the rows."""
 
 
 class Sampling(NamedTuple):

@@ -12,6 +12,7 @@ from seqwright.shared.layers.encoder import SequenceEncoder
 from seqwright.shared.layers.pooling import Pooling
 from seqwright.shared.layers.recurrent import Recurrent
 from seqwright.shared.layers.transformer import TransformerBlock
+from seqwright.shared.layers.transformer_decoder import TransformerDecoderBlock
 from seqwright.shared.layers.words import CharacterCNN, WordDropout
 
 __all__ = [
@@ -25,5 +26,6 @@ __all__ = [
     "Recurrent",
     "SequenceEncoder",
     "TransformerBlock",
+    "TransformerDecoderBlock",
     "WordDropout",
 ]

@@ -18,6 +18,10 @@ class AttentionDecoder(keras.layers.Layer):
 
     Attention follows the recurrence and does not feed back into it (Luong et al. 2015). Training
     can then attend for all positions at once, and the same `call` serves a search step by step.
+
+    Args:
+        attention_units: with 0 there is no attention, and each step gets the same summary of the
+            memory (Cho et al. 2014).
     """
 
     def __init__(
@@ -39,7 +43,9 @@ class AttentionDecoder(keras.layers.Layer):
         self.recurrent = Recurrent(cell, units, dtype=policy)
         self.summarise = Pooling("max", dtype=policy)
         self.bridge = keras.layers.Dense(self.recurrent.state_size, "tanh", dtype=policy)
-        self.attention = AdditiveAttention(attention_units, dtype=policy)
+        self.attention = (
+            AdditiveAttention(attention_units, dtype=policy) if attention_units else None
+        )
         self.combine = keras.layers.Dense(units, "tanh", dtype=policy)
         self.drop = Dropout(dropout, dtype=policy)
         self.classify = keras.layers.Dense(vocabulary, dtype=policy)
@@ -49,7 +55,8 @@ class AttentionDecoder(keras.layers.Layer):
         self.embed.build()
         self.recurrent.build(hidden_shape)
         self.bridge.build((None, memory_shape[-1]))
-        self.attention.build(hidden_shape, memory_shape)
+        if self.attention:
+            self.attention.build(hidden_shape, memory_shape)
         self.combine.build((None, None, self.units + memory_shape[-1]))
         self.classify.build(hidden_shape)
 
@@ -66,14 +73,29 @@ class AttentionDecoder(keras.layers.Layer):
         training: bool = False,
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Logits of what follows each of `tokens` [batch, steps, vocabulary], the attention
-        [batch, steps, time] over `memory` [batch, time, features], and the next state."""
+        [batch, steps, time] over `memory` [batch, time, features], and the next state.
+
+        In a beam search, several rows of `tokens` in turn share one row of `memory`, and the
+        attention is [inputs, beams * steps, time].
+        """
         if state is None:
             state = self.initial_state(memory, lengths)
         steps = ops.sum(ops.ones_like(tokens), axis=1)
         hidden, state = self.recurrent(self.embed(tokens), steps, state, training=training)
-        context, attention = self.attention(hidden, memory, lengths)
+        queries = ops.reshape(hidden, (ops.shape(memory)[0], -1, self.units))
+        if self.attention:
+            context, attention = self.attention(queries, memory, lengths)
+        else:
+            each_query = ops.ones_like(queries[:, :, :1])
+            context, attention = (x[:, None] * each_query for x in self.summarise(memory, lengths))
+        context = ops.reshape(context, (*ops.shape(hidden)[:2], memory.shape[-1]))
         combined = self.combine(ops.concatenate([hidden, context], axis=-1))
         return self.classify(self.drop(combined, training=training)), attention, state
+
+    def step(self, last: Tensor, state: Tensor, context: Any) -> tuple[Tensor, Tensor]:
+        """One step of a search. `context` is the memory and its lengths."""
+        logits, _, state = self(last[:, None], *context, state)
+        return logits[:, 0], state
 
     def get_config(self) -> dict[str, Any]:
         names = ("vocabulary", "units", "attention_units", "cell", "dropout")

@@ -4,7 +4,7 @@ import tensorflow as tf
 
 from seqwright.shared import text_ops
 from seqwright.shared.contract import Serving, Tensor
-from seqwright.shared.decoding.beam import beam_search
+from seqwright.shared.decoding.beam import Search, beam_search
 from seqwright.shared.export.signatures import INTEGER, NUMBER, STRING, TEXTS, signature
 from seqwright.shared.layers.sequences import lengths_of
 from seqwright.tasks.dates.config import DatesDecoding
@@ -27,14 +27,9 @@ def date_serving(
         characters = characters[:, :MAX_LENGTH]  # `translate` refuses the texts that this cuts
         ids = text_ops.padded(tf.ragged.map_flat_values(table.lookup, characters))
         memory, lengths = model.encode(ids), lengths_of(ids)
-        beam_memory, beam_lengths = (tf.repeat(x, beam_width, axis=0) for x in (memory, lengths))
-
-        def step(last: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-            logits, _, state = model.decoder(last[:, None], beam_memory, beam_lengths, state)
-            return logits[:, 0], state
-
-        state = model.decoder.initial_state(memory, lengths)
-        beams = beam_search(step, state, START, END, tf.fill(tf.shape(text), STEPS), beam_width)
+        state, limits = model.decoder.initial_state(memory, lengths), tf.fill(tf.shape(text), STEPS)
+        search = Search(START, END, beam_width)
+        beams = beam_search(model.decoder.step, state, (memory, lengths), limits, search)
         best = tf.pad(beams.tokens[:, 0], [[0, 0], [0, STEPS - tf.shape(beams.tokens)[2]]])
         previous = tf.pad(best[:, :-2], [[0, 0], [1, 0]], constant_values=START)
         return {

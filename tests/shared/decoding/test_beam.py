@@ -7,27 +7,30 @@ import pytest
 import tensorflow as tf
 from scipy.special import log_softmax
 
-from seqwright.shared.decoding.beam import beam_search
+from seqwright.shared.decoding.beam import Search, beam_search
 
 END, START, SIZE, STATES = 0, 1, 3, 97
 LOGITS = np.random.default_rng(0).normal(0, 1.5, (STATES, SIZE)).astype("float32")
 INPUTS, LIMITS = [5, 17, 40, 63], [4, 2, 3, 4]
 
 
-def step(last, state):
-    state = (state * 5 + last + 1) % STATES
+def step(last, state, inputs):
+    state = (state * 5 + last + tf.repeat(inputs, tf.size(last) // tf.size(inputs))) % STATES
     return tf.gather(LOGITS, state), state
 
 
 @tf.function(autograph=False)
 def search(width, penalty):
-    return beam_search(step, tf.constant(INPUTS), START, END, tf.constant(LIMITS), width, penalty)
+    inputs = tf.constant(INPUTS)
+    return beam_search(
+        step, inputs, inputs, tf.constant(LIMITS), Search(START, END, width, penalty)
+    )
 
 
-def log_prob(state, tokens):
-    total = 0.0
+def log_prob(given, tokens):
+    state, total = given, 0.0
     for last, token in itertools.pairwise([START, *tokens]):
-        state = (state * 5 + last + 1) % STATES
+        state = (state * 5 + last + given) % STATES
         total += log_softmax(LOGITS[state])[token]
     return total
 

@@ -32,6 +32,7 @@ CASES = {
     ),
     "SequenceEncoder": ({"encoder": "transformer", "units": 8, "heads": 2}, (VECTORS, LENGTHS)),
     "TransformerBlock": ({"units": 8, "heads": 2, "causal": True}, (VECTORS, LENGTHS)),
+    "TransformerDecoderBlock": ({"units": 8, "heads": 2}, (VECTORS, np.tile(VECTORS, 2), LENGTHS)),
     "WordDropout": ({"rate": 0.1, "rare_rate": 0.5, "first_rare": 4}, (IDS,)),
 }
 
