@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeAlias,
 
 from seqwright.shared.config import Config
 from seqwright.shared.data.examples import Example, Findings, Split
-from seqwright.shared.data.sources import NamedSet
+from seqwright.shared.data.sources import NamedSet, splits_in
 from seqwright.shared.data.splitting import cut_by_hash
 from seqwright.shared.errors import UserError
 
@@ -117,6 +117,10 @@ class Task(ABC, Generic[C, E, V, P]):
     vocabulary_type: type[V]
 
     # Reading
+
+    def locate(self, path: Path, config: C) -> dict[str, Path]:
+        """What to `read` for each split that a path provides; nothing if there is no such path."""
+        return splits_in(path)
 
     @abstractmethod
     def read(self, path: Path, config: C, findings: Findings) -> Iterator[E]: ...

@@ -16,8 +16,7 @@ from seqwright.shared.atomic import write_file
 from seqwright.shared.config import Config
 from seqwright.shared.contract import Evaluation
 from seqwright.shared.data.examples import Findings
-from seqwright.shared.data.loading import announce, count_shared, read_split
-from seqwright.shared.data.sources import find_split
+from seqwright.shared.data.loading import announce, count_shared, find_split, read_split
 from seqwright.shared.errors import UserError
 from seqwright.shared.metrics import Estimate
 from seqwright.shared.recipes import Settings, flatten
@@ -123,7 +122,7 @@ def _examples(
         return str(data or "test"), list(run.folder.split(str(data or "test"))), []
     if data == run.folder.manifest.source and data in run.task.named_sets:
         return _examples(run, "test", config)  # which may have been cut from the set's one file
-    path, findings = find_split(data, run.task.named_sets, "test"), Findings()
+    path, findings = find_split(run.task, data, config, "test"), Findings()
     with tempfile.TemporaryDirectory() as scratch:
         split = read_split(run.task, path, config, findings, Path(scratch, "examples.jsonl"))
         run.task.check(split, run.folder.vocabulary, findings)

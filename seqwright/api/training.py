@@ -12,8 +12,7 @@ from seqwright.api.run import Run
 from seqwright.shared.config import Config
 from seqwright.shared.console import say, warn
 from seqwright.shared.contract import AnyTask
-from seqwright.shared.data.loading import announce, load_data
-from seqwright.shared.data.sources import find_files, find_split
+from seqwright.shared.data.loading import announce, find_files, find_split, load_data
 from seqwright.shared.errors import UserError
 from seqwright.shared.export.calling import versions
 from seqwright.shared.recipes import Settings, build_config, read_recipe
@@ -43,10 +42,10 @@ def train(
     given = {f"training.{name}": value for name, value in limits.items() if value is not None}
     config = configure(chosen, data, recipe, {**(settings or {}), **given})
 
-    files = find_files(data, chosen.named_sets) if data else {}
+    files = find_files(chosen, data, config) if data else {}
     for split, source in (("dev", dev), ("test", test)):
         if source:
-            files[split] = find_split(source, chosen.named_sets, split)
+            files[split] = find_split(chosen, source, config, split)
     source_name = _source_name(chosen, data)
     path = Path(out).expanduser() if out else _default_folder(task, source_name, resume)
     _claim(path, resume)

@@ -27,11 +27,16 @@ def suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def read_lines(path: Path, encoding: str) -> Iterator[tuple[Origin, str]]:
-    """Lines without their ends. Unlike `str.splitlines`, this leaves U+0085 and U+2028 alone."""
+def read_lines(
+    path: Path, encoding: str, newline: str | None = None
+) -> Iterator[tuple[Origin, str]]:
+    """Lines without their ends. Unlike `str.splitlines`, this leaves U+0085 and U+2028 alone.
+
+    `newline` is as for `open`.
+    """
     name, number = "standard input" if path == STDIN else str(path), 0
     try:
-        with _open(path, encoding) as file:
+        with _open(path, encoding, newline) as file:
             while line := file.readline(MAX_LINE + 1):
                 number += 1
                 if NOT_TEXT.search(line):
@@ -100,16 +105,18 @@ def _parse(text: str, origin: Origin) -> Any:
     return value
 
 
-def _open(path: Path, encoding: str) -> IO[str]:
+def _open(path: Path, encoding: str, newline: str | None) -> IO[str]:
     try:
         "".encode(codecs.lookup(encoding).name)
     except LookupError as error:
         remedy = "Give --encoding a name such as utf-8, cp1252 or utf-16."
         raise UserError(f"There is no text encoding {encoding!r}.", remedy) from error
     if path == STDIN:
-        return io.TextIOWrapper(sys.stdin.buffer, encoding, errors="surrogateescape")
+        return io.TextIOWrapper(
+            sys.stdin.buffer, encoding, errors="surrogateescape", newline=newline
+        )
     opener = gzip.open if path.suffix.lower() == ".gz" else open
-    return opener(path, "rt", encoding=encoding, errors="surrogateescape")
+    return opener(path, "rt", encoding=encoding, errors="surrogateescape", newline=newline)
 
 
 def _undecodable(encoding: str, origin: Origin, has_nul: bool = False) -> UserError:

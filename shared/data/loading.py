@@ -1,5 +1,6 @@
 """Reading a task's files into the three splits, and checking them before anything is trained."""
 
+import difflib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,28 @@ class Data:
     splits: Mapping[str, Split[Any]]
     vocabulary: Any
     findings: Findings
+
+
+def find_files(task: AnyTask, data: str | Path, config: Config) -> dict[str, Path]:
+    """From what the user typed after `--data` to what is read for each split that it provides."""
+    if isinstance(data, str) and data in task.named_sets:
+        return task.named_sets[data].fetch()
+    path = Path(data).expanduser()
+    if files := task.locate(path, config):
+        return files
+    nearest = difflib.get_close_matches(str(data), task.named_sets, n=1)
+    hint = (
+        f"Did you mean {nearest[0]}?" if nearest else f"Named sets: {', '.join(task.named_sets)}."
+    )
+    raise UserError("There is no such file, folder or named data set.", hint, path)
+
+
+def find_split(task: AnyTask, data: str | Path, config: Config, split: str) -> Path:
+    """One split of `data` or, if it is not divided, all of it."""
+    files = find_files(task, data, config)
+    if split not in files and len(files) > 1:
+        raise UserError(f"{data} has no {split} split.", "Name the file itself.")
+    return files.get(split) or next(iter(files.values()))
 
 
 def load_data(task: AnyTask, files: Mapping[str, Path], config: Config, folder: Path) -> Data:

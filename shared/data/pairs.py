@@ -40,12 +40,9 @@ def read_pairs(
     text, label = _choose_columns(table, config, label_names, label_pattern)
     group = table.find("--group-column", config.group_column)
     findings.note(table.describe(text=text, label=label))
-    for row in table:
-        if error := table.overflow(row):
-            raise error
-        if row.width and not (table.header and row.cells == table.header.cells):
-            key = None if group is None else row[group].strip()
-            yield Pair(row[text], row[label].strip(), row.origin, key or None)
+    for row in table.filled_rows():
+        key = None if group is None else row[group].strip()
+        yield Pair(row[text], row[label].strip(), row.origin, key or None)
 
 
 def _choose_columns(

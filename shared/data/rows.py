@@ -77,16 +77,22 @@ def text_rows(path: Path, encoding: str, delimiter: str, quoting: Any) -> Iterat
         ) from error
 
 
-def json_rows(path: Path, encoding: str) -> Iterator[Row]:
-    """A header of all the keys, then a row per record."""
+def json_rows(path: Path, encoding: str, nested: str = "") -> Iterator[Row]:
+    """A header of all the keys, then a row per record. An object under `nested` adds its keys."""
+
+    def records() -> Iterator[tuple[Origin, dict[str, Any]]]:
+        for origin, record in read_records(path, encoding):
+            inner = record.pop(nested) if nested and isinstance(record.get(nested), dict) else {}
+            yield origin, record | inner
+
     keys: dict[str, None] = {}
-    for origin, record in read_records(path, encoding):
+    for origin, record in records():
         if record and all(isinstance(value, list | dict) for value in record.values()):
             remedy = 'Write an object per example, such as {"text": "...", "label": "..."}.'
             raise UserError("The object holds only lists and other objects.", remedy, origin)
         keys |= dict.fromkeys(record)
     yield Row(list(keys), Origin(str(path)))
-    for origin, record in read_records(path, encoding):
+    for origin, record in records():
         yield Row([cell_text(record.get(key)) for key in keys], origin)
 
 

@@ -1,10 +1,9 @@
-"""From what the user typed after `--data` to the files of each split."""
+"""Where data lies: named sets, and folders with an entry for each split."""
 
-import difflib
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -29,11 +28,11 @@ class NamedSet:
     folder: str | Path
     """Its folder under SEQWRIGHT_DATA or the cache; for a shipped set, a full path."""
     files: Mapping[str, str]
-    """File name by split."""
+    """What the task reads for each split: a file, a folder or a prefix of file names."""
     home: str = ""
     """Where to get it. If `sha256` is given, the URL that the file names are appended to."""
     sha256: Mapping[str, str] = field(default_factory=dict)
-    """Checksum by split."""
+    """The files to download, with their checksums."""
     recipe: str = "default"
     settings: Mapping[str, object] = field(default_factory=dict)
 
@@ -42,38 +41,18 @@ class NamedSet:
 
         root = os.environ.get("SEQWRIGHT_DATA")
         folder = Path(root or pooch.os_cache("seqwright")).expanduser() / self.folder
-        for split, name in self.files.items():
+        for name in self.sha256 or self.files.values():
             if (folder / name).exists():
                 continue
             by_hand = f"Get it from {self.home}, or set SEQWRIGHT_DATA to a folder that holds it."
             if root or not self.sha256:
                 raise UserError("This file of the data set is missing.", by_hand, folder / name)
             try:
-                pooch.retrieve(self.home + name, self.sha256[split], name, folder)
+                pooch.retrieve(self.home + name, self.sha256[name], name, folder)
             except (OSError, ValueError) as error:
                 cause = f"The download failed ({type(error).__name__})."
                 raise UserError(cause, by_hand, folder / name) from error
         return {split: folder / name for split, name in self.files.items()}
-
-
-def find_files(data: str | Path, named_sets: Mapping[str, NamedSet]) -> dict[str, Path]:
-    """The file or folder of each split that `data` provides. A lone one counts as `train`."""
-    if isinstance(data, str) and data in named_sets:
-        return named_sets[data].fetch()
-    path = Path(data).expanduser()
-    if not path.exists():
-        nearest = difflib.get_close_matches(str(data), named_sets, n=1)
-        hint = f"Did you mean {nearest[0]}?" if nearest else f"Named sets: {', '.join(named_sets)}."
-        raise UserError("There is no such file, folder or named data set.", hint, path)
-    return (_splits_in(path) if path.is_dir() else {}) or {"train": path}
-
-
-def find_split(data: str | Path, named_sets: Mapping[str, NamedSet], split: str) -> Path:
-    """One split of `data` or, if it is not divided, all of it."""
-    files = find_files(data, named_sets)
-    if split not in files and len(files) > 1:
-        raise UserError(f"{data} has no {split} split.", "Name the file itself.")
-    return files.get(split) or next(iter(files.values()))
 
 
 def data_entries(folder: Path) -> list[Path]:
@@ -89,12 +68,19 @@ def data_files(folder: Path) -> Iterator[Path]:
         yield from data_files(entry) if entry.is_dir() else [entry]
 
 
-def _splits_in(folder: Path) -> dict[str, Path]:
-    """The entries that are the splits, if the folder is laid out that way.
+def splits_in(path: Path) -> dict[str, Path]:
+    """The entry of each split in a folder that is laid out that way. Else all is `train`."""
+    if not path.is_dir():
+        return {"train": path} if path.exists() else {}
+    return splits_among(data_entries(path), path) or {"train": path}
+
+
+def splits_among(entries: Sequence[Path], folder: Path) -> dict[str, Path]:
+    """The entries that are named after splits, if the folder is laid out that way.
 
     A story called "The Train" is no split, and nor is the label "train" beside "bus".
     """
-    entries, found = data_entries(folder), defaultdict(list)
+    found = defaultdict(list)
     for entry in entries:
         words = re.findall(r"[a-z]+", entry.name.lower())
         for split in {_SPLIT_WORDS[word] for word in words if word in _SPLIT_WORDS}:

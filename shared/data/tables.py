@@ -28,10 +28,16 @@ class Table:
     Args:
         asked: the columns that the user named, or None for each that they did not.
         usual: names that such a table's columns often have. Both help to tell the header.
+        nested: in JSON, the key of an object whose own keys are columns too.
     """
 
     def __init__(
-        self, path: Path, encoding: str, asked: Iterable[str | None], usual: Collection[str]
+        self,
+        path: Path,
+        encoding: str,
+        asked: Iterable[str | None],
+        usual: Collection[str],
+        nested: str = "",
     ) -> None:
         self.path, self.delimiter = path, ""
         named = {plain_name(name) for name in asked if name and not name.isdecimal()}
@@ -39,7 +45,7 @@ class Table:
         if suffix(path) in WORKBOOK_SUFFIXES:
             self._all_rows = partial(sheet_rows, path)
         elif is_json(path, encoding):
-            self._all_rows = partial(json_rows, path, encoding)
+            self._all_rows = partial(json_rows, path, encoding, nested)
         else:
             lines = first_lines(path, encoding, SAMPLE_ROWS)
             self.delimiter, quoting = find_dialect(path, encoding, lines)
@@ -51,7 +57,8 @@ class Table:
         top = list(itertools.islice(self._all_rows(), SAMPLE_ROWS))
         if not any(row.width for row in top):
             raise UserError("The table is empty.", "Give a file with rows in it.", path)
-        position = 0 if self._all_rows.func is json_rows else _find_header(top, named, usual)
+        self.is_json = self._all_rows.func is json_rows
+        position = 0 if self.is_json else _find_header(top, named, usual)
         self.header = None if position is None else top[position]
         self.above = top[: position or 0]
         """A title and empty rows before the header."""
@@ -67,6 +74,14 @@ class Table:
     def __iter__(self) -> Iterator[Row]:
         """The rows under the header, empty ones too."""
         return itertools.islice(self._all_rows(), self._first_row, None)
+
+    def filled_rows(self) -> Iterator[Row]:
+        """The rows that hold something other than the header again. One that overflows is fatal."""
+        for row in self:
+            if error := self.overflow(row):
+                raise error
+            if row.width and not (self.header and row.cells == self.header.cells):
+                yield row
 
     def describe(self, **columns: int) -> str:
         """How the table was understood, for the user to check."""

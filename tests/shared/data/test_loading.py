@@ -5,7 +5,7 @@ import pytest
 
 from seqwright.api.training import configure
 from seqwright.shared.data.loading import load_data
-from seqwright.shared.data.sources import NamedSet, find_files
+from seqwright.shared.data.sources import NamedSet, splits_in
 from seqwright.shared.errors import UserError
 from seqwright.tasks import TASKS
 
@@ -62,24 +62,24 @@ def test_too_little_data_is_refused(load):
 
 def test_a_folder_with_named_splits_is_understood(write, tmp_path):
     paths = [write(name, "x") for name in ("eng.train", "Valid.CSV", "my_test.txt", "README.md")]
-    assert find_files(tmp_path, {}) == dict(zip(["train", "dev", "test"], paths, strict=False))
+    assert splits_in(tmp_path) == dict(zip(["train", "dev", "test"], paths, strict=False))
     write("train2.csv", "x")
     with pytest.raises(UserError, match="could be the train split"):
-        find_files(tmp_path, {})
+        splits_in(tmp_path)
 
 
 @pytest.mark.parametrize("names", [("the train.txt", "other.txt"), ("train/1.txt", "bus/1.txt")])
 def test_a_folder_that_merely_mentions_trains_is_read_whole(write, tmp_path, names):
     for name in names:
         write(name, "x")
-    assert find_files(tmp_path, {}) == {"train": tmp_path}
+    assert splits_in(tmp_path) == {"train": tmp_path}
 
 
 def test_a_folder_that_may_or_may_not_hold_splits_is_refused(write, tmp_path):
     for name in ("a_train.csv", "a_test.csv", "more.csv"):
         write(name, "x")
     with pytest.raises(UserError, match="looks like a split"):
-        find_files(tmp_path, {})
+        splits_in(tmp_path)
 
 
 def test_a_named_set_is_downloaded_once_and_checked(tmp_path, monkeypatch):
@@ -93,10 +93,10 @@ def test_a_named_set_is_downloaded_once_and_checked(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setattr(pooch.core, "choose_downloader", lambda *args, **options: download)
     home = "https://example.invalid/"
-    good = NamedSet("good", {"train": "a"}, home, {"train": hashlib.sha256(b"data").hexdigest()})
+    good = NamedSet("good", {"train": "a"}, home, {"a": hashlib.sha256(b"data").hexdigest()})
     assert good.fetch()["train"].read_bytes() == good.fetch()["train"].read_bytes() == b"data"
     assert fetched == [home + "a"]
     with pytest.raises(UserError, match="download failed"):
-        NamedSet("bad", {"train": "a"}, home, {"train": "0" * 64}).fetch()
+        NamedSet("bad", {"train": "a"}, home, {"a": "0" * 64}).fetch()
     with pytest.raises(UserError, match="Get it from the makers"):
         NamedSet("unpinned", {"train": "a"}, "the makers").fetch()

@@ -8,6 +8,7 @@ import seqwright
 from seqwright.api import training
 from seqwright.shared.training.loop import Trainer
 from seqwright.shared.training.step import TrainStep
+from seqwright.tasks import TASKS
 
 SMALL = {"units": 8, "checks": 3, "dropout": 0.3, "averaging": 0.9}
 
@@ -42,7 +43,11 @@ def at_step(monkeypatch, number, action):
 
 @pytest.mark.parametrize(
     "task",
-    ["lm", "ner", *(pytest.param(t, marks=pytest.mark.slow) for t in ("sentiment", "dates"))],
+    [
+        "lm",
+        "ner",
+        *(pytest.param(t, marks=pytest.mark.slow) for t in TASKS if t not in ("lm", "ner")),
+    ],
 )
 def test_4_an_interrupted_run_resumes_to_the_same_bits(task, train, tmp_path, monkeypatch):
     whole = train(task, tmp_path / "whole", max_steps=9)

@@ -7,12 +7,18 @@ from pathlib import Path
 
 import pytest
 
+from seqwright.tasks import TASKS
+
 NO_RANDOMNESS = {"dropout": 0, "recurrent_dropout": 0, "word_dropout": 0, "rare_word_dropout": 0}
 NO_RANDOMNESS |= {"input_dropout": 0}
 
 
 @pytest.mark.parametrize(
-    "tasks", [("ner", "lm"), pytest.param(("sentiment", "dates"), marks=pytest.mark.slow)]
+    "tasks",
+    [
+        ("ner", "lm"),
+        pytest.param([task for task in TASKS if task not in ("ner", "lm")], marks=pytest.mark.slow),
+    ],
 )
 def test_5_two_replicas_train_as_one_does(tasks):
     result = subprocess.run([sys.executable, __file__, *tasks], capture_output=True, text=True)
@@ -26,7 +32,6 @@ def weights_after_training(name, strategy):
     from seqwright.api.training import configure
     from seqwright.shared.data.loading import load_data
     from seqwright.shared.training.step import TrainStep
-    from seqwright.tasks import TASKS
 
     task = TASKS[name]
     fields = type(task.config_type().model).model_fields

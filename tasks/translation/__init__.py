@@ -1,0 +1,1 @@
+"""From a sentence in one language to the sentence in another."""

@@ -1,0 +1,77 @@
+"""Feeding the translator."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from seqwright.shared import text_ops
+from seqwright.shared.contract import Learner, Loss, Serving, Tensor
+from seqwright.shared.data.batching import ArrayCache, Arrays, Batches, BucketedBatches
+from seqwright.shared.data.examples import Split, chunks
+from seqwright.tasks.translation.config import TranslationConfig
+from seqwright.tasks.translation.features import Pieces
+from seqwright.tasks.translation.model import make_translator
+from seqwright.tasks.translation.records import PAD, Sentence, TranslationVocabulary
+from seqwright.tasks.translation.serving import previous_of, translation_serving
+
+
+class TranslationLearner(Learner[Sentence]):
+    def __init__(self, config: TranslationConfig, vocabulary: TranslationVocabulary) -> None:
+        self._config, self._vocabulary = config, vocabulary
+        self._pieces = Pieces(vocabulary)
+        self.model = make_translator(config.model, vocabulary.size)
+
+    def batches(self, train: Split[Sentence]) -> Batches:
+        pairs = chunks(self._vocabulary.lengths.sound_pairs(train), 2048)
+        encoded = (example for chunk in pairs for example in self._encode(chunk))
+        batches = BucketedBatches(ArrayCache(encoded), self._config.training)
+        share = self._config.model.scheduled_sampling
+        return SamplingSchedule(batches, share, self._config.training.seed) if share else batches
+
+    def loss(self, batch: Mapping[str, Tensor], state: Sequence[Tensor]) -> Loss:
+        source, target = batch["source"], batch["target"]
+        previous = previous_of(target)
+        if "guessed" in batch:  # in two passes, which stay parallel (Mihaylova and Martins 2019)
+            guesses = tf.argmax(self.model(source, previous, training=True)[0], -1, tf.int32)
+            previous = previous_of(tf.where(batch["guessed"], guesses, target))
+        logits = tf.cast(self.model(source, previous, training=True)[0], tf.float32)
+        each = smoothed_cross_entropy(target, logits, self._config.model.label_smoothing)
+        real = tf.cast(tf.not_equal(target, PAD), tf.float32)
+        return Loss(tf.reduce_sum(each * real), tf.reduce_sum(real))
+
+    def serving(self) -> Serving:
+        return translation_serving(
+            self.model, self._pieces, self._vocabulary, self._config.decoding
+        )
+
+    def _encode(self, pairs: Sequence[tuple[str, str]]) -> Iterator[Arrays]:
+        sources, targets = (
+            text_ops.rows(self._pieces.encode(tf.constant(side)))
+            for side in zip(*pairs, strict=True)
+        )
+        for source, target in zip(sources, targets, strict=True):
+            yield {"source": source, "target": target}
+
+
+def smoothed_cross_entropy(target: Tensor, logits: Tensor, smoothing: float) -> Tensor:
+    """Against a target that spreads `smoothing` evenly over all ids (Szegedy et al. 2016)."""
+    size = logits.shape[-1]
+    wanted = tf.one_hot(target, size, 1 - smoothing + smoothing / size, smoothing / size)
+    return -tf.reduce_sum(wanted * tf.nn.log_softmax(logits), axis=-1)
+
+
+class SamplingSchedule:
+    """Marks the positions at which the decoder reads its own guess and not the reference.
+
+    Their share starts at 0, is half of `share` after two epochs, and nears it (Bengio et al. 2015).
+    """
+
+    def __init__(self, batches: Batches, share: float, seed: int) -> None:
+        self._batches, self._share, self._seed = batches, share, seed
+        self.per_epoch = batches.per_epoch
+
+    def __getitem__(self, index: int) -> Arrays:
+        batch, epochs = self._batches[index], index / self.per_epoch
+        luck = np.random.default_rng([self._seed, index, 1]).random(batch["target"].shape)
+        return {**batch, "guessed": luck < self._share * epochs / (epochs + 2)}

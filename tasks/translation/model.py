@@ -1,0 +1,136 @@
+"""Two translators with one interface: a transformer, and a recurrent encoder and decoder.
+
+`source` and `previous` are ids [batch, time], padded with 0.
+"""
+
+from typing import Any, Protocol
+
+import keras
+from keras import ops
+
+from seqwright.shared.contract import Tensor
+from seqwright.shared.layers import (
+    AttentionDecoder,
+    Dropout,
+    SequenceEncoder,
+    TransformerBlock,
+    TransformerDecoderBlock,
+)
+from seqwright.shared.layers.sequences import lengths_of
+from seqwright.tasks.translation.config import TranslationModel
+
+
+class Translator(Protocol):
+    def __call__(
+        self, source: Tensor, previous: Tensor, training: bool = False
+    ) -> tuple[Tensor, Tensor]:
+        """Teacher forcing: the logits of what follows each of `previous`, [batch, steps, pieces],
+        and the attention behind them, [batch, steps, time]."""
+
+    def begin(self, source: Tensor) -> tuple[Any, Any]:
+        """The decoder's first state, and the context that it will consult at each step."""
+
+    def step(self, last: Tensor, state: Any, context: Any) -> tuple[Tensor, Any]:
+        """One step of `beam_search`."""
+
+
+class Transformer(keras.Model):
+    """One table embeds both languages and scores the output (Press and Wolf 2017)."""
+
+    def __init__(self, config: TranslationModel, pieces: int) -> None:
+        import keras_hub  # slow to import, and only transformers need it
+
+        super().__init__()
+        units, heads, dropout = config.units, config.heads, config.dropout
+        self.units = units
+        self.table = keras.layers.ReversibleEmbedding(
+            pieces, units, embeddings_initializer=keras.initializers.RandomNormal(0, units**-0.5)
+        )
+        self.positions = keras_hub.layers.SinePositionEncoding()
+        self.drop = Dropout(dropout)
+        self.encoder = [
+            TransformerBlock(units, heads, dropout=dropout) for _ in range(config.encoder_layers)
+        ]
+        self.encoder_norm = keras.layers.LayerNormalization(epsilon=1e-5)
+        self.decoder = [
+            TransformerDecoderBlock(units, heads, dropout) for _ in range(config.decoder_layers)
+        ]
+        self.decoder_norm = keras.layers.LayerNormalization(epsilon=1e-5)
+
+        self.table.build()
+        for layer in (*self.encoder, self.encoder_norm, *self.decoder, self.decoder_norm):
+            layer.build((None, None, units))
+        self.built = True
+
+    def call(
+        self, source: Tensor, previous: Tensor, training: bool = False
+    ) -> tuple[Tensor, Tensor]:
+        memories, lengths = self._encode(source, training)
+        hidden = self._embed(previous, 0, training)
+        for block, memory in zip(self.decoder, memories, strict=True):
+            hidden, attention, _ = block(hidden, memory, lengths, training=training)
+        return self._logits(hidden), ops.mean(attention, axis=1)
+
+    def begin(self, source: Tensor) -> tuple[list[Tensor], Any]:
+        memories, lengths = self._encode(source)
+        return [memory[:, :0] for memory in memories], (memories, lengths)
+
+    def step(self, last: Tensor, caches: list[Tensor], context: Any) -> tuple[Tensor, list[Tensor]]:
+        memories, lengths = context
+        hidden, grown = self._embed(last[:, None], ops.shape(caches[0])[1]), []
+        for block, memory, cache in zip(self.decoder, memories, caches, strict=True):
+            hidden, _, cache = block(hidden, memory, lengths, cache)
+            grown.append(cache)
+        return self._logits(hidden[:, 0]), grown
+
+    def _encode(self, source: Tensor, training: bool = False) -> tuple[list[Tensor], Tensor]:
+        """The source as keys and values for each layer of the decoder, and its lengths."""
+        hidden, lengths = self._embed(source, 0, training), lengths_of(source)
+        for block in self.encoder:
+            hidden, _ = block(hidden, lengths, training=training)
+        encoded = self.encoder_norm(hidden)
+        return [block.remember(encoded) for block in self.decoder], lengths
+
+    def _embed(self, ids: Tensor, first_position: Tensor, training: bool = False) -> Tensor:
+        vectors = self.table(ids) * self.units**0.5
+        vectors += self.positions(vectors, start_index=first_position)
+        return self.drop(vectors, training=training)
+
+    def _logits(self, hidden: Tensor) -> Tensor:
+        return self.table(self.decoder_norm(hidden), reverse=True)
+
+
+class RecurrentTranslator(keras.Model):
+    def __init__(self, config: TranslationModel, pieces: int) -> None:
+        super().__init__()
+        cell, units, dropout = config.architecture, config.units, config.dropout
+        self.embed = keras.layers.Embedding(pieces, units, keras.initializers.RandomNormal(0, 0.3))
+        self.drop = Dropout(dropout)
+        self.encoder = SequenceEncoder(cell, units, config.encoder_layers, dropout=dropout)
+        self.decoder = AttentionDecoder(pieces, units, config.attention_units, cell, dropout)
+
+        self.embed.build()
+        self.encoder.build((None, None, units))
+        self.decoder.build((None, None), (None, None, self.encoder.width))
+        self.built = True
+
+    def call(
+        self, source: Tensor, previous: Tensor, training: bool = False
+    ) -> tuple[Tensor, Tensor]:
+        return self.decoder(previous, *self._encode(source, training), training=training)[:2]
+
+    def begin(self, source: Tensor) -> tuple[Tensor, Any]:
+        context = self._encode(source)
+        return self.decoder.initial_state(*context), context
+
+    def step(self, last: Tensor, state: Tensor, context: Any) -> tuple[Tensor, Tensor]:
+        return self.decoder.step(last, state, context)
+
+    def _encode(self, source: Tensor, training: bool = False) -> tuple[Tensor, Tensor]:
+        vectors, lengths = self.drop(self.embed(source), training=training), lengths_of(source)
+        return self.encoder(vectors, lengths, training=training), lengths
+
+
+def make_translator(config: TranslationModel, pieces: int) -> Any:
+    kind = Transformer if config.architecture == "transformer" else RecurrentTranslator
+    return kind(config, pieces)

@@ -1,0 +1,71 @@
+"""Learning one SentencePiece vocabulary for both languages (Kudo and Richardson 2018)."""
+
+import base64
+import io
+import statistics
+from collections import Counter
+from pathlib import Path
+
+import regex
+
+from seqwright.shared.data.examples import Split
+from seqwright.shared.errors import UserError
+from seqwright.shared.patterns import UNSPACED
+from seqwright.tasks.translation.records import (
+    END,
+    MAX_LENGTH,
+    PAD,
+    UNKNOWN,
+    Lengths,
+    Sentence,
+    TranslationVocabulary,
+)
+
+SAMPLED = 100_000
+"""The most sources that the vocabulary is learnt from."""
+MOST_PIECES = 32_000
+_FIXED_PIECES = 3 + 256 + 1  # the special ids, the bytes and the space
+
+
+def learn_vocabulary(train: Split[Sentence], pieces: int) -> TranslationVocabulary:
+    import sentencepiece
+
+    sample = train.sample(SAMPLED)
+    lengths = Lengths(statistics.median(len(s.references[0]) / len(s.text) for s in sample))
+    pairs = list(lengths.sound_pairs(sample))
+    if not pairs:
+        cause = f"No pair is fit to train on: each is misaligned or over {MAX_LENGTH} characters."
+        raise UserError(cause, "Give one sentence in each row.", Path(sample[0].origin.file))
+    texts = [text for pair in pairs for text in pair]
+    characters = Counter("".join(texts))
+    # More data can teach more pieces, though each makes every step of training slower.
+    fitting = min(round(1.8 * characters.total() ** 0.5), MOST_PIECES)
+
+    model = io.BytesIO()
+    sentencepiece.set_min_log_level(2)
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(texts),
+        model_writer=model,
+        model_type="bpe",
+        vocab_size=max(pieces, _FIXED_PIECES + len(characters) + (0 if pieces else fitting)),
+        hard_vocab_limit=False,  # small data may not have that many
+        character_coverage=0.9999,
+        byte_fallback=True,
+        # The usual rules turn ² into 2. With no rule at all, each load would print a remark.
+        normalizer=sentencepiece.SentencePieceNormalizer(
+            norm_map=[("\t", " ")], add_dummy_prefix=True, escape_whitespaces=True
+        ),
+        pad_id=PAD,
+        eos_id=END,
+        unk_id=UNKNOWN,
+        bos_id=-1,
+    )
+    targets = "".join(target for _, target in pairs[:1000])
+    is_unspaced = len(regex.findall(f"[{UNSPACED}]", targets)) > len(targets) / 2
+    return TranslationVocabulary(
+        base64.b64encode(model.getvalue()).decode(),
+        len(sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())),
+        lengths,
+        max(len(source) for source, _ in lengths.sound_pairs(train)),
+        "" if is_unspaced and "。" in targets else " ",  # Thai does put spaces between sentences
+    )

@@ -1,0 +1,89 @@
+"""The translator's examples, vocabulary and answers."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from seqwright.shared.contract import Answer
+from seqwright.shared.data.examples import Example
+
+PAD, END, UNKNOWN = 0, 1, 2
+"""The first ids. The decoder starts from PAD; no text is ever UNKNOWN, as bytes have ids."""
+
+MAX_LENGTH = 600
+"""Characters on either side of a pair that is trained on."""
+
+
+@dataclass(frozen=True)
+class Sentence(Example):
+    references: tuple[str, ...]
+    """Its distinct translations."""
+    lines: tuple[int, ...]
+    """The line of each."""
+
+    def __len__(self) -> int:
+        return len(self.text.split())
+
+    def expected(self) -> str:
+        return " | ".join(self.references)
+
+
+@dataclass(frozen=True)
+class Lengths:
+    """What the training pairs' lengths are like, in characters."""
+
+    ratio: float
+    """The median of a translation's length over its source's."""
+
+    def flaw(self, source: str, target: str) -> str | None:
+        """Why a pair should not be trained on. Short sentences vary more, and get some slack."""
+        if max(len(source), len(target)) > MAX_LENGTH:
+            return f"longer than {MAX_LENGTH} characters"
+        shorter, longer = sorted([len(source) * self.ratio**0.5, len(target) / self.ratio**0.5])
+        return "the two sides differ too much in length" if longer > 3 * shorter + 10 else None
+
+    def sound_pairs(self, sentences: Iterable[Sentence]) -> Iterator[tuple[str, str]]:
+        for sentence in sentences:
+            for reference in sentence.references:
+                if not self.flaw(sentence.text, reference):
+                    yield sentence.text, reference
+
+
+@dataclass(frozen=True)
+class TranslationVocabulary:
+    sentencepiece: str
+    """The SentencePiece model, in Base64."""
+    size: int
+    lengths: Lengths
+    longest: int
+    """Characters in the longest source that was trained on."""
+    between_sentences: str
+    """A space, or nothing if the target language writes none."""
+
+
+@dataclass(frozen=True)
+class Alternative:
+    translation: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Translated(Answer):
+    translation: str
+    score: float = 0.0
+    """What the search maximises: by default, the mean log-probability of a piece."""
+    truncated: bool = False
+    """Whether the length limit stopped the translation."""
+    n_best: list[Alternative] = field(default_factory=list)
+    """The best translations, this one first, if several were asked for."""
+
+    def columns(self) -> dict[str, str | float | None]:
+        others = " | ".join(other.translation for other in self.n_best[1:])
+        return {
+            "translation": self.translation,
+            "score": self.score if self.text.strip() else None,
+            "truncated": "yes" if self.truncated else None,
+        } | ({"alternatives": others} if self.n_best else {})
+
+    def __str__(self) -> str:
+        shown = " ||| ".join(other.translation for other in self.n_best) or self.translation
+        return f"{shown} [cut off at the length limit]" if self.truncated else shown

@@ -1,0 +1,152 @@
+"""The translator's part of the report."""
+
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+import numpy as np
+
+from seqwright.shared.contract import Evaluation
+from seqwright.shared.export.calling import Export
+from seqwright.shared.report.blocks import Cell, Chart, Heatmap, Line, Section, Table, shortened
+from seqwright.shared.report.sections import EXAMPLES_SHOWN
+from seqwright.tasks.translation.answering import translate
+from seqwright.tasks.translation.config import TranslationConfig
+from seqwright.tasks.translation.records import (
+    MAX_LENGTH,
+    Sentence,
+    Translated,
+    TranslationVocabulary,
+)
+from seqwright.tasks.translation.scoring import score
+
+Scored = Evaluation[TranslationConfig, Sentence, TranslationVocabulary, Translated]
+
+WIDTHS = (1, 2, 5, 10)
+SENTENCES_FOR_WIDTHS = 500
+MAPS = 3
+ROUNDING = 1e-4
+
+
+def sections(evaluation: Scored) -> Iterator[Section]:
+    yield _search_or_model(evaluation)
+    yield _by_width(evaluation)
+    yield Section(
+        "Where the model looked",
+        "Each row is a piece that the model wrote, and its shading is the attention that it paid "
+        "to each piece of the source meanwhile: in a transformer, the mean of the last layer's "
+        "heads. ▁ starts a word. A model without attention has the same shading in every row.",
+        list(_attention_maps(evaluation)),
+    )
+    yield _worst(evaluation)
+
+
+def reference_scores(
+    export: Export, examples: Sequence[Sentence], length_penalty: float
+) -> np.ndarray:
+    """The search's objective for each example's best reference; NaN for several sentences."""
+    pairs = [
+        (index, example.text, reference)
+        for index, example in enumerate(examples)
+        for reference in example.references
+        if max(len(example.text), len(reference)) <= MAX_LENGTH
+    ]
+    best = np.full(len(examples), np.nan)
+    for start in range(0, len(pairs), 64):  # each has logits for every piece at every position
+        owners, texts, references = map(list, zip(*pairs[start : start + 64], strict=True))
+        rows = export.rows(
+            "score", text=texts, translation=references, length_penalty=length_penalty
+        )
+        for index, row in zip(owners, rows, strict=True):
+            if row["sentences"] == 1:
+                best[index] = np.fmax(best[index], row["score"])
+    return best
+
+
+def _search_or_model(evaluation: Scored) -> Section:
+    pairs = zip(evaluation.examples, evaluation.predictions, strict=True)
+    wrong = [(e, answer) for e, answer in pairs if answer.translation not in e.references]
+    penalty = evaluation.config.decoding.length_penalty
+    theirs = reference_scores(evaluation.export, [example for example, _ in wrong], penalty)
+    gaps = theirs - np.array([answer.score for _, answer in wrong])
+    causes = {
+        "Search: the model prefers a reference, so a wider beam could mend it": gaps > ROUNDING,
+        "Model: it prefers its own answer, so only a better model can": gaps <= ROUNDING,
+    }
+    judged = int(np.sum(~np.isnan(gaps)))
+    shares: list[list[Cell]] = [
+        [cause, int(holds.sum()), 100 * float(holds.sum()) / max(judged, 1)]
+        for cause, holds in causes.items()
+    ]
+    missed: list[list[Cell]] = [
+        [wrong[i][0].text, wrong[i][0].expected(), theirs[i], str(wrong[i][1]), wrong[i][1].score]
+        for i in np.argsort(-gaps)[:5]
+        if gaps[i] > ROUNDING
+    ]
+    return Section(
+        "Search or model?",
+        f"{len(wrong):,} of {len(evaluation.examples):,} outputs differ from every reference, "
+        "though many such are good translations. The model scored the references of those that "
+        f"are one sentence ({judged:,}) as the search scores its own outputs: log-probability "
+        f"over length to the power {penalty:g}.",
+        [
+            Table(["Cause", "Outputs", "Percent"], shares),
+            *[Table(["Missed by the search", "Reference", "Score", "Answer", "Score"], missed)]
+            * bool(missed),
+        ],
+    )
+
+
+def _by_width(evaluation: Scored) -> Section:
+    stride, decoding = (
+        -(-len(evaluation.examples) // SENTENCES_FOR_WIDTHS),
+        evaluation.config.decoding,
+    )
+    examples, used = evaluation.examples[::stride], max(decoding.beam_width, decoding.n_best)
+    widths, bleus = sorted({*WIDTHS, used}), []
+    rows: list[list[Cell]] = []
+    for width in widths:
+        answers = evaluation.predictions[::stride]
+        if width != used:
+            settings = decoding.model_copy(update={"beam_width": width, "n_best": 1})
+            answers = translate(evaluation.export, [e.text for e in examples], settings)
+        metrics = score(examples, answers)
+        bleus.append(metrics["bleu"].value)
+        rows.append([width, bleus[-1], metrics["chrf"].value, fmean(a.score for a in answers)])
+    return Section(
+        "By beam width",
+        f"{len(examples):,} of the sentences, translated with each width; the other scores here "
+        f"are for {used}. Choose a width on the development split, and not by this table.",
+        [
+            Chart("beam width", "bleu", [Line("", widths, bleus, "o-")]),
+            Table(["Width", "bleu", "chrf", "Mean score"], rows),
+        ],
+    )
+
+
+def _attention_maps(evaluation: Scored) -> Iterator[Heatmap]:
+    fitting = [a for a in evaluation.predictions if max(len(a.text), len(a.translation)) <= 100]
+    shown = sorted(fitting, key=lambda answer: abs(len(answer.text) - 45))[:MAPS]
+    texts, outputs = [a.text for a in shown], [a.translation for a in shown]
+    rows = evaluation.export.rows("score", text=texts, translation=outputs, length_penalty=1.0)
+    for text, row in zip(texts, rows, strict=True):
+        read, written = (
+            [piece.decode() for piece in row[side] if piece]
+            for side in ("source_pieces", "target_pieces")
+        )
+        yield Heatmap(text, written, read, row["attention"][: len(written), : len(read)].tolist())
+
+
+def _worst(evaluation: Scored) -> Section:
+    examples, answers = evaluation.examples, evaluation.predictions
+    chrf = score(examples, answers)["chrf"]
+    each = [chrf.on([index]).value for index in range(len(examples))]
+    rows: list[list[Cell]] = [
+        [*map(shortened, (examples[i].text, examples[i].expected(), str(answers[i]))), each[i]]
+        for i in np.argsort(each, kind="stable")[:EXAMPLES_SHOWN]
+    ]
+    return Section(
+        "Worst sentences",
+        "Those with the lowest chrF. Read them: some references are loose, or misaligned. The "
+        f"length limit stopped {sum(answer.truncated for answer in answers):,} of all outputs.",
+        [Table(["Source", "Reference", "Answer", "chrf"], rows)],
+    )

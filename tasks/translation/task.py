@@ -1,0 +1,80 @@
+"""The `translation` task."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from seqwright.shared.contract import Learner, Task
+from seqwright.shared.data.examples import Findings, Split
+from seqwright.shared.errors import Origin
+from seqwright.shared.export.calling import Export
+from seqwright.shared.metrics import Metric
+from seqwright.shared.report.blocks import Section
+from seqwright.tasks.translation import reading, report, scoring
+from seqwright.tasks.translation.answering import translate
+from seqwright.tasks.translation.config import TranslationConfig
+from seqwright.tasks.translation.named_sets import NAMED_SETS
+from seqwright.tasks.translation.pieces import learn_vocabulary
+from seqwright.tasks.translation.records import Sentence, Translated, TranslationVocabulary
+from seqwright.tasks.translation.report import Scored
+
+
+class Translation(Task[TranslationConfig, Sentence, TranslationVocabulary, Translated]):
+    name = "translation"
+    summary = "Translates sentences from one language into another."
+    folder = Path(__file__).parent
+    named_sets = NAMED_SETS
+    example_input = "The old man sees a dog in the park."
+    baseline_name = "the translation of the most similar training sentence"
+    length_unit = "source words"
+    config_type, example_type, vocabulary_type = TranslationConfig, Sentence, TranslationVocabulary
+
+    def locate(self, path: Path, config: TranslationConfig) -> dict[str, Path]:
+        return reading.locate(path, config.data)
+
+    def read(self, path: Path, config: TranslationConfig, findings: Findings) -> Iterator[Sentence]:
+        return reading.read_sentences(path, config.data, findings)
+
+    def vocabulary(
+        self, train: Split[Sentence], config: TranslationConfig
+    ) -> TranslationVocabulary:
+        return learn_vocabulary(train, config.model.pieces)
+
+    def check(
+        self, split: Split[Sentence], vocabulary: TranslationVocabulary, findings: Findings
+    ) -> None:
+        for sentence in split:
+            for reference, line in zip(sentence.references, sentence.lines, strict=True):
+                if flaw := vocabulary.lengths.flaw(sentence.text, reference):
+                    place = Origin(sentence.origin.file, line)
+                    findings.warn(f"{flaw}; such pairs are scored but not trained on", place)
+
+    def learner(
+        self, config: TranslationConfig, vocabulary: TranslationVocabulary
+    ) -> Learner[Sentence]:
+        from seqwright.tasks.translation.learner import TranslationLearner
+
+        return TranslationLearner(config, vocabulary)
+
+    def predict(
+        self, export: Export, texts: Sequence[str], config: TranslationConfig
+    ) -> list[Translated]:
+        return translate(export, texts, config.decoding)
+
+    def attempt(
+        self, export: Export, examples: Sequence[Sentence], config: TranslationConfig
+    ) -> list[Translated]:
+        return self.predict(export, [example.text for example in examples], config)
+
+    def baseline(self, evaluation: Scored) -> list[Translated]:
+        return scoring.nearest_translations(evaluation.train, evaluation.examples)
+
+    def score(
+        self, examples: Sequence[Sentence], predictions: Sequence[Translated]
+    ) -> dict[str, Metric]:
+        return scoring.score(examples, predictions)
+
+    def gist(self, prediction: Translated) -> str:
+        return prediction.translation
+
+    def sections(self, evaluation: Scored) -> Iterable[Section]:
+        return report.sections(evaluation)
