@@ -9,12 +9,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
 from seqwright.shared.config import Config
 from seqwright.shared.data.examples import Example, Findings, Split
+from seqwright.shared.data.pairs import TEXT_NAMES
+from seqwright.shared.data.rows import Row
 from seqwright.shared.data.sources import NamedSet, splits_in
 from seqwright.shared.data.splitting import cut_by_hash
+from seqwright.shared.data.tables import Table
 from seqwright.shared.errors import UserError
 
 if TYPE_CHECKING:
@@ -36,10 +39,19 @@ class Answer:
     """What `predict` says about one input. A task adds its fields, and `__str__` for people."""
 
     text: str
+    """The input as it was given: a text, or a file's path."""
 
     def columns(self) -> dict[str, str | float | None]:
         """The cells that are appended to a row of a table, without the `predicted_` prefix."""
         return {name: value for name, value in vars(self).items() if name != "text"}
+
+
+@dataclass(frozen=True)
+class Refusal(Answer):
+    error: str
+
+    def __str__(self) -> str:
+        return f"(refused: {self.error})"
 
 
 class Loss(NamedTuple):
@@ -83,6 +95,9 @@ class Learner(ABC, Generic[E]):
     def calibrate(self, dev: Sequence[E]) -> None:
         """Set any weights that are fitted on the development split, before it is scored."""
 
+    def finish(self, dev: Sequence[E]) -> None:
+        """The same, once and for the best model, for weights that the headline score ignores."""
+
     @abstractmethod
     def serving(self) -> Serving: ...
 
@@ -108,7 +123,13 @@ class Task(ABC, Generic[C, E, V, P]):
     """The task's package, which holds `recipes/` and the sample data."""
     named_sets: ClassVar[Mapping[str, NamedSet]]
     example_input: ClassVar[str]
-    """A text to suggest for a first `predict`."""
+    """An input to suggest for a first `predict`."""
+    input_name: ClassVar[Literal["text", "file"]] = "text"
+    """What an input to `predict` is, and the name of its field in an answer."""
+    input_columns: ClassVar[Sequence[str]] = TEXT_NAMES
+    """Names that the inputs' column often has in a table."""
+    documents: ClassVar[Mapping[str, Callable[[Any], str]]] = {}
+    """Further formats for `--output`, by suffix. Each makes a whole file of one answer."""
     baseline_name: ClassVar[str]
     length_unit: ClassVar[str]
     """What `len(example)` counts."""
@@ -136,6 +157,10 @@ class Task(ABC, Generic[C, E, V, P]):
         """Deal the examples out to `train` and the missing splits."""
         return cut_by_hash(examples, missing)
 
+    def packed(self, example: E, config: C) -> E:
+        """A development or test example as the run keeps it: needing no file outside the run."""
+        return example
+
     @abstractmethod
     def vocabulary(self, train: Split[E], config: C) -> V: ...
 
@@ -147,6 +172,15 @@ class Task(ABC, Generic[C, E, V, P]):
     @abstractmethod
     def learner(self, config: C, vocabulary: V) -> Learner[E]:
         """Import the model's module here and not at the top, as it brings in TensorFlow."""
+
+    def probes(self, examples: Sequence[E], config: C) -> Mapping[str, Any]:
+        """Arguments of `serving_default`, on which a new export must agree with the model."""
+        awkward = ["", "Zoë’s café 🙂 in 東京, 3 May 2021."]
+        return {"text": [example.text[:300] for example in examples] + awkward}
+
+    def inputs_in(self, table: Table, column: int) -> Callable[[Row], str]:
+        """From a row of a table to the input that it stands for."""
+        return lambda row: row[column]
 
     @abstractmethod
     def predict(self, export: Export, texts: Sequence[str], config: C) -> Sequence[Answer]: ...

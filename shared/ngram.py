@@ -71,6 +71,14 @@ class KneserNey:
             context = np.roll(np.where(is_seen, number, -1), 1)
         return np.log(probability[self.order - 1 :])
 
+    def next_log_probs(self, context: Sequence[int]) -> np.ndarray:
+        """[size]: the log-probability of each token after the start of a sequence, `context`."""
+        recent = list(context[max(0, len(context) - self.order + 1) :])
+        # One stream holds the context and a token, for each token; each ends at a known place.
+        padding = [self.size] * (self.order - 1 - len(recent))
+        rows = np.array([[*padding, *recent, token] for token in range(self.size)])
+        return self.log_probs(rows.ravel().tolist())[self.order - 1 :: self.order]
+
     def _with_start(self, sequence: Sequence[int]) -> np.ndarray:
         return np.concatenate([np.full(self.order - 1, self.size), sequence]).astype(np.int64)
 

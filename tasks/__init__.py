@@ -6,10 +6,11 @@ from seqwright.tasks.dates.task import Dates
 from seqwright.tasks.lm.task import Lm
 from seqwright.tasks.ner.task import Ner
 from seqwright.tasks.sentiment.task import Sentiment
+from seqwright.tasks.speech.task import Speech
 from seqwright.tasks.translation.task import Translation
 
 TASKS: dict[str, AnyTask] = {
-    task.name: task for task in (Ner(), Sentiment(), Lm(), Dates(), Translation())
+    task.name: task for task in (Ner(), Sentiment(), Lm(), Dates(), Translation(), Speech())
 }
 
 

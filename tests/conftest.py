@@ -22,6 +22,7 @@ TINY = {
     "lm": {"min_steps": 120, "epochs": 1, "units": 64, "batch_tokens": 512, "length": 30},
     "dates": {"epochs": 7, "units": 48, "decoder_units": 64, "batch_tokens": 1024, "shapes": 2},
     "translation": {"min_steps": 250, "encoder_layers": 1, "learning_rate": 0.008},
+    "speech": {"min_steps": 300, "learning_rate": 0.008, "batch_tokens": 1200, "filters": 16},
 }
 
 

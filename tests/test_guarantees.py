@@ -21,14 +21,24 @@ import json, sys
 sys.modules["seqwright"] = sys.modules["keras_hub"] = None
 import tensorflow as tf, tensorflow_text
 model = tf.saved_model.load(sys.argv[1])
-outputs = model.signatures["serving_default"](text=tf.constant(json.load(sys.stdin)))
+batch = {name: tf.constant(values) for name, values in json.load(sys.stdin).items()}
+outputs = model.signatures["serving_default"](**batch)
 print(json.dumps({k: v.numpy().tolist() for k, v in outputs.items()}, default=bytes.decode))
 """
 
 
 @pytest.fixture
 def texts(run):
-    return [example.text[:80] for example in run.folder.split("train").sample(24)]
+    """Inputs for `predict`: texts, or paths."""
+    examples = run.folder.split("train").sample(24)
+    return [e.text[:80] if run.task.input_name == "text" else e.path for e in examples]
+
+
+@pytest.fixture
+def batch(run):
+    """Arguments for the bare export."""
+    probes = run.task.probes(run.folder.split("train").sample(24), run.folder.config)
+    return {name: np.asarray(values).tolist() for name, values in probes.items()}
 
 
 def close(one, other):
@@ -44,12 +54,12 @@ def test_the_tiny_run_gives_several_distinct_answers(run, texts):
     assert len({next(iter(answer.columns().values())) for answer in answers} - {None, ""}) >= 3
 
 
-def test_1_a_moved_export_in_a_fresh_process_gives_the_models_answers(run, texts, tmp_path):
+def test_1_a_moved_export_in_a_fresh_process_gives_the_models_answers(run, batch, tmp_path):
     moved = shutil.copytree(run.export_path, tmp_path / "moved")
     command = [sys.executable, "-c", BARE, moved]
-    printed = subprocess.run(command, input=json.dumps(texts), text=True, capture_output=True)
+    printed = subprocess.run(command, input=json.dumps(batch), text=True, capture_output=True)
     live = Export(run.learner(run.folder.config).serving().signatures)
-    ours = {k: v.tolist() for k, v in live.call("serving_default", text=texts).items()}
+    ours = {k: v.tolist() for k, v in live.call("serving_default", **batch).items()}
     assert close(json.loads(printed.stdout), json.loads(json.dumps(ours, default=bytes.decode)))
 
 
@@ -70,26 +80,38 @@ def test_2_an_answer_does_not_depend_on_its_batch(run, texts):
 
 
 def test_3_every_input_gets_its_answer_in_order(run, texts):
-    texts = [*AWKWARD, "y" * (MAX_CHARACTERS + 1), *texts] + ["a"] * 1100
+    usable, texts = texts, [*AWKWARD, "y" * (MAX_CHARACTERS + 1), *texts] + ["a"] * 1100
     answers = run.predict(texts)
-    assert [answer["text"] for answer in answers] == texts
-    assert [i for i, answer in enumerate(answers) if "error" in answer] == [len(AWKWARD)]
+    assert [answer[run.task.input_name] for answer in answers] == texts
+    for text, answer in zip(texts, answers, strict=True):
+        names_no_file = run.task.input_name == "file" and text not in usable and bool(text.strip())
+        assert ("error" in answer) == (len(text) > MAX_CHARACTERS or names_no_file)
     assert "limit" in answers[len(AWKWARD)]["error"]
 
 
-def test_3_the_bare_export_reads_a_long_input_to_its_end_or_refuses_it(run, texts):
-    beginning = " ".join(texts) * 10
-    outputs = run.export.call("serving_default", text=[f"{beginning} {end}" for end in texts[:4]])
+def test_3_the_bare_export_reads_a_long_input_to_its_end_or_refuses_it(run, batch):
+    if "audio" in batch:
+        beginning = np.ravel(batch["audio"]).tolist() * 3
+        audio = [beginning + end for end in batch["audio"][:4]]
+        outputs = run.export.call("serving_default", audio=audio, lengths=list(map(len, audio)))
+    else:
+        beginning = " ".join(text[:80] for text in batch["text"]) * 10
+        texts = [f"{beginning} {end}" for end in batch["text"][:4]]
+        outputs = run.export.call("serving_default", text=texts)
     if "reason" in outputs:
         assert all(b"longer than" in reason for reason in outputs["reason"])
     else:
         assert any((values != values[0]).any() for values in outputs.values())
 
 
-@pytest.mark.parametrize("batch", [[], [b""], [b"\xff\xfe broken", b"ok"]])
-def test_the_bare_export_takes_any_batch(run, batch):
-    outputs = run.export.call("serving_default", text=tf.constant(batch, tf.string))
-    assert {len(values) for values in outputs.values()} == {len(batch)}
+@pytest.mark.parametrize("texts", [[], [b""], [b"\xff\xfe broken", b"ok"]])
+def test_the_bare_export_takes_any_batch(run, texts):
+    batch = {"text": tf.constant(texts, tf.string)}
+    if run.task.input_name == "file":
+        lengths = tf.constant(list(map(len, texts)), tf.int32)
+        batch = {"audio": tf.ones([len(texts), 2 * len(texts[1:])]), "lengths": lengths}
+    outputs = run.export.call("serving_default", **batch)
+    assert {len(values) for values in outputs.values()} == {len(texts)}
 
 
 def test_6_train_never_overwrites_a_run(run):

@@ -161,8 +161,7 @@ def _write_report(
     from seqwright.shared.report.page import render
 
     records = (
-        dataclasses.asdict(prediction)
-        | {"expected": example.expected(), "origin": str(example.origin)}
+        run.record(prediction) | {"expected": example.expected(), "origin": str(example.origin)}
         for example, prediction in zip(evaluation.examples, evaluation.predictions, strict=True)
     )
     lines = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)

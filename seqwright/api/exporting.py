@@ -9,7 +9,7 @@ from seqwright.shared.contract import Learner, Serving
 from seqwright.shared.recipes import Settings, adjust
 
 PROBES = 16
-"""How many development texts an export is tried on."""
+"""How many development examples an export is tried on."""
 
 
 def export(
@@ -31,5 +31,5 @@ def publish_learner(
 ) -> Path:
     from seqwright.shared.export.writing import publish
 
-    texts = [example.text[:300] for example in run.folder.split("dev").sample(PROBES)]
-    return publish(learner.model, serving, config.decoding, texts, base)
+    probes = run.task.probes(run.folder.split("dev").sample(PROBES), config)
+    return publish(learner.model, serving, config.decoding, probes, base)

@@ -3,17 +3,18 @@
 import dataclasses
 import itertools
 import json
-from collections.abc import Iterable, Iterator
+import operator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from seqwright.api.run import Refusal, Run
-from seqwright.shared.atomic import replacing
+from seqwright.api.run import Run
+from seqwright.shared.atomic import replacing, write_file
 from seqwright.shared.config import Config
 from seqwright.shared.console import say
-from seqwright.shared.contract import Answer
+from seqwright.shared.contract import Answer, AnyTask, Refusal
 from seqwright.shared.data.files import JSON_SUFFIXES, read_lines, suffix
-from seqwright.shared.data.pairs import TEXT_NAMES
 from seqwright.shared.data.rows import Row
 from seqwright.shared.data.table_writing import WRITABLE_SUFFIXES, Extended, write_table
 from seqwright.shared.data.tables import TABLE_SUFFIXES, Table, plain_name
@@ -22,10 +23,10 @@ from seqwright.shared.errors import Origin, UserError
 
 @dataclass(frozen=True)
 class Inputs:
-    """Rows with a text in `column`. Plain texts are rows of one cell, without a table."""
+    """Rows, each with an input. Plain texts are rows of one cell, without a table."""
 
     rows: Iterable[Row]
-    column: int = 0
+    input_of: Callable[[Row], str] = operator.itemgetter(0)
     table: Table | None = None
     path: Path | None = None
 
@@ -34,25 +35,30 @@ class Inputs:
         return cls([Row([text], Origin("")) for text in texts])
 
     @classmethod
-    def of_file(cls, path: Path, config: Config, text_column: str | None) -> "Inputs":
+    def of_file(
+        cls, task: AnyTask, path: Path, config: Config, text_column: str | None
+    ) -> "Inputs":
         encoding = config.data.encoding
         if suffix(path) not in TABLE_SUFFIXES and not text_column:
+            if task.input_name == "file" and suffix(path) not in ("", ".txt", ".lst"):
+                return cls.of_texts([str(path)])  # not a list of files, but one of them
             lines = read_lines(path, encoding)
             return cls((Row([line], origin) for origin, line in lines), path=path)
         trained_on = getattr(config.data, "text_column", None)
-        usual = [plain_name(trained_on), *TEXT_NAMES] if trained_on else TEXT_NAMES
+        usual = [plain_name(trained_on)] if trained_on and task.input_name == "text" else []
+        usual += task.input_columns
         table = Table(path, encoding, [text_column], usual)
         column = table.find("--text-column", text_column, usual)
         if column is None and table.width > 1:
-            cause = "It is not clear which column holds the text."
-            raise table.ask_for("--text-column or, if each line is one text, save as .txt", cause)
-        say(table.describe(text=column or 0))
-        return cls(table, column or 0, table, path)
+            cause = f"It is not clear which column holds the {task.input_name}."
+            raise table.ask_for("--text-column or, if each line is one input, save as .txt", cause)
+        say(table.describe(**{task.input_name: column or 0}))
+        return cls(table, task.inputs_in(table, column or 0), table, path)
 
 
 def answer_rows(run: Run, inputs: Inputs, config: Config) -> Iterator[tuple[Row, Answer]]:
     rows, ahead = itertools.tee(inputs.rows)
-    answers = run.answers((row[inputs.column] for row in ahead), config)
+    answers = run.answers(map(inputs.input_of, ahead), config)
     for row, answer in zip(rows, answers, strict=True):
         error = inputs.table.overflow(row) if inputs.table else None
         yield row, Refusal(answer.text, error.cause) if error else answer
@@ -60,11 +66,10 @@ def answer_rows(run: Run, inputs: Inputs, config: Config) -> Iterator[tuple[Row,
 
 def answer_lines(run: Run, inputs: Inputs, config: Config, as_json: bool) -> Iterator[str]:
     for row, answer in answer_rows(run, inputs, config):
-        yield _json_line(answer, row, inputs.table) if as_json else str(answer)
+        yield _json_line(run.record(answer), row, inputs.table) if as_json else str(answer)
 
 
-def _json_line(answer: Answer, row: Row, table: Table | None) -> str:
-    fields = dataclasses.asdict(answer)
+def _json_line(fields: dict[str, Any], row: Row, table: Table | None) -> str:
     if table:
         fields["row"] = {table.name(column): cell for column, cell in enumerate(row.cells)}
     line = json.dumps(fields, ensure_ascii=False)
@@ -73,9 +78,16 @@ def _json_line(answer: Answer, row: Row, table: Table | None) -> str:
 
 
 def write_answers(run: Run, inputs: Inputs, config: Config, output: Path, as_json: bool) -> None:
-    """Write a table, JSON Lines or plain lines, by the suffix of `output`."""
-    if inputs.path and inputs.path.exists() and output.exists() and output.samefile(inputs.path):
+    """Write a table, JSON Lines, one of the task's documents or plain lines, by the suffix."""
+    read = [inputs.path] if inputs.path else []
+    if run.task.input_name == "file":
+        inputs = dataclasses.replace(inputs, rows=list(inputs.rows))
+        read += [Path(inputs.input_of(row)) for row in inputs.rows]
+    if output.exists() and any(path.exists() and output.samefile(path) for path in read):
         raise UserError("The output would replace the input.", "Choose another --output.", output)
+    if write := run.task.documents.get(output.suffix.lower()):
+        write_file(output, write(_only_answer(run, inputs, config, output)))
+        return
     if output.suffix.lower() in {".gz", ".xls", ".xlsm", ".ods"}:
         remedy = "Choose .csv, .tsv, .xlsx, .jsonl or .txt."
         raise UserError("This format cannot be written.", remedy, output)
@@ -91,10 +103,21 @@ def write_answers(run: Run, inputs: Inputs, config: Config, output: Path, as_jso
                 file.writelines(line + "\n" for line in lines)
 
 
+def _only_answer(run: Run, inputs: Inputs, config: Config, output: Path) -> Answer:
+    given = list(filter(None, map(inputs.input_of, inputs.rows)))
+    if len(given) != 1:
+        cause = f"Such a file is for one input, and there are {len(given):,}."
+        raise UserError(cause, "Run predict for each, or write .jsonl.", output)
+    answer = next(run.answers(given, config))
+    if isinstance(answer, Refusal):
+        raise UserError(f"{answer.text} was refused: {answer.error}.", "Nothing was written.")
+    return answer
+
+
 def _extended_rows(run: Run, inputs: Inputs, config: Config) -> Iterator[Extended]:
     names = [*next(run.answers([""], config)).columns(), "error"]
     table = inputs.table
-    header = table.header if table else Row(["text"], Origin(""))
+    header = table.header if table else Row([run.task.input_name], Origin(""))
     yield from (Extended(row.cells, []) for row in (table.above if table else []))
     if header:
         prefix = "predicted_"

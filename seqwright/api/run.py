@@ -3,13 +3,12 @@
 import dataclasses
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from seqwright.shared.config import Config
-from seqwright.shared.contract import Answer, Learner
+from seqwright.shared.contract import Answer, Learner, Refusal
 from seqwright.shared.data.examples import chunks
 from seqwright.shared.data.files import NOT_TEXT
 from seqwright.shared.errors import UserError
@@ -23,14 +22,6 @@ MAX_CHARACTERS = 1_000_000
 """In one input to `predict`."""
 
 
-@dataclass(frozen=True)
-class Refusal(Answer):
-    error: str
-
-    def __str__(self) -> str:
-        return f"(refused: {self.error})"
-
-
 class Run:
     """A run folder. Answers come from its newest export."""
 
@@ -40,13 +31,19 @@ class Run:
         self.task = self.folder.task
 
     def predict(
-        self, texts: Iterable[str], settings: Settings | None = None
+        self, inputs: Iterable[str | Path], settings: Settings | None = None
     ) -> list[dict[str, Any]]:
-        """An answer per text, with the fields of `predict --json`. `settings` change decoding."""
-        if isinstance(texts, str):
-            raise TypeError("predict takes a list of texts, not one text")
+        """An answer per text or file, as `predict --json` prints it. `settings` change decoding."""
+        if isinstance(inputs, str | Path):
+            raise TypeError(f"predict takes a list of {self.task.input_name}s, not one")
+        texts = (str(item) if isinstance(item, Path) else item for item in inputs)
         answers = self.answers(texts, self.configured(settings or {}, ["decoding"]))
-        return [dataclasses.asdict(answer) for answer in answers]
+        return list(map(self.record, answers))
+
+    def record(self, answer: Any) -> dict[str, Any]:
+        """An answer's fields, with the input under the task's name for it."""
+        fields = dataclasses.asdict(answer)
+        return {self.task.input_name if k == "text" else k: v for k, v in fields.items()}
 
     def answers(self, texts: Iterable[str], config: Config) -> Iterator[Answer]:
         """The answers as the task's own records, streamed in order."""
@@ -77,7 +74,7 @@ class Run:
 
     @cached_property
     def export(self) -> Export:
-        return Export.load(self.export_path)
+        return Export.load(self.export_path, self.folder.vocabulary)
 
     def keras_model(self) -> Any:
         """The best model as a `keras.Model`, to inspect or to build on."""

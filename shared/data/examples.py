@@ -19,11 +19,17 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Example(ABC):
-    """A text and where it came from. Each task adds the right answer."""
+    """An input and where it came from. Each task adds the right answer."""
 
     text: str
+    """The text, or the name of the file, that the model is given."""
     origin: Origin
     group: str | None = field(default=None, kw_only=True)
+
+    @property
+    def content(self) -> str:
+        """What two examples share if they are the same input."""
+        return self.text
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -70,10 +76,10 @@ class Split(Generic[E]):
         return list(itertools.islice(self, 0, None, max(1, -(-len(self) // limit))))
 
     def checksum(self) -> str:
-        """SHA-256 of the examples without their origins, so that moving the data keeps it."""
+        """SHA-256 of the examples without their places, so that moving the data keeps it."""
         digest = hashlib.sha256()
         for example in self:
-            digest.update(self._json.dump_json(example, exclude={"origin"}))
+            digest.update(self._json.dump_json(example, exclude={"origin", "path"}))
         return digest.hexdigest()
 
 
@@ -84,15 +90,15 @@ class Findings:
 
     def __init__(self) -> None:
         self.notes: list[str] = []
-        self._lines: dict[tuple[str, str], list[int]] = defaultdict(list)
+        self._places: dict[tuple[str, str], list[tuple[int, str]]] = defaultdict(list)
 
     def note(self, message: str) -> None:
         if message not in self.notes:
             self.notes.append(message)
 
-    def warn(self, message: str, origin: Origin) -> None:
-        """Warnings with the same message are counted, and listed by line."""
-        self._lines[origin.file, message].append(origin.line)
+    def warn(self, message: str, origin: Origin, name: str = "") -> None:
+        """Warnings with the same message are counted, and listed by line and by `name`."""
+        self._places[origin.file, message].append((origin.line, name))
 
     def unknown_label(self, label: str, origin: Origin) -> None:
         self.warn(
@@ -102,11 +108,12 @@ class Findings:
     @property
     def warnings(self) -> list[str]:
         result = []
-        for (file, message), lines in self._lines.items():
-            listed = ", ".join(str(line) for line in lines[: self.LINES_LISTED] if line)
-            more = ", …" if len(lines) > self.LINES_LISTED else ""
-            count = f"{len(lines):,} times: lines" if len(lines) > 1 else "once: line"
-            result.append(f"{file}: {message}" + (f" ({count} {listed}{more})" if listed else ""))
+        for (file, message), places in self._places.items():
+            shown = (f"{line or ''} {name}".strip() for line, name in places[: self.LINES_LISTED])
+            listed = ", ".join(filter(None, shown)) + ", …" * (len(places) > self.LINES_LISTED)
+            count, unit = (f"{len(places):,} times", "lines ") if places[1:] else ("once", "line ")
+            detail = f" ({count}: {unit * bool(places[0][0])}{listed})" if any(places[0]) else ""
+            result.append(f"{file}: {message}{detail}")
         return result
 
 

@@ -26,7 +26,8 @@ class Data:
 def find_files(task: AnyTask, data: str | Path, config: Config) -> dict[str, Path]:
     """From what the user typed after `--data` to what is read for each split that it provides."""
     if isinstance(data, str) and data in task.named_sets:
-        return task.named_sets[data].fetch()
+        files = task.named_sets[data].fetch()
+        return task.locate(files["train"], config) if list(files) == ["train"] else files
     path = Path(data).expanduser()
     if files := task.locate(path, config):
         return files
@@ -68,11 +69,17 @@ def load_data(task: AnyTask, files: Mapping[str, Path], config: Config, folder: 
         whole.path.unlink()
         findings.note(f"Cut from the training data: {' and '.join(missing)}.")
 
+    for name in ("dev", "test"):
+        kept = Split(folder / f"{name}.packed.jsonl", task.example_type)
+        splits[name] = kept.write(task.packed(example, config) for example in splits[name])
+
     vocabulary = task.vocabulary(splits["train"], config)
     for name in SPLITS:
         task.check(splits[name], vocabulary, findings)
     if seen := count_shared(splits["test"], splits["train"]):
-        findings.note(f"{seen:,} of {len(splits['test']):,} test texts also occur in training.")
+        findings.note(
+            f"{seen:,} of {len(splits['test']):,} test {task.input_name}s also occur in training."
+        )
     return Data({name: splits[name] for name in SPLITS}, vocabulary, findings)
 
 
@@ -87,10 +94,10 @@ def read_split(
 
 
 def count_shared(examples: Iterable[Example], others: Iterable[Example]) -> int:
-    """How many of `examples` have a text that is also among `others`."""
-    ours = [fingerprint(example.text) for example in examples]
+    """How many of `examples` have an input that is also among `others`."""
+    ours = [fingerprint(example.content) for example in examples]
     unseen = set(ours)
-    unseen.difference_update(fingerprint(example.text) for example in others)
+    unseen.difference_update(fingerprint(example.content) for example in others)
     return sum(mark not in unseen for mark in ours)
 
 

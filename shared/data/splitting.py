@@ -25,5 +25,5 @@ def split_of(key: str) -> str:
 
 def cut_by_hash(examples: Iterable[E], missing: Sequence[str]) -> Iterator[tuple[str, E]]:
     for example in examples:
-        split = split_of(example.group or example.text)
+        split = split_of(example.group or example.content)
         yield (split if split in missing else "train"), example

@@ -14,19 +14,29 @@ Outputs = Mapping[str, Any]
 
 BATCH_ROWS = 256
 BATCH_CHARACTERS = 24_000
+NUMBERS_PER_CHARACTER = 50
+"""How many numbers of an array count as one character."""
 DECODING_FILE = Path("assets.extra") / "decoding.json"
 """The settings that `serving_default` was exported with."""
 
 
 class Export:
-    """The signatures of a SavedModel or, during training, the functions that will become them."""
+    """The signatures of a SavedModel or, during training, the functions that will become them.
 
-    def __init__(self, signatures: Mapping[str, Callable[..., Any]], owner: object = None) -> None:
-        self._signatures = signatures
+    `vocabulary` is the run's, for a task whose optional decoding is done in Python.
+    """
+
+    def __init__(
+        self,
+        signatures: Mapping[str, Callable[..., Any]],
+        vocabulary: Any = None,
+        owner: object = None,
+    ) -> None:
+        self._signatures, self.vocabulary = signatures, vocabulary
         self._owner = owner  # a loaded model's variables live only as long as it does
 
     @classmethod
-    def load(cls, path: Path) -> "Export":
+    def load(cls, path: Path, vocabulary: Any = None) -> "Export":
         start_tensorflow()
         import tensorflow as tf
 
@@ -35,7 +45,7 @@ class Export:
         except Exception as error:  # damage shows as any of a dozen types
             cause = f"The export cannot be loaded ({type(error).__name__})."
             raise UserError(cause, "Write a new one with `seqwright export`.", path) from error
-        return cls(model.signatures, model)
+        return cls(model.signatures, vocabulary, model)
 
     def call(self, signature: str, **inputs: Any) -> dict[str, np.ndarray]:
         import tensorflow as tf
@@ -47,11 +57,11 @@ class Export:
         """Call a signature in batches of similar length, and return a row per input, in order.
 
         An input that is a list has an item per row, and the first such decides the batches. Items
-        that are tuples of strings are padded. Any other input is a setting for all rows.
+        that are arrays or tuples of strings are padded. Any other input is a setting for all rows.
         """
         columns = {name: items for name, items in inputs.items() if isinstance(items, list)}
         leading = next(iter(columns.values()))
-        sizes = [len(item if isinstance(item, str) else " ".join(item)) for item in leading]
+        sizes = list(map(_size, leading))
         results: dict[int, Outputs] = {}
         for batch in _batches(sizes):
             picked = {name: _pad([items[i] for i in batch]) for name, items in columns.items()}
@@ -78,7 +88,20 @@ def _batches(sizes: Sequence[int]) -> Iterator[list[int]]:
         yield batch
 
 
-def _pad(items: list[Any]) -> list[Any]:
+def _size(item: Any) -> int:
+    if isinstance(item, np.ndarray):
+        return item.size // NUMBERS_PER_CHARACTER
+    return len(" ".join(item) if isinstance(item, tuple) else item)
+
+
+def padded_rows(items: Sequence[np.ndarray]) -> np.ndarray:
+    width = max(map(len, items))
+    return np.stack([np.pad(item, (0, width - len(item))) for item in items])
+
+
+def _pad(items: list[Any]) -> Any:
+    if isinstance(items[0], np.ndarray):
+        return padded_rows(items)
     if not isinstance(items[0], tuple):
         return items
     width = max(1, *map(len, items))

@@ -1,6 +1,8 @@
 """A script that runs a SavedModel the way a deployment would: without Seqwright.
 
-Usage: python -P fresh_process.py MODEL TEXTS.json OUTPUTS.json
+Usage: python -P fresh_process.py MODEL INPUTS.json OUTPUTS.json
+
+INPUTS.json maps the name of each argument to its type and its serialised tensor in hex.
 """
 
 import json
@@ -18,13 +20,16 @@ def as_lists(outputs: dict[str, Any]) -> dict[str, list[Any]]:
     }
 
 
-def main(model: str, texts: str, outputs: str) -> None:
+def main(model: str, inputs: str, outputs: str) -> None:
     import tensorflow as tf
     import tensorflow_text  # noqa: F401
 
     loaded = tf.saved_model.load(model)
-    batch = tf.constant(json.loads(Path(texts).read_bytes()))
-    results = loaded.signatures["serving_default"](text=batch)
+    batch = {
+        name: tf.io.parse_tensor(bytes.fromhex(serialised), dtype)
+        for name, (dtype, serialised) in json.loads(Path(inputs).read_bytes()).items()
+    }
+    results = loaded.signatures["serving_default"](**batch)
     arrays = {name: tensor.numpy() for name, tensor in results.items()}
     Path(outputs).write_text(json.dumps(as_lists(arrays)))
 

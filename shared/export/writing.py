@@ -7,7 +7,7 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +21,11 @@ from seqwright.shared.errors import UserError
 from seqwright.shared.export import fresh_process
 from seqwright.shared.export.calling import DECODING_FILE, Export, versions
 
-AWKWARD_TEXTS = ("", "Zoë’s café 🙂 in 東京, 3 May 2021.")
-
 _UNSERVABLE = re.compile("Xla|Cudnn|PyFunc")
 
 
 def publish(
-    model: Any, serving: Serving, decoding: ConfigSection, texts: Sequence[str], base: Path
+    model: Any, serving: Serving, decoding: ConfigSection, probes: Mapping[str, Any], base: Path
 ) -> Path:
     """Write the next version under `base`, if a fresh process gets the model's answers from it."""
     base.mkdir(parents=True, exist_ok=True)
@@ -40,7 +38,7 @@ def publish(
             raise _refusal(
                 f"holds ops that TensorFlow Serving lacks: {', '.join(unservable)}", base
             )
-        _compare(serving, moved, [*texts, *AWKWARD_TEXTS], base)
+        _compare(serving, moved, probes, base)
         while True:
             version = base / str(max(versions(base), default=0) + 1)
             try:
@@ -71,12 +69,16 @@ def _save(model: Any, serving: Serving, path: Path) -> None:
     tf.saved_model.save(module, str(path), functions, options)
 
 
-def _compare(serving: Serving, path: Path, texts: list[str], base: Path) -> None:
-    inputs, outputs = path.with_name("texts.json"), path.with_name("outputs.json")
-    inputs.write_text(json.dumps(texts))
+def _compare(serving: Serving, path: Path, probes: Mapping[str, Any], base: Path) -> None:
+    inputs, outputs = path.with_name("inputs.json"), path.with_name("outputs.json")
+    serialised = {
+        name: (tensor.dtype.name, tf.io.serialize_tensor(tensor).numpy().hex())
+        for name, tensor in zip(probes, map(tf.constant, probes.values()), strict=True)
+    }
+    inputs.write_text(json.dumps(serialised))
     command = [sys.executable, "-P", fresh_process.__file__, *map(str, (path, inputs, outputs))]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, errors="replace") as process:
-        ours = Export(serving.signatures).call("serving_default", text=texts)
+        ours = Export(serving.signatures).call("serving_default", **probes)
         complaints = process.communicate()[1].strip()
     if process.returncode:
         raise _refusal(f"fails in a fresh process: {complaints.rpartition(chr(10))[2]}", base)

@@ -5,6 +5,7 @@ argument: no layer relies on Keras's implicit masks.
 """
 
 from seqwright.shared.layers.attention import AdditiveAttention, MultiHeadAttention
+from seqwright.shared.layers.audio import LogMel, SpecAugment
 from seqwright.shared.layers.crf import CRF
 from seqwright.shared.layers.decoder import AttentionDecoder
 from seqwright.shared.layers.dropout import Dropout
@@ -21,10 +22,12 @@ __all__ = [
     "AttentionDecoder",
     "CharacterCNN",
     "Dropout",
+    "LogMel",
     "MultiHeadAttention",
     "Pooling",
     "Recurrent",
     "SequenceEncoder",
+    "SpecAugment",
     "TransformerBlock",
     "TransformerDecoderBlock",
     "WordDropout",

@@ -21,7 +21,14 @@ class Marked:
     spans: Sequence[Span]
 
 
-Cell = str | int | float | Marked
+@dataclass(frozen=True)
+class Sound:
+    """A player for a FLAC file."""
+
+    flac: bytes
+
+
+Cell = str | int | float | Marked | Sound
 
 
 @dataclass(frozen=True)
@@ -57,7 +64,18 @@ class Chart:
     log_y: bool = False
 
 
-Block = Table | Heatmap | Chart | Marked
+@dataclass(frozen=True)
+class Spectrogram:
+    """Levels [frames][bands] over `seconds`, with texts at their times and a curve from 0 to 1."""
+
+    caption: str
+    levels: Sequence[Sequence[float]]
+    seconds: float
+    marks: Sequence[tuple[float, str]]
+    curve: Line
+
+
+Block = Table | Heatmap | Chart | Marked | Spectrogram
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import jinja2
 import matplotlib
+import numpy as np
 from matplotlib.figure import Figure
 
-from seqwright.shared.report.blocks import Chart, Section
+from seqwright.shared.report.blocks import Chart, Section, Spectrogram
 
 _STYLE = {
     "svg.fonttype": "none",  # the browser draws the text, in whatever script
@@ -29,25 +30,46 @@ def render(title: str, subtitle: str, cautions: Sequence[str], sections: Sequenc
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.filters |= {"kind": lambda block: type(block).__name__, "picture": _picture}
+    environment.filters |= {
+        "kind": lambda block: type(block).__name__,
+        "picture": _picture,
+        "base64": lambda content: base64.b64encode(content).decode(),
+    }
     return environment.get_template("page.html").render(
         title=title, subtitle=subtitle, cautions=cautions, sections=sections
     )
 
 
-def _picture(chart: Chart) -> str:
-    """The chart as a data URL."""
+def _picture(block: Chart | Spectrogram) -> bytes:
+    """The block as SVG."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
-        figure = Figure(figsize=(3.3, 2.5), layout="constrained")
-        axes = figure.subplots()
-        for line, colour in zip(chart.lines, _COLOURS, strict=False):
-            axes.plot(line.x, line.y, line.style, label=line.name, color=colour, markersize=4)
-        axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
-        axes.set_yscale("log" if chart.log_y else "linear")
-        axes.locator_params(axis="x", nbins=5)
-        axes.grid(alpha=0.25)
-        if len(chart.lines) > 1:
-            axes.legend(frameon=False)
+        figure = _chart(block) if isinstance(block, Chart) else _spectrogram(block)
         svg = io.BytesIO()
         figure.savefig(svg, format="svg", metadata={"Date": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+    return svg.getvalue()
+
+
+def _chart(chart: Chart) -> Figure:
+    figure = Figure(figsize=(3.3, 2.5), layout="constrained")
+    axes = figure.subplots()
+    for line, colour in zip(chart.lines, _COLOURS, strict=False):
+        axes.plot(line.x, line.y, line.style, label=line.name, color=colour, markersize=4)
+    axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
+    axes.set_yscale("log" if chart.log_y else "linear")
+    axes.locator_params(axis="x", nbins=5)
+    axes.grid(alpha=0.25)
+    if len(chart.lines) > 1:
+        axes.legend(frameon=False)
+    return figure
+
+
+def _spectrogram(block: Spectrogram) -> Figure:
+    figure = Figure(figsize=(10, 2.3), layout="constrained")
+    axes, curve = figure.subplots(), block.curve
+    extent = (0, block.seconds, 0, 1)
+    axes.imshow(np.transpose(block.levels), "Blues", origin="lower", aspect="auto", extent=extent)
+    axes.plot(curve.x, curve.y, color=_COLOURS[1], linewidth=1, clip_on=False)
+    for time, text in block.marks:
+        axes.text(time, 1.05, text, ha="center", fontsize=11, parse_math=False)
+    axes.set(xlabel="seconds", ylabel=curve.name, xlim=extent[:2], ylim=extent[2:])
+    return figure

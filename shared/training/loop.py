@@ -90,6 +90,8 @@ class Trainer:
                     raise KeyboardInterrupt
         write_file(self._run.history_file, history.model_dump_json())
         self.served.model.load_weights(self._run.best_weights)
+        self.served.finish(self._dev)
+        self._keep()
         return history
 
     def _resume(self) -> History | None:
@@ -122,7 +124,7 @@ class Trainer:
             if sum(times) > 3:
                 break
         self._step.restore(start)
-        export = Export(self.serving.signatures)
+        export = Export(self.serving.signatures, self._run.vocabulary)
         self._task.attempt(export, self._dev[:1], self._run.config)  # the first call traces
         before = time.monotonic()
         self._task.attempt(export, self._dev, self._run.config)
@@ -148,14 +150,17 @@ class Trainer:
     def _check(self, history: History) -> None:
         self.served.model.set_weights(self._step.weights())
         self.served.calibrate(self._dev)
-        export = Export(self.serving.signatures)
+        export = Export(self.serving.signatures, self._run.vocabulary)
         predictions = self._task.attempt(export, self._dev, self._run.config)
         history.metric, metric = next(iter(self._task.score(self._dev, predictions).items()))
         history.higher_is_better = metric.higher_is_better
         history.checks.append(Check(step=history.step, score=metric.value))
         if history.best.step == history.step:
-            with replacing(self._run.best_weights) as draft:
-                self.served.model.save_weights(draft)
+            self._keep()
+
+    def _keep(self) -> None:
+        with replacing(self._run.best_weights) as draft:
+            self.served.model.save_weights(draft)
 
 
 @contextmanager

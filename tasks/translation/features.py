@@ -21,7 +21,7 @@ _CLOSERS, _OPENERS = r"""["'’”“»«)\]」』]""", r"""["'‘“„«»(\[�
 _SENTENCE_END = rf"([.!?…؟।](?: ?»|{_CLOSERS})*) ((?:{_OPENERS} ?)*[\p{{Lu}}\p{{Lo}}\p{{N}}])"
 _UNSPACED_END = rf"([。！？]+{_CLOSERS}*) ?"
 _ORDINAL = r"(?:^|(?i:\b(?:[ai]m|vom|zu[mr]|de[mnrs]|die|das)) )\d\d?"  # as German writes it
-_FALSE_END = rf"((?:(?:^|[ .(])(?:\p{{L}}|{_ABBREVIATIONS})|{_ORDINAL})\.){_BREAK}"
+_FALSE_END = rf"((?:(?:^|[ .({_BREAK}])(?:\p{{L}}|{_ABBREVIATIONS})|{_ORDINAL})\.){_BREAK}"
 
 
 def tidy(texts: Tensor) -> Tensor:
@@ -36,7 +36,7 @@ def split_sentences(lines: Tensor, longest: int) -> Tensor:
     lines = tf.strings.regex_replace(tidy(lines), _BREAK, "\ufffd")
     lines = tf.strings.regex_replace(lines, _SENTENCE_END, rf"\1{_BREAK}\2")
     lines = tf.strings.regex_replace(lines, _UNSPACED_END, rf"\1{_BREAK}")
-    for _ in range(3):  # matches cannot overlap, and those in J. R. R. Tolkien would
+    for _ in range(2):  # matches cannot overlap, and those in J. R. Smith would
         lines = tf.strings.regex_replace(lines, _FALSE_END, r"\1 ")
     other, most = f"[^{_BREAK}]", f"{{1,{longest}}}"
     part = (

@@ -29,3 +29,10 @@ def test_a_case_worked_by_hand():
         11 / 24,  # a after c, a context that was never seen
     ]
     np.testing.assert_allclose(np.exp(model.log_probs([A, B, C, A])), expected)
+
+
+@pytest.mark.parametrize("context", [[], [2], [0, 1], [1, 1, 2, 0]])
+def test_the_whole_distribution_agrees_with_scoring_each_token(context):
+    model = KneserNey([[0, 1, 2, 0, 1], [2, 2, 0]], size=4, order=3)
+    each = [model.log_probs([*context, token])[-1] for token in range(4)]
+    np.testing.assert_allclose(model.next_log_probs(context), each)

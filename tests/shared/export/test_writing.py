@@ -23,7 +23,7 @@ def test_an_export_that_fails_its_check_is_not_published(answer, message, tmp_pa
             keras.Sequential(),
             Serving({"serving_default": function}),
             ConfigSection(),
-            ["a"],
+            {"text": ["a"]},
             tmp_path,
         )
     assert list(tmp_path.iterdir()) == []

@@ -21,6 +21,8 @@ CASES = {
     "CRF": ({"tags": 8}, (VECTORS, LENGTHS)),
     "CharacterCNN": ({"alphabet": 9, "embedding": 3, "filters": 4}, (IDS,)),
     "Dropout": ({"rate": 0.3}, (VECTORS,)),
+    "LogMel": ({"sample_rate": 8000, "bands": 20}, (np.tile(VECTORS[:, 0], 50), 80 * LENGTHS)),
+    "SpecAugment": ({"bands": 2, "frames": 3}, (VECTORS,)),
     "MultiHeadAttention": (
         {"units": 8, "heads": 2, "rotary": True},
         (VECTORS, np.tile(VECTORS, 2), np.ones((3, 5, 5), bool)),
@@ -35,6 +37,7 @@ CASES = {
     "TransformerDecoderBlock": ({"units": 8, "heads": 2}, (VECTORS, np.tile(VECTORS, 2), LENGTHS)),
     "WordDropout": ({"rate": 0.1, "rare_rate": 0.5, "first_rare": 4}, (IDS,)),
 }
+WITHOUT_GRADIENTS = {"CRF", "Dropout", "LogMel", "SpecAugment", "WordDropout"}
 
 
 def first(outputs):
@@ -53,7 +56,7 @@ def test_a_layer_survives_a_saved_functional_model(name, tmp_path):
 
 
 @pytest.mark.parametrize("policy", ["float32", "mixed_bfloat16"])
-@pytest.mark.parametrize("name", sorted(set(layers.__all__) - {"CRF", "Dropout", "WordDropout"}))
+@pytest.mark.parametrize("name", sorted(set(layers.__all__) - WITHOUT_GRADIENTS))
 def test_a_layer_has_finite_gradients_even_with_an_empty_row(name, policy):
     config, arrays = CASES[name]
     layer = getattr(layers, name)(**config, dtype=policy)

@@ -10,7 +10,7 @@ import pytest
 from seqwright.tasks import TASKS
 
 NO_RANDOMNESS = {"dropout": 0, "recurrent_dropout": 0, "word_dropout": 0, "rare_word_dropout": 0}
-NO_RANDOMNESS |= {"input_dropout": 0}
+NO_RANDOMNESS |= {"input_dropout": 0, "masked_bands": 0, "masked_frames": 0}
 
 
 @pytest.mark.parametrize(

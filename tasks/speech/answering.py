@@ -1,0 +1,127 @@
+"""From recordings to transcripts through the export, holding only minutes of audio at a time."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from seqwright.shared.contract import Answer, Refusal
+from seqwright.shared.export.calling import Export
+from seqwright.tasks.speech import audio
+from seqwright.tasks.speech.prefix_search import LmWeights, PrefixSearch
+from seqwright.tasks.speech.records import SAMPLE_RATE, Clip, Transcript, Windows, Word
+
+WINDOWS_IN_BLOCK = 16
+SAMPLES_HELD = 120 * SAMPLE_RATE
+
+Decoder = Callable[[Iterable[np.ndarray]], np.ndarray]
+"""From a recording's blocks of log-probabilities to a symbol for each frame."""
+
+
+@dataclass(frozen=True)
+class Block:
+    recording: int
+    samples: np.ndarray
+    end: int
+    """Samples from the start of the recording to the block's end."""
+    frames: slice
+    """Those of its frames that no other block provides."""
+    error: str = ""
+
+
+def greedy(blocks: Iterable[np.ndarray]) -> np.ndarray:
+    return np.concatenate([block.argmax(axis=1).astype(np.int32) for block in blocks])
+
+
+def with_language_model(export: Export, width: int) -> Decoder:
+    search = PrefixSearch(export.vocabulary.language_model, width)
+    weights = LmWeights(*export.call("describe")["lm_weights"].tolist())
+    return lambda blocks: search.best_path(blocks, weights)
+
+
+def transcribe_files(export: Export, files: Sequence[str], decode: Decoder) -> Iterator[Answer]:
+    recordings = (audio.stream(file) if file.strip() else [] for file in files)
+    return _transcribe(export, files, recordings, decode)
+
+
+def transcribe_clips(export: Export, clips: Sequence[Clip], decode: Decoder) -> list[Transcript]:
+    recordings = ([audio.samples_of(clip)] for clip in clips)
+    answers = _transcribe(export, [clip.text for clip in clips], recordings, decode)
+    return [answer for answer in answers if isinstance(answer, Transcript)]
+
+
+def hear(
+    export: Export, recordings: Iterable[Iterable[np.ndarray]]
+) -> Iterator[tuple[Block, np.ndarray]]:
+    """Each block of each recording with its log-probabilities. Short ones share a batch."""
+    windows = export.vocabulary.windows
+    blocks = (b for n, stream in enumerate(recordings) for b in _blocks(n, stream, windows))
+    while group := list(_take(blocks)):
+        waveforms = [block.samples for block in group]
+        rows = export.rows("log_probs", audio=waveforms, lengths=list(map(len, waveforms)))
+        for block, row in zip(group, rows, strict=True):
+            yield block, row["log_probs"][: row["frames"]][block.frames]
+
+
+def _transcribe(
+    export: Export,
+    names: Sequence[str],
+    recordings: Iterable[Iterable[np.ndarray]],
+    decode: Decoder,
+) -> Iterator[Answer]:
+    for number, heard in itertools.groupby(hear(export, recordings), lambda h: h[0].recording):
+        yield _answer(export, names[number], heard, decode)
+
+
+def _answer(
+    export: Export, name: str, heard: Iterable[tuple[Block, np.ndarray]], decode: Decoder
+) -> Answer:
+    length, error = 0, ""
+
+    def log_probs() -> Iterator[np.ndarray]:
+        nonlocal length, error
+        for block, values in heard:
+            length, error = block.end, block.error
+            yield values
+
+    path = decode(log_probs())
+    if error:
+        return Refusal(name, error)
+    (row,) = export.rows("spell", path=[path], lengths=[length])
+    timed = zip(row["words"], row["start"].tolist(), row["end"].tolist(), strict=True)
+    words = [Word(word.decode(), round(start, 3), round(end, 3)) for word, start, end in timed]
+    return Transcript(name, row["transcript"].decode(), words)
+
+
+def _blocks(number: int, stream: Iterable[np.ndarray], windows: Windows) -> Iterator[Block]:
+    """Blocks share one of the export's windows and meet in its middle, away from any splice. So
+    they give exactly the frames that the export would give for the whole recording."""
+    advance, middle = (WINDOWS_IN_BLOCK - 1) * windows.hop, windows.size // 2 // windows.stride
+    size, last = advance + windows.size, advance // windows.stride + middle
+    held, count, passed, first = [np.zeros(0, np.float32)], 0, 0, 0
+    try:
+        for samples in stream:
+            held.append(samples)
+            count += len(samples)
+            while count > size:
+                joined = np.concatenate(held) if held[1:] else held[0]
+                yield Block(number, joined[:size], passed + size, slice(first, last))
+                held, count, passed, first = (
+                    [joined[advance:]],
+                    count - advance,
+                    passed + advance,
+                    middle,
+                )
+    except audio.UnusableAudio as reason:
+        yield Block(number, np.zeros(0, np.float32), 0, slice(0), str(reason))
+    else:
+        yield Block(number, np.concatenate(held), passed + count, slice(first, None))
+
+
+def _take(blocks: Iterator[Block]) -> Iterator[Block]:
+    total = 0
+    for block in blocks:
+        yield block
+        if (total := total + len(block.samples)) > SAMPLES_HELD:
+            return

@@ -1,0 +1,64 @@
+"""Feeding the recogniser, and tuning the weights of its language model."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from seqwright.shared.contract import Learner, Loss, Serving, Tensor
+from seqwright.shared.data.batching import ArrayCache, Arrays, BucketedBatches
+from seqwright.shared.data.examples import Split
+from seqwright.shared.export.calling import Export
+from seqwright.tasks.speech import audio
+from seqwright.tasks.speech.augmenting import AugmentedBatches, Utterance, with_extras
+from seqwright.tasks.speech.config import SpeechConfig
+from seqwright.tasks.speech.ctc import ctc_loss
+from seqwright.tasks.speech.model import Recogniser
+from seqwright.tasks.speech.records import SAMPLE_RATE, Clip, SpeechVocabulary, flaw, samples_needed
+from seqwright.tasks.speech.serving import speech_serving
+from seqwright.tasks.speech.tuning import tune_lm_weights
+
+TOKEN = SAMPLE_RATE // 100
+"""The samples that count as one of `batch_tokens`."""
+
+
+class SpeechLearner(Learner[Clip]):
+    def __init__(self, config: SpeechConfig, vocabulary: SpeechVocabulary) -> None:
+        self._config, self._vocabulary = config, vocabulary
+        self.model = Recogniser(config.model, vocabulary)
+        self._serving = speech_serving(self.model, vocabulary)
+
+    def batches(self, train: Split[Clip]) -> AugmentedBatches:
+        model, training, stride = self._config.model, self._config.training, self._vocabulary.stride
+        fit = (clip for clip in train if not flaw(clip, stride))
+        utterances = (Utterance(audio.samples_of(c), c.transcript, c.speaker) for c in fit)
+        every = with_extras(utterances, model.joined, self._vocabulary.longest, training.seed)
+        cache = ArrayCache(map(self._encode, every))
+        return AugmentedBatches(BucketedBatches(cache, training), model, training.seed)
+
+    def loss(self, batch: Mapping[str, Tensor], state: Sequence[Tensor]) -> Loss:
+        lengths, labels = batch["lengths"][:, 0], batch["labels"]
+        logits, frames = self.model(batch["audio"], lengths, training=True)
+        each = tf.where(lengths > 0, ctc_loss(logits, frames, labels), 0.0)
+        return Loss(
+            tf.reduce_sum(each), tf.math.count_nonzero(labels) + tf.math.count_nonzero(lengths)
+        )
+
+    def finish(self, dev: Sequence[Clip]) -> None:
+        export = Export(self._serving.signatures, self._vocabulary)
+        self.model.lm_weights.assign(tune_lm_weights(export, dev, self._config.decoding.beam_width))
+
+    def serving(self) -> Serving:
+        return self._serving
+
+    def _encode(self, utterance: Utterance) -> Arrays:
+        needed = samples_needed(utterance.transcript, self._vocabulary.stride)
+        length = max(len(utterance.samples), needed)  # a join adds a space, which needs its frame
+        samples = audio.as_integers(utterance.samples)
+        return {
+            "audio": np.pad(samples, (0, length + -length % TOKEN - len(samples))).reshape(
+                -1, TOKEN
+            ),
+            "extent": np.array([length, needed], np.int32),
+            "labels": np.array(self._vocabulary.encode(utterance.transcript), np.int32),
+        }

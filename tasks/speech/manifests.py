@@ -1,0 +1,131 @@
+"""Tables and JSON Lines that list recordings, as Common Voice, NeMo and Hugging Face write them."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from seqwright.shared.data.examples import Findings
+from seqwright.shared.data.rows import Row
+from seqwright.shared.data.tables import Table
+from seqwright.shared.errors import Origin, UserError, quoted
+from seqwright.tasks.speech.audio import SUFFIXES, part_of
+from seqwright.tasks.speech.config import SpeechData
+
+AUDIO_NAMES = (
+    *("audio filepath", "path", "file", "audio", "file name", "filename", "audio path"),
+    *("audio file", "wav", "wav filename", "filepath", "file path", "clip", "recording"),
+)
+_TEXT_NAMES = ("transcript", "text", "sentence", "transcription", "label", "words")
+_SPEAKER_NAMES = ("speaker", "speaker id", "client id", "spk", "spk id")
+_AUDIO_FOLDERS = ("", "clips", "wavs", "wav", "audio")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What the data says of a recording, before the recording is opened."""
+
+    name: str
+    source: str
+    transcript: str
+    origin: Origin
+    speaker: str | None = None
+    group: str | None = None
+
+
+def read_manifest(path: Path, config: SpeechData, findings: Findings) -> Iterator[Entry]:
+    asked = [config.audio_column, config.text_column, config.group_column]
+    table = Table(path, config.encoding, asked, [*AUDIO_NAMES, *_TEXT_NAMES, *_SPEAKER_NAMES])
+    if not table.sample:
+        return
+    speaker = table.find("--group-column", config.group_column, _SPEAKER_NAMES)
+    audio, text = _choose_columns(table, config, speaker)
+    roles = {"audio": audio, "transcript": text, "speaker": speaker}
+    findings.note(
+        table.describe(**{k: column for k, column in roles.items() if column is not None})
+    )
+    sources = Sources(table, audio)
+    for row in table.filled_rows():
+        who = None if speaker is None else row[speaker].strip() or None
+        group = who if config.group_column else None
+        yield Entry(sources.name(row), sources(row), row[text], row.origin, who, group)
+
+
+class Sources:
+    """From a row to the file that it names, or to the part of it that its times give."""
+
+    def __init__(self, table: Table, column: int | None) -> None:
+        self._manifest, self._column = table.path, column
+        self._start = table.find("--text-column", None, ("start", "offset", "start time", "begin"))
+        self._end = table.find("--text-column", None, ("end", "end time", "stop"))
+        self._duration = table.find("--text-column", None, ("duration",))
+
+    def __call__(self, row: Row) -> str:
+        file = self._file(row)
+        return file and part_of(find_audio(self._manifest.parent, file), *self._times(row))
+
+    def name(self, row: Row) -> str:
+        return part_of(self._file(row), *self._times(row))
+
+    def _file(self, row: Row) -> str:
+        return _namesake(self._manifest) if self._column is None else row[self._column].strip()
+
+    def _times(self, row: Row) -> tuple[float | None, float | None]:
+        start, end = _seconds(row, self._start), _seconds(row, self._end)
+        if start is not None and end is None and (duration := _seconds(row, self._duration)):
+            end = start + duration
+        return start, end
+
+
+def find_audio(folder: Path, name: str) -> Path:
+    """The file that a name means. It may lack its suffix or its usual folder, and may have been
+    written on a system with other slashes or another encoding of accents."""
+    spellings = [name, name.replace("\\", "/")]
+    spellings += [unicodedata.normalize(form, spellings[1]) for form in ("NFC", "NFD")]
+    candidates = (
+        folder / below / (spelling + ending)
+        for ending in ("", *SUFFIXES)
+        for below in _AUDIO_FOLDERS
+        for spelling in dict.fromkeys(spellings)
+    )
+    return next(filter(_exists, candidates), folder / name).absolute()
+
+
+def _exists(path: Path) -> bool:
+    return os.path.isfile(path)  # noqa: PTH113 (Path.is_file raises if the name is too long)
+
+
+def _namesake(manifest: Path) -> str:
+    """`talk.segments.tsv` may list the parts of `talk.mp3`."""
+    found = find_audio(manifest.parent, manifest.name.partition(".")[0])
+    return found.name if found.suffix in SUFFIXES else ""
+
+
+def _choose_columns(
+    table: Table, config: SpeechData, speaker: int | None
+) -> tuple[int | None, int]:
+    audio = table.find("--audio-column", config.audio_column, AUDIO_NAMES)
+    text = table.find("--text-column", config.text_column, _TEXT_NAMES)
+    free = [column for column in table.filled_columns() if column not in (audio, text, speaker)]
+    if audio is None:
+        names = ((c, row[c].strip()) for row in table.sample[:5] for c in free if row[c].strip())
+        audio = next((c for c, n in names if _exists(find_audio(table.path.parent, n))), None)
+        free = [column for column in free if column != audio]
+    if text is None and len(free) == 1:
+        text = free[0]
+    if text is None or text == audio or (audio is None and not _namesake(table.path)):
+        cause = "It is not clear which columns hold the recording's path and the transcript."
+        raise table.ask_for("--audio-column and --text-column", cause)
+    return audio, text
+
+
+def _seconds(row: Row, column: int | None) -> float | None:
+    if column is None or not (cell := row[column].strip()):
+        return None
+    if not re.fullmatch(r"(\d+:){0,2}(\d+[.,]?\d*|\.\d+)(e-\d+)?", cell):
+        remedy = "Give seconds, such as 83.5, or a time such as 0:01:23.5."
+        raise UserError(f"{quoted(cell)} is not a time.", remedy, row.origin)
+    parts = reversed(cell.replace(",", ".").split(":"))
+    return sum(float(part) * 60**place for place, part in enumerate(parts))

@@ -1,0 +1,105 @@
+"""From the data's entries to clips whose audio is known to be sound, and their splits."""
+
+import hashlib
+import statistics
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from seqwright.shared.data.examples import Findings, Split
+from seqwright.shared.data.splitting import cut_by_hash, fingerprint, split_of
+from seqwright.shared.errors import UserError
+from seqwright.tasks.speech import audio
+from seqwright.tasks.speech.config import SpeechData, SpeechModel
+from seqwright.tasks.speech.layouts import read_entries
+from seqwright.tasks.speech.records import (
+    LONGEST_TRAINED,
+    SAMPLE_RATE,
+    Clip,
+    SpeechVocabulary,
+    flaw,
+    samples_needed,
+)
+from seqwright.tasks.speech.scoring import profile
+from seqwright.tasks.speech.spelling import normalise
+
+SPEAKERS_TO_SEPARATE = 10
+LM_CHARACTERS = 2_000_000
+_FRAME = SAMPLE_RATE // 100
+
+
+def read_clips(path: Path, config: SpeechData, findings: Findings) -> Iterator[Clip]:
+    for entry in read_entries(path, config, findings):
+        if config.group_column and not entry.speaker:
+            cause = f"{entry.name} has nothing in a column {config.group_column!r}."
+            raise UserError(cause, "Fill it in, or leave out --group-column.", entry.origin)
+        if not entry.transcript.strip() or not entry.source:
+            findings.warn("left out: no transcript or no path", entry.origin, entry.name)
+            continue
+        try:
+            samples, rate = audio.load(entry.source)
+            if not len(samples):
+                raise audio.UnusableAudio("it is empty")
+        except audio.UnusableAudio as reason:
+            findings.warn(f"left out, as {reason}", entry.origin, entry.name)
+            continue
+        yield Clip(
+            entry.name,
+            entry.origin,
+            normalise(entry.transcript),
+            entry.speaker,
+            entry.source,
+            len(samples),
+            rate,
+            hashlib.sha256(audio.as_integers(samples).tobytes()).hexdigest(),
+            profile(samples),
+            group=entry.group,
+        )
+
+
+def cut_by_speaker(clips: Split[Clip], missing: Sequence[str]) -> Iterator[tuple[str, Clip]]:
+    """Keep speakers apart if there are enough. A hash chooses them as it would any group, but
+    with few speakers it could choose none or half, so their number is held within bounds."""
+    speakers = sorted({clip.speaker for clip in clips if clip.speaker}, key=fingerprint)
+    if len(speakers) < SPEAKERS_TO_SEPARATE:
+        yield from cut_by_hash(clips, missing)
+        return
+    chosen: dict[str, str] = {}
+    for split in sorted(missing, reverse=True):
+        hashed = [speaker for speaker in speakers if split_of(speaker) == split]
+        spare = [s for s in speakers if s not in chosen and split_of(s) not in missing]
+        chosen |= dict.fromkeys(hashed[: len(speakers) // 7] or spare[:1], split)
+    for split, clip in cut_by_hash(clips, missing):
+        yield chosen.get(clip.speaker, "train") if clip.speaker else split, clip
+
+
+def learn_vocabulary(train: Split[Clip], config: SpeechModel) -> SpeechVocabulary:
+    stride = _FRAME * (config.subsampling or _subsampling(train))
+    characters, rates, longest = set[str](), Counter[int](), 0
+    for clip in train:
+        characters.update(clip.transcript)
+        if not flaw(clip, stride):
+            rates[clip.rate] += 1
+            longest = max(longest, clip.samples)
+    if not (rates and characters):
+        raise UserError(
+            f"No clip can be trained on: each is over {LONGEST_TRAINED} seconds long, too short "
+            "for its transcript, or without words.",
+            "For long recordings, list their sentences with the columns start and end.",
+            Path(next(iter(train)).origin.file),
+        )
+    every = 1 + sum(len(clip.transcript) for clip in train) // LM_CHARACTERS
+    return SpeechVocabulary(
+        ("", " ", *sorted(characters - {" "})),
+        stride,
+        min(statistics.median_low(rates.elements()), SAMPLE_RATE) // 2,
+        longest,
+        tuple(clip.transcript for clip in train.sample(len(train) // every)),
+        config.lm_order,
+    )
+
+
+def _subsampling(train: Split[Clip]) -> int:
+    """The most that leaves nearly every clip a quarter more frames than its transcript needs."""
+    room = sorted(c.samples / max(samples_needed(c.transcript, _FRAME), 1) for c in train)
+    return int(max(2, min(4, room[len(room) // 20] / 1.25)))

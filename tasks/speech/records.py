@@ -1,0 +1,125 @@
+"""The recogniser's examples, vocabulary and answers."""
+
+import itertools
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from seqwright.shared.contract import Answer
+from seqwright.shared.data.examples import Example
+from seqwright.shared.ngram import KneserNey
+
+SAMPLE_RATE = 16_000
+BLANK, SPACE = 0, 1
+"""The first ids. To the language model, BLANK is the end of a transcript."""
+LONGEST_TRAINED = 40
+"""Seconds in a clip that is trained on."""
+
+
+@dataclass(frozen=True)
+class Clip(Example):
+    """`text` is the recording's name, as the data gives it."""
+
+    transcript: str
+    speaker: str | None
+    path: str
+    """The file's full path, followed by `#t=START,END` for a part of it."""
+    samples: int
+    rate: int
+    """The file's own sample rate."""
+    digest: str
+    profile: tuple[float, ...]
+    """Its average features, which are all that the baseline knows of it."""
+    flac: str = ""
+    """The audio itself in Base64, once the clip is packed."""
+
+    @property
+    def content(self) -> str:
+        return self.digest
+
+    def __len__(self) -> int:
+        return -(-self.samples // SAMPLE_RATE)
+
+    def expected(self) -> str:
+        return self.transcript
+
+
+@dataclass(frozen=True)
+class Windows:
+    """How a long recording is divided. All is in samples, and a whole number of frames."""
+
+    stride: int
+    overlap: int
+
+    @property
+    def hop(self) -> int:
+        return 3 * self.overlap
+
+    @property
+    def size(self) -> int:
+        return self.hop + self.overlap
+
+
+@dataclass(frozen=True)
+class SpeechVocabulary:
+    alphabet: tuple[str, ...]
+    """The symbol of each id: "" for the blank, the space, and the transcripts' characters."""
+    stride: int
+    """Samples for each frame of the network's output."""
+    top_frequency: int
+    """The highest that the training audio holds."""
+    longest: int
+    """Samples in the longest clip that was trained on."""
+    transcripts: tuple[str, ...]
+    """What the language model is counted from. They are no part of the export."""
+    lm_order: int
+
+    @property
+    def windows(self) -> Windows:
+        """A window is as long as what the model knows from training, but at least 8 seconds."""
+        return Windows(
+            self.stride, -(-max(self.longest, 8 * SAMPLE_RATE) // (4 * self.stride)) * self.stride
+        )
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return {symbol: index for index, symbol in enumerate(self.alphabet)}
+
+    def encode(self, transcript: str) -> list[int]:
+        return [self._ids[character] for character in transcript]
+
+    @cached_property
+    def language_model(self) -> KneserNey:
+        sequences = ([*self.encode(transcript), BLANK] for transcript in self.transcripts)
+        return KneserNey(sequences, len(self.alphabet), self.lm_order)
+
+
+@dataclass(frozen=True)
+class Word:
+    word: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
+class Transcript(Answer):
+    transcript: str
+    words: list[Word] = field(default_factory=list)
+
+    def columns(self) -> dict[str, str | float | None]:
+        return {"transcript": self.transcript}
+
+    def __str__(self) -> str:
+        return self.transcript
+
+
+def samples_needed(transcript: str, stride: int) -> int:
+    """A path needs a frame for each character, and a blank between two that are the same."""
+    frames = len(transcript) + sum(a == b for a, b in itertools.pairwise(transcript))
+    return max(frames - 1, 0) * stride  # the first frame is centred on sample 0
+
+
+def flaw(clip: Clip, stride: int) -> str | None:
+    """Why a clip cannot be trained on."""
+    if clip.samples < samples_needed(clip.transcript, stride):
+        return "too short for its transcript"
+    return f"longer than {LONGEST_TRAINED} seconds" if len(clip) > LONGEST_TRAINED else None

@@ -1,0 +1,81 @@
+"""The recogniser's error rates, from jiwer, and its baseline."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from seqwright.shared.data.examples import Split
+from seqwright.shared.metrics import Metric
+from seqwright.tasks.speech.records import SAMPLE_RATE, Clip, Transcript
+from seqwright.tasks.speech.spelling import words
+
+ERRORS = ("substitute", "delete", "insert")
+_FRAME = 512
+
+
+def score(clips: Sequence[Clip], answers: Sequence[Transcript]) -> dict[str, Metric]:
+    counts = error_counts(clips, answers)
+    meaning = "{0}s replaced, left out or added, per hundred {0}s of the reference"
+    return {
+        name: Metric(counts[unit], _rate, meaning.format(unit), higher_is_better=False)
+        for name, unit in [("wer", "word"), ("cer", "character")]
+    }
+
+
+def error_counts(clips: Sequence[Clip], answers: Sequence[Transcript]) -> dict[str, np.ndarray]:
+    """By word and by character, [clips, 4]: each of ERRORS, then the reference's length."""
+    import jiwer
+
+    outputs = [answer.transcript for answer in answers]
+    by_character = jiwer.process_characters([clip.transcript for clip in clips], outputs)
+    return {"word": _count(word_alignments(clips, outputs)), "character": _count(by_character)}
+
+
+def word_alignments(clips: Sequence[Clip], outputs: Sequence[str]) -> Any:
+    import jiwer
+
+    references = [" ".join(words(clip.transcript)) for clip in clips]
+    return jiwer.process_words(references, [" ".join(words(output)) for output in outputs])
+
+
+def _count(aligned: Any) -> np.ndarray:
+    counts = np.zeros((len(aligned.references), 4), int)
+    counts[:, 3] = list(map(len, aligned.references))
+    for row, chunks in zip(counts, aligned.alignments, strict=True):
+        for chunk in chunks:
+            if chunk.type in ERRORS:
+                sizes = (
+                    chunk.ref_end_idx - chunk.ref_start_idx,
+                    chunk.hyp_end_idx - chunk.hyp_start_idx,
+                )
+                row[ERRORS.index(chunk.type)] += max(sizes)
+    return counts
+
+
+def _rate(sums: np.ndarray) -> float:
+    return 100 * sums[:3].sum() / max(sums[3], 1)
+
+
+def profile(samples: np.ndarray) -> tuple[float, ...]:
+    """The average log-mel features, less their mean, so that the volume does not matter."""
+    frames = np.pad(samples, (0, -len(samples) % _FRAME)).reshape(-1, _FRAME)
+    power = np.abs(np.fft.rfft(frames * np.hanning(_FRAME).astype(np.float32))) ** 2
+    average = np.log(power @ _mel_bank().T + 1e-8).mean(axis=0)
+    return tuple(round(level, 2) for level in (average - average.mean()).tolist())
+
+
+@functools.cache
+def _mel_bank() -> np.ndarray:
+    import librosa
+
+    return librosa.filters.mel(sr=SAMPLE_RATE, n_fft=_FRAME, n_mels=40)
+
+
+def nearest_transcripts(train: Split[Clip], clips: Sequence[Clip]) -> list[Transcript]:
+    from sklearn.metrics import pairwise_distances_argmin
+
+    known = train.sample(100_000)
+    nearest = pairwise_distances_argmin([c.profile for c in clips], [c.profile for c in known])
+    return [Transcript(c.text, known[i].transcript) for c, i in zip(clips, nearest, strict=True)]

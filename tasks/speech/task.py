@@ -1,0 +1,123 @@
+"""The `speech` task."""
+
+import base64
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+from seqwright.shared.contract import Answer, Learner, Task
+from seqwright.shared.data.examples import Findings, Split
+from seqwright.shared.data.rows import Row
+from seqwright.shared.data.sources import NamedSet
+from seqwright.shared.data.tables import Table
+from seqwright.shared.export.calling import Export, padded_rows
+from seqwright.shared.metrics import Metric
+from seqwright.shared.report.blocks import Section
+from seqwright.tasks.speech import answering, audio, layouts, reading, report, scoring, subtitles
+from seqwright.tasks.speech.config import SpeechConfig
+from seqwright.tasks.speech.manifests import AUDIO_NAMES, Sources
+from seqwright.tasks.speech.records import SAMPLE_RATE, Clip, SpeechVocabulary, Transcript, flaw
+from seqwright.tasks.speech.report import Scored
+
+_SAMPLE = {"units": 64, "layers": 1, "min_steps": 500, "epochs": 1, "shapes": 1, "checks": 3}
+NAMED_SETS = {
+    "sample": NamedSet(Path(__file__).parent, {"train": "sample.tsv"}, settings=_SAMPLE),
+    "an4": NamedSet("an4", {"train": "."}, "https://github.com/cmusphinx/an4"),
+    "fsdd": NamedSet(
+        "fsdd",
+        {"train": "recordings"},
+        "https://github.com/Jakobovski/free-spoken-digit-dataset (v1.0.10)",
+    ),
+    "librispeech": NamedSet(
+        "librispeech", {"test": "LibriSpeech/test-other"}, "https://www.openslr.org/12"
+    ),
+    "longform": NamedSet(
+        "longform", {"test": "7312-92432.flac"}, "LibriSpeech (docs/speech.md says how)"
+    ),
+    "ljspeech": NamedSet(
+        "ljspeech", {"train": "LJSpeech-1.1"}, "https://keithito.com/LJ-Speech-Dataset/"
+    ),
+}
+
+
+class Speech(Task[SpeechConfig, Clip, SpeechVocabulary, Transcript]):
+    name = "speech"
+    summary = "Transcribes recordings, with the time of each word."
+    folder = Path(__file__).parent
+    named_sets = NAMED_SETS
+    example_input = str(Path(__file__).with_name("sample.flac"))
+    input_name, input_columns = "file", AUDIO_NAMES
+    documents: ClassVar = {".srt": subtitles.as_srt, ".vtt": subtitles.as_vtt}
+    baseline_name = "the transcript of the training clip with the nearest average features"
+    length_unit = "seconds, rounded up"
+    config_type, example_type, vocabulary_type = SpeechConfig, Clip, SpeechVocabulary
+
+    def locate(self, path: Path, config: SpeechConfig) -> dict[str, Path]:
+        return layouts.locate(path)
+
+    def read(self, path: Path, config: SpeechConfig, findings: Findings) -> Iterator[Clip]:
+        return reading.read_clips(path, config.data, findings)
+
+    def cut(
+        self, examples: Split[Clip], missing: Sequence[str], config: SpeechConfig
+    ) -> Iterable[tuple[str, Clip]]:
+        return reading.cut_by_speaker(examples, missing)
+
+    def packed(self, example: Clip, config: SpeechConfig) -> Clip:
+        flac = audio.as_flac(audio.samples_of(example))
+        return replace(example, flac=base64.b64encode(flac).decode())
+
+    def vocabulary(self, train: Split[Clip], config: SpeechConfig) -> SpeechVocabulary:
+        return reading.learn_vocabulary(train, config.model)
+
+    def check(self, split: Split[Clip], vocabulary: SpeechVocabulary, findings: Findings) -> None:
+        for clip in split:
+            if problem := flaw(clip, vocabulary.stride):
+                message = f"{problem}; such clips are scored but not trained on"
+                findings.warn(message, clip.origin, clip.text)
+            for character in sorted({*clip.transcript} - {*vocabulary.alphabet}):
+                message = f"the model has no letter {character!r}, so it counts as an error"
+                findings.warn(message, clip.origin, clip.text)
+
+    def learner(self, config: SpeechConfig, vocabulary: SpeechVocabulary) -> Learner[Clip]:
+        from seqwright.tasks.speech.learner import SpeechLearner
+
+        return SpeechLearner(config, vocabulary)
+
+    def probes(self, examples: Sequence[Clip], config: SpeechConfig) -> Mapping[str, Any]:
+        waveforms = [audio.samples_of(clip)[: 4 * SAMPLE_RATE] for clip in examples[:8]]
+        waveforms.append(waveforms[0][:0])
+        return {"audio": padded_rows(waveforms), "lengths": list(map(len, waveforms))}
+
+    def inputs_in(self, table: Table, column: int) -> Callable[[Row], str]:
+        return Sources(table, column)
+
+    def predict(self, export: Export, texts: Sequence[str], config: SpeechConfig) -> list[Answer]:
+        decode: answering.Decoder = answering.greedy
+        if config.decoding.lm:
+            decode = answering.with_language_model(export, config.decoding.beam_width)
+        return list(answering.transcribe_files(export, texts, decode))
+
+    def attempt(
+        self, export: Export, examples: Sequence[Clip], config: SpeechConfig
+    ) -> list[Transcript]:
+        """Always greedy, so that `wer` is what the bare export delivers."""
+        return answering.transcribe_clips(export, examples, answering.greedy)
+
+    def baseline(self, evaluation: Scored) -> list[Transcript]:
+        return scoring.nearest_transcripts(evaluation.train, evaluation.examples)
+
+    def score(
+        self, examples: Sequence[Clip], predictions: Sequence[Transcript]
+    ) -> dict[str, Metric]:
+        return scoring.score(examples, predictions)
+
+    def further_scores(self, evaluation: Scored) -> dict[str, Metric]:
+        export, clips = evaluation.export, evaluation.examples
+        decode = answering.with_language_model(export, evaluation.config.decoding.beam_width)
+        wer = self.score(clips, answering.transcribe_clips(export, clips, decode))["wer"]
+        return {"wer_with_lm": replace(wer, meaning="wer when searching with the n-gram model")}
+
+    def sections(self, evaluation: Scored) -> Iterable[Section]:
+        return report.sections(evaluation)

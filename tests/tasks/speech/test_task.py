@@ -1,0 +1,105 @@
+import json
+import shutil
+
+import jiwer
+import numpy as np
+import pytest
+import soundfile
+
+import seqwright
+from seqwright.tasks.speech import audio, subtitles
+from seqwright.tasks.speech.augmenting import AugmentedBatches
+from seqwright.tasks.speech.config import SpeechModel
+from seqwright.tasks.speech.records import Transcript, Word
+
+
+@pytest.fixture
+def run(trained):
+    return trained("speech")
+
+
+def test_wer_and_cer_are_jiwers_of_the_bare_export_even_with_the_lm_on(run, tmp_path):
+    clips = list(run.folder.split("test"))
+    waveforms = list(map(audio.samples_of, clips))
+    rows = run.export.rows("serving_default", audio=waveforms, lengths=list(map(len, waveforms)))
+    pair = [c.transcript for c in clips], [row["transcript"].decode() for row in rows]
+    scores = seqwright.evaluate(run, settings={"lm": True}, out=tmp_path)
+    assert scores.metrics["wer"].value == pytest.approx(100 * jiwer.wer(*pair))
+    assert scores.metrics["cer"].value == pytest.approx(100 * jiwer.cer(*pair))
+    assert scores.metrics["wer_with_lm"].value < scores.baseline["wer"].value / 2
+    page = (tmp_path / "index.html").read_text()
+    assert "None of these speakers was heard" in page
+
+
+def test_a_run_can_be_evaluated_when_its_recordings_are_gone(run, tmp_path):
+    data = shutil.copytree(run.task.folder, tmp_path / "data") / "sample.tsv"
+    settings = {"units": 8, "layers": 1, "filters": 4, "shapes": 1, "checks": 1, "beam_width": 1}
+    own = seqwright.train("speech", data, settings=settings, max_steps=1, out=tmp_path / "run")
+    before = own.metrics
+    shutil.rmtree(data.parent)
+    page = (seqwright.evaluate(own.path).folder / "index.html").read_text()
+    assert own.metrics == before and "data:audio/flac;base64,ZkxhQ" in page
+
+
+def test_silence_and_faint_noise_give_no_words_and_a_bad_file_its_reason(run, tmp_path, write, cli):
+    quiet = {"zero": np.zeros(400_000), "empty": np.zeros(0), "offset": np.full(9000, 0.1)}
+    quiet["hiss"] = np.random.default_rng(0).normal(0, 0.002, 48_000)
+    for name, samples in quiet.items():
+        soundfile.write(tmp_path / f"{name}.wav", samples, 16000)
+    files = [tmp_path / f"{name}.wav" for name in quiet]
+    files += [write("bad.mp3", "junk"), tmp_path / "gone.wav", run.task.example_input]
+    answers = list(map(json.loads, cli("predict", run.path, *files, "--json").stdout.splitlines()))
+    assert [answer["file"] for answer in answers] == list(map(str, files))
+    assert [(a["transcript"], a["words"]) for a in answers[:4]] == [("", [])] * 4
+    assert [a["error"] for a in answers[4:6]] == [
+        "it is damaged, or not audio",
+        "there is no such file",
+    ]
+    assert [word["word"] for word in answers[6]["words"]] == answers[6]["transcript"].split() != []
+
+
+def test_a_manifest_is_answered_row_by_row_with_its_times(run, cli, tmp_path):
+    cli(
+        "predict",
+        run.path,
+        "--input",
+        run.task.folder / "sample.tsv",
+        "--output",
+        tmp_path / "a.tsv",
+    )
+    header, *rows = (line.split("\t") for line in (tmp_path / "a.tsv").read_text().splitlines())
+    said = [row[header.index("transcript")].lower().rstrip(".") for row in rows]
+    assert jiwer.cer(said, [row[header.index("predicted_transcript")] for row in rows]) < 0.3
+
+
+def test_subtitles_are_for_one_recording_and_never_replace_it(run, cli, tmp_path):
+    file = shutil.copy(run.task.example_input, tmp_path / "a.flac")
+    assert cli("predict", run.path, file, "--output", tmp_path / "a.srt").exit_code == 0
+    assert (tmp_path / "a.srt").read_text().startswith("1\n00:00:00,")
+    assert (
+        "one input" in cli("predict", run.path, file, file, "--output", tmp_path / "a.vtt").stderr
+    )
+    assert "replace the input" in cli("predict", run.path, file, "--output", file).stderr
+
+
+def test_subtitles_worked_by_hand():
+    words = [Word("r&d", 0.5, 1), Word("rocks", 1.2, 1.5), Word("東", 3661, 3661.1)]
+    answer = Transcript("", "", [*words, Word("京", 3661.1, 3661.25)])
+    assert subtitles.as_srt(answer) == (
+        "1\n00:00:00,500 --> 00:00:02,200\nr&d rocks\n\n2\n01:01:01,000 --> 01:01:01,250\n東京\n\n"
+    )
+    assert subtitles.as_vtt(answer).startswith("WEBVTT\n\n00:00:00.500 --> 00:00:02.200\nr&amp;d ")
+
+
+def test_augmentation_never_leaves_a_clip_too_short_and_repeats_for_a_step():
+    class Tight:
+        per_epoch = 1
+
+        def __getitem__(self, index):
+            extent = np.array([[8000, 8000], [9600, 0], [0, 0]])
+            return {"audio": np.ones((3, 60, 160), "int16"), "extent": extent, "labels": None}
+
+    batches = AugmentedBatches(Tight(), SpeechModel(speed_change=0.5), seed=0)
+    lengths = np.array([batches[index]["lengths"][:, 0] for index in range(50)])
+    assert lengths[:, 0].min() == 8000 and lengths[:, 1].min() < 6000 and not lengths[:, 2].any()
+    np.testing.assert_array_equal(batches[3]["audio"], batches[3]["audio"])
