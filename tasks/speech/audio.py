@@ -35,25 +35,20 @@ def part_of(path: str | Path, start: float | None, end: float | None) -> str:
 
 
 def stream(source: str) -> Iterator[np.ndarray]:
-    """The samples of a file, or of a part of one, a fraction of a second at a time."""
+    """The samples of a file, a second at a time. A part of a file comes all at once."""
     path, first, last = _split(source)
-    position = 0
-    for samples in _decode(path):
-        wanted = samples[max(first - position, 0) : None if last is None else last - position]
-        position += len(samples)
-        yield wanted
-        if last is not None and position >= last:
-            return
-    _require_reached(position, first, last)
+    yield from [load(source)[0]] if first or last else _decode(path)
 
 
 def load(source: str) -> tuple[np.ndarray, int]:
-    """The same all at once, and the file's own rate. Parts of one file in a row decode it once."""
+    """All the samples, and the file's own rate. Parts of one file in a row decode it once."""
     path, first, last = _split(source)
     with _failures():
         status = path.stat()
     samples, rate = _whole(path, status.st_mtime_ns, status.st_size)
-    _require_reached(len(samples), first, last)
+    # An end may lie a little beyond the file's, as times are often rounded.
+    if (first and len(samples) <= first) or len(samples) + SAMPLE_RATE < (last or 0):
+        raise UnusableAudio("its times, taken as seconds, lie beyond the end of the file")
     return samples[first:last], rate
 
 
@@ -88,11 +83,6 @@ def _split(source: str) -> tuple[Path, int, int | None]:
     return Path(parts[1]).expanduser(), first, last
 
 
-def _require_reached(length: int, first: int, last: int | None) -> None:
-    if (first and length <= first) or length + SAMPLE_RATE < (last or 0):  # times are often rounded
-        raise UnusableAudio("its times, taken as seconds, lie beyond the end of the file")
-
-
 @functools.lru_cache(maxsize=1)
 def _whole(path: Path, *version: int) -> tuple[np.ndarray, int]:
     with _opened(path) as container:
@@ -104,7 +94,7 @@ def _decode(path: Path) -> Iterator[np.ndarray]:
     import av
 
     with _opened(path) as container:
-        resampler, total = av.AudioResampler("flt", rate=SAMPLE_RATE), 0
+        resampler, total = av.AudioResampler("flt", rate=SAMPLE_RATE, frame_size=SAMPLE_RATE), 0
         frames = itertools.chain(container.decode(audio=0), [None])  # None empties the resampler
         for frame in (resampled for each in frames for resampled in resampler.resample(each)):
             samples = frame.to_ndarray().reshape(frame.samples, -1).mean(axis=1)

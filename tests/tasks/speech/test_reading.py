@@ -64,10 +64,11 @@ def test_any_format_gives_one_channel_at_the_models_rate(tmp_path, name, codec, 
     assert (spectrum.argmax() * 2, spectrum.max()) == (440, pytest.approx(0.5 / channels, rel=0.1))
 
 
-def test_a_part_of_a_file_is_the_same_streamed_or_loaded(write):
+def test_a_file_or_a_part_of_it_is_the_same_streamed_or_loaded(write):
     source = audio.part_of(write("a #1.wav", wav(3)), 0.5, 2.25)
     np.testing.assert_allclose(audio.load(source)[0], tone(3)[8000:36000], atol=1e-4)
-    np.testing.assert_array_equal(np.concatenate(list(audio.stream(source))), audio.load(source)[0])
+    for each in (source, source.rpartition("#")[0]):
+        np.testing.assert_array_equal(np.concatenate(list(audio.stream(each))), audio.load(each)[0])
 
 
 def test_a_playlist_opens_no_other_file(write):
