@@ -1,6 +1,7 @@
 """The translator's part of the report."""
 
 from collections.abc import Iterator, Sequence
+from random import Random
 from statistics import fmean
 
 import numpy as np
@@ -97,15 +98,14 @@ def _search_or_model(evaluation: Scored) -> Section:
 
 
 def _by_width(evaluation: Scored) -> Section:
-    stride, decoding = (
-        -(-len(evaluation.examples) // SENTENCES_FOR_WIDTHS),
-        evaluation.config.decoding,
-    )
-    examples, used = evaluation.examples[::stride], max(decoding.beam_width, decoding.n_best)
+    count, decoding = len(evaluation.examples), evaluation.config.decoding
+    chosen = Random(0).sample(range(count), min(count, SENTENCES_FOR_WIDTHS))
+    examples = [evaluation.examples[index] for index in chosen]
+    used = max(decoding.beam_width, decoding.n_best)
     widths, bleus = sorted({*WIDTHS, used}), []
     rows: list[list[Cell]] = []
     for width in widths:
-        answers = evaluation.predictions[::stride]
+        answers = [evaluation.predictions[index] for index in chosen]
         if width != used:
             settings = decoding.model_copy(update={"beam_width": width, "n_best": 1})
             answers = translate(evaluation.export, [e.text for e in examples], settings)
