@@ -1,4 +1,4 @@
-"""From a labelled file to a Keras model, a SavedModel that takes raw text, and a report.
+"""From a labelled file to a Keras model, a SavedModel that takes raw input, and a report.
 
 >>> run = seqwright.train("ner", data="sample")
 >>> run.predict(["Ada Okafor flew to Lisbon."])

@@ -19,7 +19,7 @@ from seqwright.shared.data.examples import Findings
 from seqwright.shared.data.loading import announce, count_shared, find_split, read_split
 from seqwright.shared.errors import UserError
 from seqwright.shared.metrics import Estimate
-from seqwright.shared.recipes import Settings, flatten
+from seqwright.shared.recipes import Settings, adjust, flatten
 from seqwright.shared.report import sections
 from seqwright.shared.report.blocks import Section
 
@@ -122,6 +122,10 @@ def _examples(
         return str(data or "test"), list(run.folder.split(str(data or "test"))), []
     if data == run.folder.manifest.source and data in run.task.named_sets:
         return _examples(run, "test", config)  # which may have been cut from the set's one file
+    if isinstance(data, str) and (named := run.task.named_sets.get(data)):
+        usual = type(config.data)().model_dump()  # the set's settings fill what the run left open
+        unset = {name for name, value in config.data if value == usual[name]}
+        config = adjust(config, {k: v for k, v in named.settings.items() if k in unset}, ["data"])
     path, findings = find_split(run.task, data, config, "test"), Findings()
     with tempfile.TemporaryDirectory() as scratch:
         split = read_split(run.task, path, config, findings, Path(scratch, "examples.jsonl"))

@@ -11,4 +11,4 @@ from seqwright.cli.train import train
 @click.group(commands=[train, evaluate, predict, export])
 @click.version_option(package_name="seqwright")
 def main() -> None:
-    """From a labelled file to a Keras model, a SavedModel that takes raw text, and a report."""
+    """From a labelled file to a Keras model, a SavedModel that takes raw input, and a report."""

@@ -7,11 +7,12 @@ from pathlib import Path
 from seqwright.shared.data.examples import Findings
 from seqwright.shared.data.files import first_lines, read_lines, suffix
 from seqwright.shared.data.sources import data_entries, data_files, splits_among, splits_in
-from seqwright.shared.data.tables import TABLE_SUFFIXES
+from seqwright.shared.data.tables import TABLE_SUFFIXES, WORKBOOK_SUFFIXES
 from seqwright.shared.errors import Origin, UserError
 from seqwright.tasks.speech.audio import SUFFIXES
 from seqwright.tasks.speech.config import SpeechData
 from seqwright.tasks.speech.manifests import Entry, find_audio, read_manifest
+from seqwright.tasks.speech.spelling import normalise
 
 _DIGITS = "zero one two three four five six seven eight nine".split()
 _DIGIT_FILE = re.compile(r"(\d)_([a-z]+)_(\d+)\.(wav|flac)")
@@ -30,8 +31,9 @@ def locate(path: Path) -> dict[str, Path]:
     if entries and all(_DIGIT_FILE.fullmatch(entry.name) for entry in entries):
         return {split: path / name for split, name in _DIGIT_SPLITS.items()}
     tables = [entry for entry in entries if suffix(entry) in TABLE_SUFFIXES]
-    folders = [entry for entry in entries if entry.is_dir()]
-    return splits_among(tables, path) or splits_among(folders, path) or {"train": path}
+    return splits_among(tables or [entry for entry in entries if entry.is_dir()], path) or {
+        "train": path
+    }
 
 
 def read_entries(path: Path, config: SpeechData, findings: Findings) -> Iterator[Entry]:
@@ -45,7 +47,7 @@ def read_entries(path: Path, config: SpeechData, findings: Findings) -> Iterator
         yield from _sphinx(path, config)
     elif path.name.endswith(".trans.txt"):
         yield from _librispeech(path, config)
-    elif all(re.match(r"[\w-]*\d[\w-]*\|", line) for line in first_lines(path, config.encoding, 3)):
+    elif _has_ljspeech_lines(path, config):
         yield from _ljspeech(path, config)
     else:
         yield from read_manifest(path, config, findings)
@@ -74,14 +76,15 @@ def _text_beside(recording: Path) -> Path | None:
 def _with_text_beside(
     recordings: list[Path], root: Path, config: SpeechData, findings: Findings
 ) -> Iterator[Entry]:
-    """Folders below the root count as speakers."""
+    """Folders below the root count as speakers, unless they are named after what is said."""
     for file in recordings:
         name = file.relative_to(root)
         if not (text := _text_beside(file)):
             findings.warn("left out: no .txt file beside it", Origin(str(root)), str(name))
             continue
         transcript = " ".join(line for _, line in read_lines(text, config.encoding))
-        speaker = name.parts[0] if name.parent.name else None
+        folder = name.parts[0] if name.parent.name else None
+        speaker = None if normalise(folder or "") == normalise(transcript) else folder
         yield Entry(str(name), str(file.absolute()), transcript, Origin(str(root)), speaker)
 
 
@@ -91,6 +94,11 @@ def _librispeech(path: Path, config: SpeechData) -> Iterator[Entry]:
         name, _, transcript = line.partition(" ")
         source = str(find_audio(path.parent, name))
         yield Entry(name, source, transcript, origin, name.partition("-")[0])
+
+
+def _has_ljspeech_lines(path: Path, config: SpeechData) -> bool:
+    lines = [] if suffix(path) in WORKBOOK_SUFFIXES else first_lines(path, config.encoding, 1)
+    return any(re.match(r"[\w-]*\d[\w-]*\|", line) for line in lines)
 
 
 def _ljspeech(path: Path, config: SpeechData) -> Iterator[Entry]:

@@ -101,6 +101,8 @@ LAYOUTS = {
         },
         "bo",
     ),
+    "by speaker": ({"bo/a.wav": None, "bo/a.txt": "hello world"}, "bo"),
+    "by words": ({"hello_world/a.wav": None, "hello_world/a.txt": "hello world"}, None),
     "text beside": ({"a.WAV": None, "a.txt": "Hello\r\nworld.\r\n"}, None),
 }
 
@@ -110,6 +112,7 @@ def test_layouts(layout, write, tmp_path):
     files, speaker = LAYOUTS[layout]
     for name, content in files.items():
         write(name, content or wav())
+    write("notes.md", "")
     assert read(tmp_path) == {"train": [("hello world", speaker, 8000)]}
 
 
