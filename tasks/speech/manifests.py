@@ -124,7 +124,7 @@ def _choose_columns(
 def _seconds(row: Row, column: int | None) -> float | None:
     if column is None or not (cell := row[column].strip()):
         return None
-    if not re.fullmatch(r"(\d+:){0,2}(\d+[.,]?\d*|\.\d+)(e-\d+)?", cell):
+    if not re.fullmatch(r"(\d+:){0,2}(\d+[.,]?\d*|\.\d+)([eE][-+]?\d\d?)?", cell):
         remedy = "Give seconds, such as 83.5, or a time such as 0:01:23.5."
         raise UserError(f"{quoted(cell)} is not a time.", remedy, row.origin)
     parts = reversed(cell.replace(",", ".").split(":"))
