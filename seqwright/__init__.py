@@ -4,9 +4,10 @@
 >>> run.predict(["Ada Okafor flew to Lisbon."])
 """
 
+from seqwright.api.converting import load
 from seqwright.api.evaluation import Scores, evaluate
 from seqwright.api.exporting import export
-from seqwright.api.run import Run, load
+from seqwright.api.run import Run
 from seqwright.api.training import train
 from seqwright.shared.errors import UserError
 

@@ -69,8 +69,8 @@ class TrainingConfig(ConfigSection):
     """Passes over the training data, held between min_steps and max_steps."""
     min_steps: NonNegativeInt = 0
     """Small data is passed over more often, to reach this many steps."""
-    max_steps: PositiveInt = 100_000
-    """Upper limit on the number of steps."""
+    max_steps: NonNegativeInt = 100_000
+    """Upper limit on the number of steps. With 0, --from only converts."""
     max_minutes: NonNegative = 0
     """Upper limit on the command's time, turned into a step count; 0 for none."""
     batch_tokens: PositiveInt = 1024
@@ -99,6 +99,10 @@ class TrainingConfig(ConfigSection):
     """Compile the training step. auto does so when the run is long enough to repay it."""
     checks: PositiveInt = 8
     """How often the development split is scored and a checkpoint written."""
+    dev_examples: PositiveInt = 4000
+    """The most that a check scores."""
+    frozen_layers: NonNegativeInt = 0
+    """Lower layers of a pretrained model that stay as they are, like its embeddings."""
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     """Seed of the first weights, the order of the data and dropout."""
 

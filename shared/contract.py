@@ -9,7 +9,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Generic,
+    Literal,
+    NamedTuple,
+    Self,
+    TypeAlias,
+    TypeVar,
+)
 
 from seqwright.shared.config import Config
 from seqwright.shared.data.examples import Example, Findings, Split
@@ -19,6 +29,8 @@ from seqwright.shared.data.sources import NamedSet, splits_in
 from seqwright.shared.data.splitting import cut_by_hash
 from seqwright.shared.data.tables import Table
 from seqwright.shared.errors import UserError
+from seqwright.shared.pretrained.checkpoint import Checkpoint
+from seqwright.shared.pretrained.inheriting import copy_weights
 
 if TYPE_CHECKING:
     from seqwright.shared.data.batching import Batches
@@ -76,10 +88,14 @@ class Learner(ABC, Generic[E]):
     """A task's Keras model, with the code that feeds it and the code that serves it."""
 
     model: Any
-    """A built `keras.Model`."""
+    """A built `keras.Model`. That of a `converted` vocabulary has `load(weights, checkpoint)`."""
 
     def prepare(self, train: Split[E]) -> None:
         """Set any weights that are computed from the data and not learnt step by step."""
+
+    def inherit(self, earlier: Self) -> None:
+        """Start from the weights of a learner whose vocabulary this one's was `adapted` from."""
+        copy_weights(self.model, earlier.model)
 
     @abstractmethod
     def batches(self, train: Split[E]) -> Batches: ...
@@ -133,6 +149,10 @@ class Task(ABC, Generic[C, E, V, P]):
     baseline_name: ClassVar[str]
     length_unit: ClassVar[str]
     """What `len(example)` counts."""
+    architectures: ClassVar[Mapping[str, str]] = {}
+    """The pretrained models that it can start from: each `model_type`, with a name for people."""
+    head: ClassVar[str] = ""
+    """What follows "For" in the name of transformers' classes for this task."""
     config_type: type[C]
     example_type: type[E]
     vocabulary_type: type[V]
@@ -163,6 +183,14 @@ class Task(ABC, Generic[C, E, V, P]):
 
     @abstractmethod
     def vocabulary(self, train: Split[E], config: C) -> V: ...
+
+    def converted(self, checkpoint: Checkpoint, config: C) -> V:
+        """The vocabulary of a model of one of `architectures`. It keeps what it needs in `base`."""
+        raise NotImplementedError
+
+    def adapted(self, earlier: V, train: Split[E], config: C) -> V:
+        """A trained model's vocabulary, with what new data adds to it."""
+        return earlier
 
     def check(self, split: Split[E], vocabulary: V, findings: Findings) -> None:
         """Note what in a split the model cannot get right, such as a label it never saw."""

@@ -43,17 +43,22 @@ class Manifest(BaseModel):
     seed: int
     config: dict[str, Any]
     source: str
+    start: str | None = None
+    """The model that it began from; for one from the hub, with its revision."""
     data: dict[str, SplitRecord]
     findings: list[str]
     libraries: dict[str, str]
 
     @classmethod
-    def of(cls, task: AnyTask, config: Config, source: str, data: Data) -> "Manifest":
+    def of(
+        cls, task: AnyTask, config: Config, source: str, data: Data, start: str | None
+    ) -> "Manifest":
         return cls(
             task=task.name,
             seed=config.training.seed,
             config=config.model_dump(mode="json"),
             source=source,
+            start=start,
             data={
                 name: SplitRecord(examples=len(split), sha256=split.checksum())
                 for name, split in data.splits.items()
@@ -66,6 +71,8 @@ class Manifest(BaseModel):
         """What would make a run by `other` a different run."""
         if self.task != other.task:
             return [f"the task was {self.task}"]
+        if self.start != other.start:
+            return [f"it started from {self.start or 'scratch'}"]
         settings = [
             f"{name} was {value!r} and is now {other.config[section].get(name)!r}"
             for section, values in self.config.items()
@@ -100,6 +107,11 @@ class RunFolder:
     @cached_property
     def history(self) -> History:
         return read_part(self.history_file, History)
+
+    def keep(self, model: Any) -> None:
+        """Store a Keras model's weights as the best."""
+        with replacing(self.best_weights) as draft:
+            model.save_weights(draft)
 
     def split(self, name: str) -> Split[Any]:
         path = self.path / "data" / f"{name}.jsonl"

@@ -11,7 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from seqwright.api.run import Run, load
+from seqwright.api.converting import load
+from seqwright.api.run import Run
 from seqwright.shared.atomic import write_file
 from seqwright.shared.config import Config
 from seqwright.shared.contract import Evaluation
@@ -69,6 +70,10 @@ def evaluate(
             cause = f"This is a {other.task.name} run, and {run.path} is a {task.name} run."
             raise UserError(cause, "Compare runs of one task.", other.path)
     split, examples, findings = _examples(run, data, config)
+    if not examples:
+        raise UserError(
+            f"The run has no {split} split.", "Name labelled data with --data.", run.path
+        )
     folder = Path(out).expanduser() if out else _default_folder(run, data, others, settings)
     folder.mkdir(parents=True, exist_ok=True)
 
@@ -77,7 +82,7 @@ def evaluate(
     vocabulary, trained = run.folder.vocabulary, partial(run.learner, config)
     evaluation = Evaluation(config, vocabulary, run.export, train, examples, predictions, trained)
     metrics = task.score(examples, predictions) | task.further_scores(evaluation)
-    baseline = task.score(examples, task.baseline(evaluation))
+    baseline = task.score(examples, task.baseline(evaluation)) if len(train) else {}
     seen = count_shared(examples, itertools.chain(train, run.folder.split("dev")))
     scores = Scores(
         task.name,
@@ -91,14 +96,18 @@ def evaluate(
 
     headline = next(iter(metrics))
     body = [
-        sections.scores(metrics, scores.metrics, scores.baseline, task.baseline_name),
+        sections.scores(
+            metrics, scores.metrics, scores.baseline, task.baseline_name if baseline else ""
+        ),
         *([_comparison(run, others, evaluation, headline)] if others else []),
         *task.sections(evaluation),
         sections.by_length(
-            examples, task.length_unit, headline, metrics[headline], baseline[headline]
+            examples, task.length_unit, headline, metrics[headline], baseline.get(headline)
         ),
-        sections.training(run.folder.history),
-        sections.provenance([*run.folder.manifest.findings, *findings], flatten(config)),
+        *([sections.training(run.folder.history)] if run.folder.history.steps else []),
+        sections.provenance(
+            [*run.folder.manifest.findings, *findings], _settings_used(run, config)
+        ),
     ]
     _write_report(run, scores, evaluation, body)
     return scores
@@ -111,6 +120,10 @@ def cautions(run: Run, scores: Scores) -> list[str]:
         found.append("These scores are optimistic: most of this data trained or chose the model.")
     if run.folder.manifest.source == "sample":
         found.append("This run used the small sample data, so its scores mean little.")
+    if run.folder.manifest.start:
+        found.append(
+            "If the model that this run began from has seen this data, scores are too high."
+        )
     return found
 
 
@@ -132,6 +145,14 @@ def _examples(
         run.task.check(split, run.folder.vocabulary, findings)
         announce(findings)
         return path.name, list(split), findings.notes + findings.warnings
+
+
+def _settings_used(run: Run, config: Config) -> dict[str, object]:
+    """A pretrained model brings its own sizes, whatever the model's settings say."""
+    unused = ("model.",) if run.is_pretrained else ()
+    return {
+        k: v for k, v in flatten(config).items() if k == "model.dropout" or not k.startswith(unused)
+    }
 
 
 def _default_folder(
@@ -170,8 +191,10 @@ def _write_report(
     )
     lines = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
     write_file(scores.folder / "predictions.jsonl", lines)
+    manifest = run.folder.manifest
+    made = f"Trained on {manifest.source}" if run.folder.history.steps else "Converted"
     subtitle = (
-        f"{run.task.summary} Trained on {run.folder.manifest.source}, "
+        f"{run.task.summary} {made}{f' from {manifest.start}' if manifest.start else ''}, "
         f"scored on {scores.examples:,} examples ({scores.split})."
     )
     page = render(run.path.resolve().name, subtitle, cautions(run, scores), body)

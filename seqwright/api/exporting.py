@@ -1,15 +1,10 @@
 """Exporting a run's best model."""
 
 from pathlib import Path
-from typing import Any
 
-from seqwright.api.run import Run, load
-from seqwright.shared.config import Config
-from seqwright.shared.contract import Learner, Serving
+from seqwright.api.converting import load
+from seqwright.api.run import Run
 from seqwright.shared.recipes import Settings, adjust
-
-PROBES = 16
-"""How many development examples an export is tried on."""
 
 
 def export(
@@ -23,13 +18,4 @@ def export(
     config = adjust(run.folder.config, settings or {}, ["decoding"])
     learner = run.learner(config)
     base = Path(to).expanduser() if to else run.folder.exports
-    return publish_learner(run, config, learner, learner.serving(), base)
-
-
-def publish_learner(
-    run: Run, config: Config, learner: Learner[Any], serving: Serving, base: Path
-) -> Path:
-    from seqwright.shared.export.writing import publish
-
-    probes = run.task.probes(run.folder.split("dev").sample(PROBES), config)
-    return publish(learner.model, serving, config.decoding, probes, base)
+    return run.publish(learner, learner.serving(), config, base)

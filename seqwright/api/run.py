@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from seqwright.shared.config import Config
-from seqwright.shared.contract import Answer, Learner, Refusal
+from seqwright.shared.contract import Answer, Learner, Refusal, Serving
 from seqwright.shared.data.examples import chunks
 from seqwright.shared.data.files import NOT_TEXT
 from seqwright.shared.errors import UserError
@@ -20,6 +20,8 @@ from seqwright.tasks import TASKS
 
 MAX_CHARACTERS = 1_000_000
 """In one input to `predict`."""
+PROBES = 16
+"""How many development examples an export is tried on."""
 
 
 class Run:
@@ -61,6 +63,10 @@ class Run:
         return adjust(config, settings, sections)
 
     @property
+    def is_pretrained(self) -> bool:
+        return getattr(self.folder.vocabulary, "base", None) is not None
+
+    @property
     def metrics(self) -> dict[str, Any]:
         """The content of `report/metrics.json`."""
         return json.loads((self.folder.report / "metrics.json").read_bytes())
@@ -76,6 +82,13 @@ class Run:
     def export(self) -> Export:
         return Export.load(self.export_path, self.folder.vocabulary)
 
+    def publish(self, learner: Learner[Any], serving: Serving, config: Config, base: Path) -> Path:
+        """Write the next version of the SavedModel under `base`."""
+        from seqwright.shared.export.writing import publish
+
+        probes = self.task.probes(self.folder.split("dev").sample(PROBES), config)
+        return publish(learner.model, serving, config.decoding, probes, base)
+
     def keras_model(self) -> Any:
         """The best model as a `keras.Model`, to inspect or to build on."""
         return self.learner(self.folder.config).model
@@ -89,11 +102,6 @@ class Run:
             cause, remedy = "The weights are missing or damaged.", "Restore them, or train again."
             raise UserError(cause, remedy, self.folder.best_weights) from error
         return learner
-
-
-def load(run: str | Path | Run) -> Run:
-    """Open a run folder."""
-    return run if isinstance(run, Run) else Run(run)
 
 
 def _refusal(text: object) -> Refusal | None:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import seqwright
-from seqwright.api.training import configure
+from seqwright.api.configuring import configure
 from seqwright.cli.common import Command, data_options, given, print_scores, set_option
 from seqwright.shared.contract import AnyTask
 from seqwright.shared.recipes import describe
@@ -38,8 +38,13 @@ def _add_command(task: AnyTask) -> None:
     @click.option("--test", metavar="PATH", help="Data for the report.")
     @click.option("--recipe", metavar="NAME|FILE", help=f"A TOML file, or one of: {recipes}.")
     @set_option("Change a setting of the recipe.")
+    @click.option(
+        "--from", "start_from", metavar="MODEL", help="hf://ORG/MODEL, a model's folder, or a run."
+    )
     @click.option("--max-minutes", type=float, help="Shorten the run to fit this time.")
-    @click.option("--max-steps", type=int, help="Shorten the run to this many steps.")
+    @click.option(
+        "--max-steps", type=int, help="Shorten the run to this many steps; 0 only converts."
+    )
     @click.option("--seed", type=int, help="Seed of all that is random.")
     @click.option("--out", metavar="RUN", help="The run folder; by default under saved_models/.")
     @click.option("--resume", is_flag=True, help="Continue the run of the same command.")
@@ -47,7 +52,8 @@ def _add_command(task: AnyTask) -> None:
     def command(settings: dict[str, object], **options: Any) -> None:
         reading = {name: options.pop(name) for name in task.config_type().data.model_dump()}
         run = seqwright.train(task.name, settings=settings | given(reading), **options)
-        print_scores(run, seqwright.Scores.read(run.folder.report))
+        if len(run.folder.split("test")):
+            print_scores(run, seqwright.Scores.read(run.folder.report))
         click.echo(f"Export:  {run.export_path}")
         next_command = ["seqwright", "predict", str(run.path), task.example_input]
         click.echo(f"Next:    {shlex.join(next_command)}")

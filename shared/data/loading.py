@@ -46,14 +46,24 @@ def find_split(task: AnyTask, data: str | Path, config: Config, split: str) -> P
     return files.get(split) or next(iter(files.values()))
 
 
-def load_data(task: AnyTask, files: Mapping[str, Path], config: Config, folder: Path) -> Data:
-    """Read `files` into `folder`, and cut the splits that they lack from the training data."""
+def load_data(
+    task: AnyTask, files: Mapping[str, Path], config: Config, folder: Path, earlier: Any = None
+) -> Data:
+    """Read `files` into `folder`, and cut the splits that they lack from the training data.
+
+    `earlier` is the vocabulary of the model that the run starts from. A run that only converts
+    that model keeps it as it is, and needs no data.
+    """
+    converts = not config.training.max_steps
     findings = Findings()
     splits = {
         name: read_split(task, path, config, findings, folder / f"{name}.jsonl")
         for name, path in files.items()
     }
-    if "train" not in splits:
+    if "train" not in splits and converts:
+        for name in {*SPLITS} - {*splits}:
+            splits[name] = Split(folder / f"{name}.jsonl", task.example_type).write([])
+    elif "train" not in splits:
         splits["train"] = Split(folder / "train.jsonl", task.example_type).write(task.generate())
     if missing := [name for name in SPLITS if name not in splits]:
         whole = Split(splits["train"].path.rename(folder / "whole.jsonl"), task.example_type)
@@ -73,7 +83,10 @@ def load_data(task: AnyTask, files: Mapping[str, Path], config: Config, folder: 
         kept = Split(folder / f"{name}.packed.jsonl", task.example_type)
         splits[name] = kept.write(task.packed(example, config) for example in splits[name])
 
-    vocabulary = task.vocabulary(splits["train"], config)
+    if earlier is None:
+        vocabulary = task.vocabulary(splits["train"], config)
+    else:
+        vocabulary = earlier if converts else task.adapted(earlier, splits["train"], config)
     for name in SPLITS:
         task.check(splits[name], vocabulary, findings)
     if seen := count_shared(splits["test"], splits["train"]):

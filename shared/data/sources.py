@@ -33,7 +33,7 @@ class NamedSet:
     """Where to get it. If `sha256` is given, the URL that the file names are appended to."""
     sha256: Mapping[str, str] = field(default_factory=dict)
     """The files to download, with their checksums."""
-    recipe: str = "default"
+    recipe: str | None = None
     settings: Mapping[str, object] = field(default_factory=dict)
 
     def fetch(self) -> dict[str, Path]:

@@ -21,5 +21,9 @@ class Vocabulary:
         entries = tuple(entry for entry in ranked if counts[entry] >= min_count)
         return cls(entries, RESERVED + sum(counts[entry] > 2 for entry in entries))
 
+    def extended(self, other: "Vocabulary") -> "Vocabulary":
+        """With the other's new entries at the end, so that these keep their ids."""
+        return Vocabulary(tuple(dict.fromkeys(self.entries + other.entries)), self.first_rare)
+
     def __len__(self) -> int:
         return RESERVED + len(self.entries)

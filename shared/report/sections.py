@@ -39,7 +39,12 @@ def scores(
         "Scores",
         "The range after each score is its 95% bootstrap interval: how far it might move on "
         "another sample of the same kind of data. A rate of exactly 0 or 100 gets no range, though "
-        f"another sample could hold a few exceptions. The baseline is {baseline_name}.",
+        "another sample could hold a few exceptions. "
+        + (
+            f"The baseline is {baseline_name}."
+            if baseline_name
+            else "There is no training data to fit a baseline on."
+        ),
         [Table(["Score", "This model", "Baseline", "Meaning"], rows)],
     )
 
@@ -57,7 +62,7 @@ def by_group(title: str, groups: Iterable[Hashable], name: str, metric: Metric) 
 
 
 def by_length(
-    examples: Sequence[Example], unit: str, name: str, ours: Metric, baseline: Metric
+    examples: Sequence[Example], unit: str, name: str, ours: Metric, baseline: Metric | None
 ) -> Section:
     lengths = np.array([len(example) for example in examples])
     quartile = np.searchsorted(np.quantile(lengths, [0.25, 0.5, 0.75, 0.95]), lengths)
@@ -67,7 +72,8 @@ def by_length(
         span = " to ".join(
             f"{end:,}" for end in sorted({min(lengths[members]), max(lengths[members])})
         )
-        rows.append([span, len(members), ours.on(members).value, baseline.on(members).value])
+        theirs: Cell = baseline.on(members).value if baseline else ""
+        rows.append([span, len(members), ours.on(members).value, theirs])
     return Section(
         "By length",
         "The headline score on short and on long inputs. Small groups give rough figures.",

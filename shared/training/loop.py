@@ -4,14 +4,14 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import keras
 import numpy as np
 
-from seqwright.shared.atomic import replacing, write_file
+from seqwright.shared.atomic import write_file
 from seqwright.shared.console import say
 from seqwright.shared.contract import AnyTask, Learner
 from seqwright.shared.data.batching import Arrays
@@ -25,8 +25,6 @@ from seqwright.shared.training.schedule import learning_rate, marks, planned_ste
 from seqwright.shared.training.step import TrainStep, find_strategy
 
 CURVE_POINTS = 200
-DEV_EXAMPLES = 4000
-"""The most that a check scores."""
 XLA_FROM_STEPS = 400
 """Compiling takes seconds for each shape, which a shorter run does not win back."""
 SECONDS_TO_FINISH = 20
@@ -39,16 +37,23 @@ class Trainer:
     The copy that is trained may be mirrored over devices and compute in half precision. The one
     that is scored, `served`, is plain float32, gets the averaged weights, and runs through the
     very functions that will be exported.
+
+    Args:
+        earlier: gives the learner whose weights training starts from.
     """
 
-    def __init__(self, task: AnyTask, run: RunFolder) -> None:
+    def __init__(
+        self, task: AnyTask, run: RunFolder, earlier: Callable[[], Learner[Any]] | None = None
+    ) -> None:
         self._task, self._run, self._settings = task, run, run.config.training
         train = run.split("train")
-        self._dev = run.split("dev").sample(DEV_EXAMPLES)
+        self._dev = run.split("dev").sample(self._settings.dev_examples)
 
         keras.utils.set_random_seed(self._settings.seed)
         self.served: Learner[Any] = task.learner(run.config, run.vocabulary)
         self.served.prepare(train)
+        if earlier:
+            self.served.inherit(earlier())
         self.serving = self.served.serving()
         self._batches = self.served.batches(train)
         self._planned = planned_steps(self._settings, self._batches.per_epoch)
@@ -91,7 +96,7 @@ class Trainer:
         write_file(self._run.history_file, history.model_dump_json())
         self.served.model.load_weights(self._run.best_weights)
         self.served.finish(self._dev)
-        self._keep()
+        self._run.keep(self.served.model)
         return history
 
     def _resume(self) -> History | None:
@@ -127,8 +132,9 @@ class Trainer:
         export = Export(self.serving.signatures, self._run.vocabulary)
         self._task.attempt(export, self._dev[:1], self._run.config)  # the first call traces
         before = time.monotonic()
-        self._task.attempt(export, self._dev, self._run.config)
-        scoring = (time.monotonic() - before) * (self._settings.checks + 2)
+        self._task.attempt(export, some := self._dev[::4], self._run.config)
+        to_score = self._settings.checks * len(self._dev) + 2 * len(self._run.split("test"))
+        scoring = (time.monotonic() - before) / len(some) * to_score
         left = deadline - time.monotonic() - scoring - SECONDS_TO_FINISH
         step_time = float(np.mean(times)) if times else 1.0
         return max(int(left / step_time), min(10, self._planned))
@@ -156,11 +162,7 @@ class Trainer:
         history.higher_is_better = metric.higher_is_better
         history.checks.append(Check(step=history.step, score=metric.value))
         if history.best.step == history.step:
-            self._keep()
-
-    def _keep(self) -> None:
-        with replacing(self._run.best_weights) as draft:
-            self.served.model.save_weights(draft)
+            self._run.keep(self.served.model)
 
 
 @contextmanager

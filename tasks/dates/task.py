@@ -57,6 +57,12 @@ class Dates(Task[DatesConfig, WrittenDate, DatesVocabulary, Reading]):
         characters = character_vocabulary(example.text for example in examples)
         return DatesVocabulary(characters, usual_order(train))
 
+    def adapted(
+        self, earlier: DatesVocabulary, train: Split[WrittenDate], config: DatesConfig
+    ) -> DatesVocabulary:
+        found = self.vocabulary(train, config)
+        return DatesVocabulary(earlier.characters.extended(found.characters), found.date_order)
+
     def check(
         self, split: Split[WrittenDate], vocabulary: DatesVocabulary, findings: Findings
     ) -> None:

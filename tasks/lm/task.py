@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from seqwright.shared.contract import Learner, Task
@@ -59,6 +60,12 @@ class Lm(Task[LmConfig, Passage, LmVocabulary, Surprise]):
         if NEWLINE not in known.entries:
             known = Vocabulary((*known.entries, NEWLINE), known.first_rare)
         return LmVocabulary(tokenizer, known, is_list)
+
+    def adapted(
+        self, earlier: LmVocabulary, train: Split[Passage], config: LmConfig
+    ) -> LmVocabulary:
+        found = self.vocabulary(train, config)
+        return replace(found, tokens=earlier.tokens.extended(found.tokens))
 
     def check(self, split: Split[Passage], vocabulary: LmVocabulary, findings: Findings) -> None:
         unknown = total = 0

@@ -92,8 +92,15 @@ class Featurizer:
         self._characters = text_ops.lookup_table(vocabulary.characters)
         self.tables = [self._words, self._characters]
 
-    def __call__(self, words: Tensor) -> dict[str, Tensor]:
-        """Flat words to ids: `words` [n], `casing` [n] and `characters` [n, SPELLING]."""
+    def __call__(self, words: Tensor, first_words: Tensor) -> dict[str, Tensor]:
+        """Flat words, and where their sentences start, to ragged ids [sentences, words, ...]."""
+        return {
+            name: tf.RaggedTensor.from_row_starts(ids, first_words, validate=False)
+            for name, ids in self.of_words(words).items()
+        }
+
+    def of_words(self, words: Tensor) -> dict[str, Tensor]:
+        """`words` [n], `casing` [n] and `characters` [n, SPELLING]."""
         letters = tf.ragged.map_flat_values(self._characters.lookup, spelling(words))
         position = tf.ragged.range(letters.row_lengths())
         from_end = letters.row_lengths()[:, None] - position

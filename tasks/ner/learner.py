@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Self
 
 import numpy as np
 import tensorflow as tf
@@ -11,9 +12,11 @@ from seqwright.shared.contract import Learner, Loss, Serving, Tensor
 from seqwright.shared.data.batching import ArrayCache, Arrays, BucketedBatches
 from seqwright.shared.data.examples import Split, chunks
 from seqwright.shared.data.vocabulary import Vocabulary
+from seqwright.shared.pretrained.inheriting import copy_outputs, copy_weights
 from seqwright.tasks.ner import features
 from seqwright.tasks.ner.config import NerConfig
 from seqwright.tasks.ner.model import Tagger
+from seqwright.tasks.ner.pretrained import PieceFeaturizer, PretrainedTagger
 from seqwright.tasks.ner.records import NerVocabulary, Tagged
 from seqwright.tasks.ner.serving import tagger_serving
 
@@ -21,8 +24,23 @@ from seqwright.tasks.ner.serving import tagger_serving
 class NerLearner(Learner[Tagged]):
     def __init__(self, config: NerConfig, vocabulary: NerVocabulary) -> None:
         self._config, self._vocabulary = config, vocabulary
-        self._featurize = features.Featurizer(vocabulary)
-        self.model = Tagger(config.model, vocabulary)
+        self._featurize: features.Featurizer | PieceFeaturizer
+        if vocabulary.base:
+            self._featurize = PieceFeaturizer(vocabulary.base)
+            self.model = PretrainedTagger(config, vocabulary, self._featurize.tokenizer)
+        else:
+            self._featurize = features.Featurizer(vocabulary)
+            self.model = Tagger(config.model, vocabulary)
+
+    def inherit(self, earlier: Self) -> None:
+        new, old = self.model, earlier.model
+        copy_weights(new, old, but=new.emit.weights + new.crf.weights)
+        tags, earlier_tags = self._vocabulary.tag_set.tags, earlier._vocabulary.tag_set.tags
+        copy_outputs(new.emit, tags, old.emit, earlier_tags)
+        if tags[: len(earlier_tags)] == earlier_tags:
+            kept, transitions = [*range(len(earlier_tags)), -1], new.crf.transitions.numpy()
+            transitions[np.ix_(kept, kept)] = old.crf.transitions.numpy()
+            new.crf.transitions.assign(transitions)
 
     def batches(self, train: Split[Tagged]) -> BucketedBatches:
         encoded = (sentence for chunk in chunks(train, 2048) for sentence in self._encode(chunk))
@@ -44,12 +62,12 @@ class NerLearner(Learner[Tagged]):
             spans = example.token_spans(offsets)
             tags += self._vocabulary.tag_set.encode(spans, len(offsets))
             starts += opens
-        ids = {name: array.numpy() for name, array in self._featurize(tf.constant(words)).items()}
-        ids["tags"] = np.array(tags, np.int32)
-        may_cut = self._vocabulary.tag_set.can_open()[ids["tags"]]  # never inside an entity
+        may_cut = self._vocabulary.tag_set.can_open()[tags]  # never inside an entity
         cuts = np.flatnonzero(features.cut_long_sentences(words, starts).numpy() & may_cut)
-        for start, end in zip(cuts, [*cuts[1:], len(words)], strict=True):
-            yield {name: array[start:end] for name, array in ids.items()}
+        ids = self._featurize(tf.constant(words), cuts)
+        ids["tags"] = tf.RaggedTensor.from_row_starts(tags, cuts)
+        for sentence in zip(*map(text_ops.rows, ids.values()), strict=True):
+            yield dict(zip(ids, sentence, strict=True))
 
     def _tokens(
         self, examples: Sequence[Tagged]

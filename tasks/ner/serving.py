@@ -9,6 +9,7 @@ from seqwright.shared.contract import Serving, Tensor
 from seqwright.shared.export.signatures import TEXTS, signature
 from seqwright.tasks.ner import features
 from seqwright.tasks.ner.model import Tagger
+from seqwright.tasks.ner.pretrained import PieceFeaturizer, PretrainedTagger
 from seqwright.tasks.ner.records import NerVocabulary
 
 SENTENCES_AT_ONCE = 256
@@ -16,7 +17,9 @@ SENTENCES_AT_ONCE = 256
 
 
 def tagger_serving(
-    model: Tagger, featurize: features.Featurizer, vocabulary: NerVocabulary
+    model: Tagger | PretrainedTagger,
+    featurize: features.Featurizer | PieceFeaturizer,
+    vocabulary: NerVocabulary,
 ) -> Serving:
     tag_set = vocabulary.tag_set
 
@@ -34,10 +37,7 @@ def tagger_serving(
     @signature(words=TEXTS, starts=tf.TensorSpec([None], tf.bool))
     def tag_flat(words: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
         first_words = tf.where(features.cut_long_sentences(words, starts))[:, 0]
-        sentences = {
-            name: tf.RaggedTensor.from_row_starts(ids, first_words, validate=False)
-            for name, ids in featurize(words).items()
-        }
+        sentences = featurize(words, first_words)
 
         def add_part(done: Tensor, tags: Tensor, terms: Tensor) -> tuple[Tensor, Tensor, Tensor]:
             upto = done + SENTENCES_AT_ONCE

@@ -1,7 +1,6 @@
 """The `ner` task."""
 
 import itertools
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -10,18 +9,15 @@ from seqwright.shared.data.examples import Findings, Split
 from seqwright.shared.errors import UserError
 from seqwright.shared.export.calling import Export, Outputs
 from seqwright.shared.metrics import Metric
+from seqwright.shared.pretrained.checkpoint import Checkpoint
+from seqwright.shared.pretrained.encoder_spec import ENCODERS
 from seqwright.shared.report.blocks import Section
-from seqwright.shared.runtime import start_tensorflow
-from seqwright.tasks.ner import report, scoring
+from seqwright.tasks.ner import report, scoring, vocabularies
 from seqwright.tasks.ner.config import NerConfig
 from seqwright.tasks.ner.named_sets import NAMED_SETS
 from seqwright.tasks.ner.reading import read_tagged
 from seqwright.tasks.ner.records import NerVocabulary, Tagged, Tagging
 from seqwright.tasks.ner.report import Scored
-from seqwright.tasks.ner.tags import TagSet
-from seqwright.tasks.ner.token_rules import TokenRules
-
-MAX_TAGS = 1000
 
 
 class Ner(Task[NerConfig, Tagged, NerVocabulary, Tagging]):
@@ -32,32 +28,22 @@ class Ner(Task[NerConfig, Tagged, NerVocabulary, Tagging]):
     example_input = "Ada Okafor flew to Lisbon on Monday."
     baseline_name = "each word's most frequent tag in the training data"
     length_unit = "words"
+    architectures, head = ENCODERS, "TokenClassification"
     config_type, example_type, vocabulary_type = NerConfig, Tagged, NerVocabulary
 
     def read(self, path: Path, config: NerConfig, findings: Findings) -> Iterator[Tagged]:
         return read_tagged(path, config.data, findings)
 
     def vocabulary(self, train: Split[Tagged], config: NerConfig) -> NerVocabulary:
-        tokens, labels, first = Counter[str](), set[str](), next(iter(train))
-        for example in train:
-            tokens.update(example.words)
-            labels.update(span.label for span in example.spans)
-        tag_set = TagSet(tuple(sorted(labels)), first.plain)
-        if not 2 <= len(tag_set.tags) <= MAX_TAGS:
-            raise UserError(
-                f"The training data has {len(tag_set.tags):,} tags, not 2 to {MAX_TAGS:,}.",
-                "Check that it is labelled, and that --tag-column names the right column.",
-                Path(first.origin.file),
-            )
-        rules = TokenRules.learn(tokens) if tokens else TokenRules()
-        for example in train:
-            if not example.tokens:
-                tokens.update(example.text[start:end] for start, end in rules.offsets(example.text))
+        return vocabularies.learnt(train, config.model.words)
 
-        start_tensorflow()
-        from seqwright.tasks.ner.learner import word_vocabularies
+    def converted(self, checkpoint: Checkpoint, config: NerConfig) -> NerVocabulary:
+        return vocabularies.converted(checkpoint, checkpoint.has_head(self.head))
 
-        return NerVocabulary(tag_set, rules, *word_vocabularies(tokens, config.model.words))
+    def adapted(
+        self, earlier: NerVocabulary, train: Split[Tagged], config: NerConfig
+    ) -> NerVocabulary:
+        return vocabularies.adapted(earlier, train, config.model.words)
 
     def check(self, split: Split[Tagged], vocabulary: NerVocabulary, findings: Findings) -> None:
         if vocabulary.tag_set.plain and "O" in vocabulary.tag_set.labels:

@@ -6,8 +6,6 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-USUAL_TRUST = (0.3, 0.8)
-"""In the network and in the bag. A small development split moves the result only a little."""
 RARE = 3
 """A label is rare if another is this many times as common."""
 
@@ -21,12 +19,15 @@ class Calibration(NamedTuple):
     """[labels]: the factor of each score when the label is chosen."""
 
 
-def calibrate(logits: np.ndarray, labels: np.ndarray, log_prior: np.ndarray) -> Calibration:
+def calibrate(
+    logits: np.ndarray, labels: np.ndarray, log_prior: np.ndarray, usual_trust: tuple[float, float]
+) -> Calibration:
     """Temperature scaling (Guo et al. 2017) of both paths' `logits`, [2, examples, labels].
 
-    `log_prior` is a first guess at the prior: what balanced training took out of the logits.
+    `log_prior` is a first guess at the prior: what balanced training took out of the logits. A
+    small development split moves the result only a little from this and from `usual_trust`.
     """
-    usual, wanted = np.concatenate([USUAL_TRUST, log_prior]), np.eye(len(log_prior))[labels]
+    usual, wanted = np.concatenate([usual_trust, log_prior]), np.eye(len(log_prior))[labels]
     stiffness = np.concatenate([[4, 4], np.full(len(log_prior), 0.5)])
 
     def log_scores(fitted: np.ndarray) -> np.ndarray:

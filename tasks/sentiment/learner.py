@@ -1,6 +1,8 @@
 """Feeding the classifier."""
 
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Self
 
 import keras
 import numpy as np
@@ -11,6 +13,7 @@ from seqwright.shared.contract import Learner, Loss, Serving, Tensor
 from seqwright.shared.data.batching import ArrayCache, Arrays, BucketedBatches
 from seqwright.shared.data.examples import Split, chunks
 from seqwright.shared.export.calling import Export
+from seqwright.shared.pretrained.inheriting import copy_outputs, copy_weights
 from seqwright.tasks.sentiment import features
 from seqwright.tasks.sentiment.bag import fit_bags
 from seqwright.tasks.sentiment.calibration import calibrate
@@ -19,25 +22,40 @@ from seqwright.tasks.sentiment.model import Classifier
 from seqwright.tasks.sentiment.records import (
     Labelled,
     SentimentVocabulary,
+    label_key,
     linear_model_pairs,
     training_pairs,
 )
-from seqwright.tasks.sentiment.serving import classifier_serving
+from seqwright.tasks.sentiment.serving import classifier_serving, explainer
 
 
-class SentimentLearner(Learner[Labelled]):
+class ClassifierLearner(Learner[Labelled]):
+    """All that does not depend on the network: labels, their weights, and calibration."""
+
+    usual_trust: tuple[float, float]
+    """In the network and in the bag."""
+    _serving: Serving
+
     def __init__(self, config: SentimentConfig, vocabulary: SentimentVocabulary) -> None:
         self._config, self._vocabulary = config, vocabulary
-        self._table = text_ops.lookup_table(vocabulary.words)
-        self.model = Classifier(config.model, vocabulary)
-        self._serving = classifier_serving(self.model, self._table, vocabulary, config.model)
-        shares = np.array(vocabulary.counts) / np.mean(vocabulary.counts)
-        self._label_weights = 1 / shares if config.model.balance else np.ones_like(shares)
+        counts = np.maximum(vocabulary.counts or [0], 1)  # a checkpoint brings no examples
+        self._label_weights = (
+            counts.mean() / counts if config.model.balance else np.ones(len(counts))
+        )
 
-    def prepare(self, train: Split[Labelled]) -> None:
-        if self._config.model.bag:
-            texts, labels = linear_model_pairs(train, self._vocabulary)
-            fit_bags(self.model, texts, labels, self._config.model)
+    @abstractmethod
+    def features(self, texts: Tensor) -> dict[str, Tensor]:
+        """Ragged ids [batch, ...] for the model, by the names of its arguments."""
+
+    @abstractmethod
+    def logits(self, batch: Mapping[str, Tensor]) -> Tensor: ...
+
+    def inherit(self, earlier: Self) -> None:
+        new, old = self.model, earlier.model
+        refitted = [weight for bag in getattr(new, "bags", ()) for weight in bag.weights]
+        copy_weights(new, old, but=[*new.classify.weights, new.prior, new.favour, *refitted])
+        names, earlier_names = (list(map(label_key, x._vocabulary.labels)) for x in (self, earlier))
+        copy_outputs(new.classify, names, old.classify, earlier_names)
 
     def batches(self, train: Split[Labelled]) -> BucketedBatches:
         pairs = chunks(training_pairs(train), 2048)
@@ -45,7 +63,7 @@ class SentimentLearner(Learner[Labelled]):
         return BucketedBatches(ArrayCache(encoded), self._config.training)
 
     def loss(self, batch: Mapping[str, Tensor], state: Sequence[Tensor]) -> Loss:
-        logits, _ = self.model(batch["words"], batch["affixes"], training=True)
+        logits = self.logits(batch)
         each = keras.ops.sparse_categorical_crossentropy(batch["label"][:, 0], logits, True)
         weights = batch["weight"][:, 0]
         return Loss(tf.reduce_sum(each * weights), tf.math.count_nonzero(weights))
@@ -59,7 +77,8 @@ class SentimentLearner(Learner[Labelled]):
             [[row[path] for row in rows] for path in ("network_logits", "bag_logits")]
         )
         labels = np.array([self._vocabulary.label_id(example.label) for example in known])
-        fitted = calibrate(logits.astype(np.float64), labels, -np.log(self._label_weights))
+        log_prior = -np.log(self._label_weights)
+        fitted = calibrate(logits.astype(np.float64), labels, log_prior, self.usual_trust)
         self.model.trust.assign(fitted.trust)
         self.model.prior.assign(fitted.prior)
         if self._config.model.balance:
@@ -69,10 +88,34 @@ class SentimentLearner(Learner[Labelled]):
         return self._serving
 
     def _encode(self, pairs: Sequence[tuple[str, str]]) -> Iterator[Arrays]:
-        tokens = features.tokenize(tf.constant([text for text, _ in pairs]))
-        words = text_ops.rows(tf.ragged.map_flat_values(self._table.lookup, tokens))
-        affixes = text_ops.rows(features.affix_ids(tokens, self._config.model.affixes))
-        for (_, name), word_ids, affix_ids in zip(pairs, words, affixes, strict=True):
+        ids = self.features(tf.constant([text for text, _ in pairs]))
+        for (_, name), *rows in zip(pairs, *map(text_ops.rows, ids.values()), strict=True):
             label = np.array([self._vocabulary.label_id(name)], np.int32)
             weight = self._label_weights[label].astype(np.float32)
-            yield {"words": word_ids, "affixes": affix_ids, "label": label, "weight": weight}
+            yield dict(zip(ids, rows, strict=True)) | {"label": label, "weight": weight}
+
+
+class SentimentLearner(ClassifierLearner):
+    usual_trust = (0.3, 0.8)
+
+    def __init__(self, config: SentimentConfig, vocabulary: SentimentVocabulary) -> None:
+        super().__init__(config, vocabulary)
+        self._table = text_ops.lookup_table(vocabulary.words)
+        self.model = Classifier(config.model, vocabulary)
+        explain = explainer(self.model, self._table, config.model)
+        self._serving = classifier_serving(self.model, explain, [self._table], vocabulary)
+
+    def prepare(self, train: Split[Labelled]) -> None:
+        if self._config.model.bag:
+            texts, labels = linear_model_pairs(train, self._vocabulary)
+            fit_bags(self.model, texts, labels, self._config.model)
+
+    def features(self, texts: Tensor) -> dict[str, Tensor]:
+        tokens = features.tokenize(texts)
+        return {
+            "words": tf.ragged.map_flat_values(self._table.lookup, tokens),
+            "affixes": features.affix_ids(tokens, self._config.model.affixes),
+        }
+
+    def logits(self, batch: Mapping[str, Tensor]) -> Tensor:
+        return self.model(batch["words"], batch["affixes"], training=True)[0]

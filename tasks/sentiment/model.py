@@ -35,10 +35,26 @@ class NgramBag(keras.layers.Layer):
         return summed / ops.maximum(norms, 1e-9)[:, None] + self.bias
 
 
-class Classifier(keras.Model):
-    def __init__(self, config: SentimentModel, vocabulary: SentimentVocabulary) -> None:
+class Calibrated(keras.Model):
+    """What every classifier ends in. `calibration.py` fits these weights."""
+
+    def __init__(self, labels: int) -> None:
         super().__init__()
+        self.trust = self.add_weight((2,), "ones", "float32", trainable=False, name="trust")
+        self.prior = self.add_weight((labels,), "zeros", "float32", trainable=False, name="prior")
+        self.favour = self.add_weight((labels,), "ones", "float32", trainable=False, name="favour")
+
+    def decide(self, network_logits: Tensor, bag_logits: Tensor) -> tuple[Tensor, Tensor]:
+        """The labels [batch] and scores [batch, labels]."""
+        logits = self.trust[0] * network_logits + self.trust[1] * bag_logits + self.prior
+        scores = ops.softmax(logits)
+        return ops.argmax(scores * self.favour, axis=1), scores
+
+
+class Classifier(Calibrated):
+    def __init__(self, config: SentimentModel, vocabulary: SentimentVocabulary) -> None:
         words, labels = vocabulary.words, len(vocabulary.labels)
+        super().__init__(labels)
         self.forget = WordDropout(config.word_dropout, config.rare_word_dropout, words.first_rare)
         self.words = keras.layers.Embedding(len(words), config.word_size)
         self.affixes = keras.layers.Embedding(config.affixes, config.word_size)
@@ -49,9 +65,6 @@ class Classifier(keras.Model):
 
         self.buckets = min(2**18, 2**23 // labels) if config.bag else 1
         self.bags = [NgramBag(self.buckets, labels), NgramBag(self.buckets, labels)]
-        self.trust = self.add_weight((2,), "ones", "float32", trainable=False, name="trust")
-        self.prior = self.add_weight((labels,), "zeros", "float32", trainable=False, name="prior")
-        self.favour = self.add_weight((labels,), "ones", "float32", trainable=False, name="favour")
 
         self.words.build()
         self.affixes.build()
@@ -72,9 +85,3 @@ class Classifier(keras.Model):
 
     def bag_logits(self, ngrams: Sequence[Counts], batch: Tensor) -> Tensor:
         return sum(bag.logits(counts, batch) for bag, counts in zip(self.bags, ngrams, strict=True))
-
-    def decide(self, network_logits: Tensor, bag_logits: Tensor) -> tuple[Tensor, Tensor]:
-        """The labels [batch] and scores [batch, labels]. `calibration.py` fits these weights."""
-        logits = self.trust[0] * network_logits + self.trust[1] * bag_logits + self.prior
-        scores = ops.softmax(logits)
-        return ops.argmax(scores * self.favour, axis=1), scores

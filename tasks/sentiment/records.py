@@ -12,6 +12,7 @@ from seqwright.shared.data.examples import Example, Split
 from seqwright.shared.data.splitting import fingerprint
 from seqwright.shared.data.vocabulary import Vocabulary
 from seqwright.shared.patterns import LETTER, SPACE
+from seqwright.shared.pretrained.encoder_spec import EncoderSpec
 
 LINEAR_MODEL_CHARACTERS = 25_000_000
 
@@ -39,6 +40,8 @@ class SentimentVocabulary:
     counts: tuple[int, ...]
     """How many training texts have each label."""
     words: Vocabulary
+    base: EncoderSpec | None = None
+    """The pretrained encoder, if there is one. It needs no words."""
 
     @cached_property
     def _ids(self) -> dict[str, int]:

@@ -24,12 +24,13 @@ def sections(evaluation: Scored) -> Iterator[Section]:
     yield _reliability(confidence, wanted == given)
 
     right = np.flatnonzero(wanted == given)
-    yield Section(
-        "Attention over the words",
-        "Texts that the model got right. The shading shows which words its sequence network drew "
-        "on. That is a hint and not a full explanation, as a bag of n-grams also has a say.",
-        [_texts(evaluation, right[:: max(1, len(right) // 6)][:6].tolist())],
-    )
+    if not evaluation.vocabulary.base:  # a deep encoder's attention says little about its answer
+        yield Section(
+            "Attention over the words",
+            "Texts that the model got right. The shading shows which words its sequence network "
+            "drew on. That is only a hint, as a bag of n-grams also has a say.",
+            [_texts(evaluation, right[:: max(1, len(right) // 6)][:6].tolist())],
+        )
     wrong = sorted(np.flatnonzero(wanted != given).tolist(), key=lambda index: -confidence[index])
     yield Section(
         "Confident errors",

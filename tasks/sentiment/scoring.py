@@ -85,7 +85,7 @@ def tfidf_baseline(
     )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # near enough
         model.fit(*linear_model_pairs(train, vocabulary))
-    labels = vocabulary.labels
+    labels = [vocabulary.labels[index] for index in model.classes_]
     return [
         Verdict(example.text, labels[row.argmax()], dict(zip(labels, row.tolist(), strict=True)))
         for example, row in zip(

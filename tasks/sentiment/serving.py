@@ -1,5 +1,8 @@
 """The classifier's export: a text in, a label and calibrated scores out."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import tensorflow as tf
 
 from seqwright.shared import text_ops
@@ -7,13 +10,11 @@ from seqwright.shared.contract import Serving, Tensor
 from seqwright.shared.export.signatures import TEXTS, signature
 from seqwright.tasks.sentiment import features
 from seqwright.tasks.sentiment.config import SentimentModel
-from seqwright.tasks.sentiment.model import Classifier
+from seqwright.tasks.sentiment.model import Calibrated, Classifier
 from seqwright.tasks.sentiment.records import SentimentVocabulary
 
 
-def classifier_serving(
-    model: Classifier, table: Tensor, vocabulary: SentimentVocabulary, config: SentimentModel
-) -> Serving:
+def explainer(model: Classifier, table: Tensor, config: SentimentModel) -> Any:
     @signature(text=TEXTS)
     def explain(text: Tensor) -> dict[str, Tensor]:
         """What each path makes of a text, and the network's attention to its tokens."""
@@ -30,6 +31,12 @@ def classifier_serving(
             "bag_logits": model.bag_logits(ngrams, tf.shape(text)[0]),
         }
 
+    return explain
+
+
+def classifier_serving(
+    model: Calibrated, explain: Any, tables: Sequence[Any], vocabulary: SentimentVocabulary
+) -> Serving:
     @signature(text=TEXTS)
     def serving_default(text: Tensor) -> dict[str, Tensor]:
         """A blank text gets the label "" and scores of 0."""
@@ -42,4 +49,4 @@ def classifier_serving(
             "labels": tf.tile([vocabulary.labels], [tf.shape(text)[0], 1]),
         }
 
-    return Serving({"serving_default": serving_default, "explain": explain}, [table])
+    return Serving({"serving_default": serving_default, "explain": explain}, tables)

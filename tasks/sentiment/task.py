@@ -1,31 +1,25 @@
 """The `sentiment` task."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from seqwright.shared.contract import Learner, Task
 from seqwright.shared.data.examples import Findings, Split
 from seqwright.shared.data.sources import NamedSet
-from seqwright.shared.data.vocabulary import Vocabulary
-from seqwright.shared.errors import UserError, quoted
 from seqwright.shared.export.calling import Export
 from seqwright.shared.metrics import Metric
+from seqwright.shared.pretrained.checkpoint import Checkpoint
+from seqwright.shared.pretrained.encoder_spec import ENCODERS
 from seqwright.shared.report.blocks import Section
-from seqwright.shared.runtime import start_tensorflow
-from seqwright.tasks.sentiment import report, scoring
+from seqwright.tasks.sentiment import report, scoring, vocabularies
 from seqwright.tasks.sentiment.config import SentimentConfig
 from seqwright.tasks.sentiment.reading import read_labelled
 from seqwright.tasks.sentiment.records import (
     Labelled,
     SentimentVocabulary,
     Verdict,
-    label_key,
-    training_pairs,
 )
 from seqwright.tasks.sentiment.report import Scored
-
-MAX_LABELS = 2000
 
 _TREES = {split: f"trees/{split}.txt" for split in ("train", "dev", "test")}
 _SST_HOME = "https://nlp.stanford.edu/sentiment/trainDevTestTrees_PTB.zip"
@@ -45,26 +39,22 @@ class Sentiment(Task[SentimentConfig, Labelled, SentimentVocabulary, Verdict]):
     example_input = "Slow delivery, but the kettle is lovely."
     baseline_name = "logistic regression on TF-IDF weights of words and word pairs"
     length_unit = "words"
+    architectures, head = ENCODERS, "SequenceClassification"
     config_type, example_type, vocabulary_type = SentimentConfig, Labelled, SentimentVocabulary
 
     def read(self, path: Path, config: SentimentConfig, findings: Findings) -> Iterator[Labelled]:
         return read_labelled(path, config.data, findings)
 
     def vocabulary(self, train: Split[Labelled], config: SentimentConfig) -> SentimentVocabulary:
-        spellings: dict[str, Counter[str]] = defaultdict(Counter)
-        for _, label in training_pairs(train):
-            spellings[label_key(label)][label] += 1
-        groups = [spellings[key] for key in sorted(spellings)]
-        labels = tuple(group.most_common(1)[0][0] for group in groups)
-        counts = tuple(group.total() for group in groups)
-        _require_usable(labels, sum(counts), Path(next(iter(train)).origin.file))
+        return vocabularies.learnt(train, config.model.words)
 
-        start_tensorflow()
-        from seqwright.shared.text_ops import count_pieces
-        from seqwright.tasks.sentiment.features import tokenize
+    def converted(self, checkpoint: Checkpoint, config: SentimentConfig) -> SentimentVocabulary:
+        return vocabularies.converted(checkpoint, checkpoint.has_head(self.head))
 
-        words = count_pieces((example.text for example in train), tokenize)
-        return SentimentVocabulary(labels, counts, Vocabulary.of(words, config.model.words))
+    def adapted(
+        self, earlier: SentimentVocabulary, train: Split[Labelled], config: SentimentConfig
+    ) -> SentimentVocabulary:
+        return vocabularies.adapted(earlier, train, config.model.words)
 
     def check(
         self, split: Split[Labelled], vocabulary: SentimentVocabulary, findings: Findings
@@ -72,13 +62,17 @@ class Sentiment(Task[SentimentConfig, Labelled, SentimentVocabulary, Verdict]):
         for example in split:
             if (label := vocabulary.label_id(example.label)) < 0:
                 findings.unknown_label(example.label, example.origin)
-            elif vocabulary.counts[label] < 3:
+            elif 0 < vocabulary.counts[label] < 3:
                 problem = f"the label {example.label!r} is too rare to learn; is it mistyped?"
                 findings.warn(problem, example.origin)
 
     def learner(
         self, config: SentimentConfig, vocabulary: SentimentVocabulary
     ) -> Learner[Labelled]:
+        if vocabulary.base:
+            from seqwright.tasks.sentiment.pretrained import PretrainedLearner
+
+            return PretrainedLearner(config, vocabulary, vocabulary.base)
         from seqwright.tasks.sentiment.learner import SentimentLearner
 
         return SentimentLearner(config, vocabulary)
@@ -111,15 +105,3 @@ class Sentiment(Task[SentimentConfig, Labelled, SentimentVocabulary, Verdict]):
 
     def sections(self, evaluation: Scored) -> Iterable[Section]:
         return report.sections(evaluation)
-
-
-def _require_usable(labels: Sequence[str], texts: int, file: Path) -> None:
-    if len(labels) < 2:
-        cause = f"Every training text has the label {quoted(labels[0])}."
-        raise UserError(cause, "Add texts with another label, or check --label-column.", file)
-    if len(labels) > min(MAX_LABELS, max(10, texts // 2)):
-        cause = (
-            f"There are {len(labels):,} labels for {texts:,} texts, such as {quoted(labels[0])}."
-        )
-        remedy = f"Check --label-column. Labels must recur, and be at most {MAX_LABELS:,}."
-        raise UserError(cause, remedy, file)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from seqwright.shared.contract import Answer, Refusal
+from seqwright.shared.errors import UserError
 from seqwright.shared.export.calling import Export
 from seqwright.tasks.speech import audio
 from seqwright.tasks.speech.prefix_search import LmWeights, PrefixSearch
@@ -35,6 +36,9 @@ def greedy(blocks: Iterable[np.ndarray]) -> np.ndarray:
 
 
 def with_language_model(export: Export, width: int) -> Decoder:
+    if not export.vocabulary.transcripts:
+        cause = "This run was only converted, so it has no language model."
+        raise UserError(cause, "Fine-tune it on transcripts, or leave out lm=true.")
     search = PrefixSearch(export.vocabulary.language_model, width)
     weights = LmWeights(*export.call("describe")["lm_weights"].tolist())
     return lambda blocks: search.best_path(blocks, weights)

@@ -14,7 +14,7 @@ from seqwright.tasks.speech.augmenting import AugmentedBatches, Utterance, with_
 from seqwright.tasks.speech.config import SpeechConfig
 from seqwright.tasks.speech.ctc import ctc_loss
 from seqwright.tasks.speech.model import Recogniser
-from seqwright.tasks.speech.records import SAMPLE_RATE, Clip, SpeechVocabulary, flaw, samples_needed
+from seqwright.tasks.speech.records import SAMPLE_RATE, Clip, SpeechVocabulary
 from seqwright.tasks.speech.serving import speech_serving
 from seqwright.tasks.speech.tuning import tune_lm_weights
 
@@ -25,14 +25,20 @@ TOKEN = SAMPLE_RATE // 100
 class SpeechLearner(Learner[Clip]):
     def __init__(self, config: SpeechConfig, vocabulary: SpeechVocabulary) -> None:
         self._config, self._vocabulary = config, vocabulary
-        self.model = Recogniser(config.model, vocabulary)
+        if vocabulary.base:
+            from seqwright.tasks.speech.wav2vec2 import Wav2Vec2
+
+            self.model = Wav2Vec2(vocabulary.base, len(vocabulary.alphabet), config)
+        else:
+            self.model = Recogniser(config.model, vocabulary)
         self._serving = speech_serving(self.model, vocabulary)
 
     def batches(self, train: Split[Clip]) -> AugmentedBatches:
-        model, training, stride = self._config.model, self._config.training, self._vocabulary.stride
-        fit = (clip for clip in train if not flaw(clip, stride))
+        model, training = self._config.model, self._config.training
+        fit = (clip for clip in train if not self._vocabulary.flaw(clip))
         utterances = (Utterance(audio.samples_of(c), c.transcript, c.speaker) for c in fit)
-        every = with_extras(utterances, model.joined, self._vocabulary.longest, training.seed)
+        longest = max(clip.samples for clip in train if not self._vocabulary.flaw(clip))
+        every = with_extras(utterances, model.joined, longest, training.seed)
         cache = ArrayCache(map(self._encode, every))
         return AugmentedBatches(BucketedBatches(cache, training), model, training.seed)
 
@@ -52,7 +58,7 @@ class SpeechLearner(Learner[Clip]):
         return self._serving
 
     def _encode(self, utterance: Utterance) -> Arrays:
-        needed = samples_needed(utterance.transcript, self._vocabulary.stride)
+        needed = self._vocabulary.samples_needed(utterance.transcript)
         length = max(len(utterance.samples), needed)  # a join adds a space, which needs its frame
         samples = audio.as_integers(utterance.samples)
         return {

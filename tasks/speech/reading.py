@@ -1,8 +1,6 @@
 """From the data's entries to clips whose audio is known to be sound, and their splits."""
 
 import hashlib
-import statistics
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -10,22 +8,15 @@ from seqwright.shared.data.examples import Findings, Split
 from seqwright.shared.data.splitting import cut_by_hash, fingerprint, split_of
 from seqwright.shared.errors import UserError
 from seqwright.tasks.speech import audio
-from seqwright.tasks.speech.config import SpeechData, SpeechModel
+from seqwright.tasks.speech.config import SpeechData
 from seqwright.tasks.speech.layouts import read_entries
 from seqwright.tasks.speech.records import (
-    LONGEST_TRAINED,
-    SAMPLE_RATE,
     Clip,
-    SpeechVocabulary,
-    flaw,
-    samples_needed,
 )
 from seqwright.tasks.speech.scoring import profile
 from seqwright.tasks.speech.spelling import normalise
 
 SPEAKERS_TO_SEPARATE = 10
-LM_CHARACTERS = 2_000_000
-_FRAME = SAMPLE_RATE // 100
 
 
 def read_clips(path: Path, config: SpeechData, findings: Findings) -> Iterator[Clip]:
@@ -71,35 +62,3 @@ def cut_by_speaker(clips: Split[Clip], missing: Sequence[str]) -> Iterator[tuple
         chosen |= dict.fromkeys(hashed[: len(speakers) // 7] or spare[:1], split)
     for split, clip in cut_by_hash(clips, missing):
         yield chosen.get(clip.speaker, "train") if clip.speaker else split, clip
-
-
-def learn_vocabulary(train: Split[Clip], config: SpeechModel) -> SpeechVocabulary:
-    stride = _FRAME * (config.subsampling or _subsampling(train))
-    characters, rates, longest = set[str](), Counter[int](), 0
-    for clip in train:
-        characters.update(clip.transcript)
-        if not flaw(clip, stride):
-            rates[clip.rate] += 1
-            longest = max(longest, clip.samples)
-    if not (rates and characters):
-        raise UserError(
-            f"No clip can be trained on: each is over {LONGEST_TRAINED} seconds long, too short "
-            "for its transcript, or without words.",
-            "For long recordings, list their sentences with the columns start and end.",
-            Path(next(iter(train)).origin.file),
-        )
-    every = 1 + sum(len(clip.transcript) for clip in train) // LM_CHARACTERS
-    return SpeechVocabulary(
-        ("", " ", *sorted(characters - {" "})),
-        stride,
-        min(statistics.median_low(rates.elements()), SAMPLE_RATE) // 2,
-        longest,
-        tuple(clip.transcript for clip in train.sample(len(train) // every)),
-        config.lm_order,
-    )
-
-
-def _subsampling(train: Split[Clip]) -> int:
-    """The most that leaves nearly every clip a quarter more frames than its transcript needs."""
-    room = sorted(c.samples / max(samples_needed(c.transcript, _FRAME), 1) for c in train)
-    return int(max(2, min(4, room[len(room) // 20] / 1.25)))

@@ -60,6 +60,32 @@ class Windows:
 
 
 @dataclass(frozen=True)
+class Wav2Vec2Spec:
+    """What a run must know of a wav2vec2 to build it again without its checkpoint."""
+
+    convolutions: tuple[tuple[int, int, int], ...]
+    """The filters, size and stride of each."""
+    convolution_bias: bool
+    norm_each_convolution: bool
+    norm_first: bool
+    normalise_input: bool
+    position_size: int
+    position_groups: int
+    layers: int
+    heads: int
+    units: int
+    feed_units: int
+
+    @property
+    def reach(self) -> int:
+        """The samples behind one frame."""
+        samples = 1
+        for _, size, stride in reversed(self.convolutions):
+            samples = (samples - 1) * stride + size
+        return samples
+
+
+@dataclass(frozen=True)
 class SpeechVocabulary:
     alphabet: tuple[str, ...]
     """The symbol of each id: "" for the blank, the space, and the transcripts' characters."""
@@ -72,6 +98,17 @@ class SpeechVocabulary:
     transcripts: tuple[str, ...]
     """What the language model is counted from. They are no part of the export."""
     lm_order: int
+    base: Wav2Vec2Spec | None = None
+
+    def samples_needed(self, transcript: str) -> int:
+        first_frame = self.base.reach if self.base else 0  # else it is centred on sample 0
+        return first_frame + max(frames_needed(transcript) - 1, 0) * self.stride
+
+    def flaw(self, clip: Clip) -> str | None:
+        """Why a clip cannot be trained on."""
+        if clip.samples < self.samples_needed(clip.transcript):
+            return "too short for its transcript"
+        return f"longer than {LONGEST_TRAINED} seconds" if len(clip) > LONGEST_TRAINED else None
 
     @property
     def windows(self) -> Windows:
@@ -112,14 +149,6 @@ class Transcript(Answer):
         return self.transcript
 
 
-def samples_needed(transcript: str, stride: int) -> int:
+def frames_needed(transcript: str) -> int:
     """A path needs a frame for each character, and a blank between two that are the same."""
-    frames = len(transcript) + sum(a == b for a, b in itertools.pairwise(transcript))
-    return max(frames - 1, 0) * stride  # the first frame is centred on sample 0
-
-
-def flaw(clip: Clip, stride: int) -> str | None:
-    """Why a clip cannot be trained on."""
-    if clip.samples < samples_needed(clip.transcript, stride):
-        return "too short for its transcript"
-    return f"longer than {LONGEST_TRAINED} seconds" if len(clip) > LONGEST_TRAINED else None
+    return len(transcript) + sum(a == b for a, b in itertools.pairwise(transcript))

@@ -40,12 +40,15 @@ def sections(evaluation: Scored) -> Iterator[Section]:
         for total in [each.sum(axis=0)]
     ]
     weight, bonus = evaluation.export.call("describe")["lm_weights"]
+    with_lm = (
+        " wer_with_lm also consults an n-gram model of the training transcripts, with a weight of "
+        f"{weight:g} and a bonus of {bonus:g} a character, chosen on the development split; "
+        "predict does so with --set lm=true."
+    )
     yield Section(
         "Kinds of error",
         "In percent of the references, which are in lower case and without punctuation. wer and "
-        "cer are those of the bare export. wer_with_lm also consults an n-gram model of the "
-        f"training transcripts, with a weight of {weight:g} and a bonus of {bonus:g} a character, "
-        "chosen on the development split; predict does so with --set lm=true.",
+        "cer are those of the bare export." + with_lm * bool(evaluation.vocabulary.transcripts),
         [Table(["", "In the references", "Substitutions", "Deletions", "Insertions"], rows)],
     )
     yield _by_speaker(evaluation)
@@ -69,7 +72,7 @@ def _by_speaker(evaluation: Scored) -> Section:
     speakers = [(clip.speaker or "unknown")[:24] for clip in clips]
     table = by_group("Speaker", speakers, "wer", wer)
     rows = sorted(table.rows, key=lambda row: row[2], reverse=True)  # type: ignore[arg-type,return-value]
-    text = speaker_caution(evaluation) or "None of these speakers was heard in training."
+    text = speaker_caution(evaluation) or "None of these speakers was heard in this run's training."
     return Section(
         "By speaker",
         f"{text} The table has those with the most errors first.",

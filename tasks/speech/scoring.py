@@ -9,7 +9,7 @@ import numpy as np
 from seqwright.shared.data.examples import Split
 from seqwright.shared.metrics import Metric
 from seqwright.tasks.speech.records import SAMPLE_RATE, Clip, Transcript
-from seqwright.tasks.speech.spelling import words
+from seqwright.tasks.speech.spelling import normalise, words
 
 ERRORS = ("substitute", "delete", "insert")
 _FRAME = 512
@@ -28,7 +28,7 @@ def error_counts(clips: Sequence[Clip], answers: Sequence[Transcript]) -> dict[s
     """By word and by character, [clips, 4]: each of ERRORS, then the reference's length."""
     import jiwer
 
-    outputs = [answer.transcript for answer in answers]
+    outputs = [normalise(answer.transcript) for answer in answers]
     by_character = jiwer.process_characters([clip.transcript for clip in clips], outputs)
     return {"word": _count(word_alignments(clips, outputs)), "character": _count(by_character)}
 

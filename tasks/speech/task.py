@@ -13,11 +13,21 @@ from seqwright.shared.data.sources import NamedSet
 from seqwright.shared.data.tables import Table
 from seqwright.shared.export.calling import Export, padded_rows
 from seqwright.shared.metrics import Metric
+from seqwright.shared.pretrained.checkpoint import Checkpoint
 from seqwright.shared.report.blocks import Section
-from seqwright.tasks.speech import answering, audio, layouts, reading, report, scoring, subtitles
+from seqwright.tasks.speech import (
+    answering,
+    audio,
+    layouts,
+    reading,
+    report,
+    scoring,
+    subtitles,
+    vocabularies,
+)
 from seqwright.tasks.speech.config import SpeechConfig
 from seqwright.tasks.speech.manifests import AUDIO_NAMES, Sources
-from seqwright.tasks.speech.records import SAMPLE_RATE, Clip, SpeechVocabulary, Transcript, flaw
+from seqwright.tasks.speech.records import SAMPLE_RATE, Clip, SpeechVocabulary, Transcript
 from seqwright.tasks.speech.report import Scored
 
 _SAMPLE = {"units": 64, "layers": 1, "min_steps": 500, "epochs": 1, "shapes": 1, "checks": 3}
@@ -51,6 +61,8 @@ class Speech(Task[SpeechConfig, Clip, SpeechVocabulary, Transcript]):
     documents: ClassVar = {".srt": subtitles.as_srt, ".vtt": subtitles.as_vtt}
     baseline_name = "the transcript of the training clip with the nearest average features"
     length_unit = "seconds, rounded up"
+    architectures: ClassVar = {"wav2vec2": "wav2vec2"}
+    head = "CTC"
     config_type, example_type, vocabulary_type = SpeechConfig, Clip, SpeechVocabulary
 
     def locate(self, path: Path, config: SpeechConfig) -> dict[str, Path]:
@@ -69,11 +81,19 @@ class Speech(Task[SpeechConfig, Clip, SpeechVocabulary, Transcript]):
         return replace(example, flac=base64.b64encode(flac).decode())
 
     def vocabulary(self, train: Split[Clip], config: SpeechConfig) -> SpeechVocabulary:
-        return reading.learn_vocabulary(train, config.model)
+        return vocabularies.learnt(train, config.model)
+
+    def converted(self, checkpoint: Checkpoint, config: SpeechConfig) -> SpeechVocabulary:
+        return vocabularies.converted(checkpoint, config.model)
+
+    def adapted(
+        self, earlier: SpeechVocabulary, train: Split[Clip], config: SpeechConfig
+    ) -> SpeechVocabulary:
+        return vocabularies.adapted(earlier, train, config.model)
 
     def check(self, split: Split[Clip], vocabulary: SpeechVocabulary, findings: Findings) -> None:
         for clip in split:
-            if problem := flaw(clip, vocabulary.stride):
+            if problem := vocabulary.flaw(clip):
                 message = f"{problem}; such clips are scored but not trained on"
                 findings.warn(message, clip.origin, clip.text)
             for character in sorted({*clip.transcript} - {*vocabulary.alphabet}):
@@ -87,7 +107,8 @@ class Speech(Task[SpeechConfig, Clip, SpeechVocabulary, Transcript]):
 
     def probes(self, examples: Sequence[Clip], config: SpeechConfig) -> Mapping[str, Any]:
         waveforms = [audio.samples_of(clip)[: 4 * SAMPLE_RATE] for clip in examples[:8]]
-        waveforms.append(waveforms[0][:0])
+        speech = audio.load(self.example_input)[0]
+        waveforms += [speech, speech[:0]]
         return {"audio": padded_rows(waveforms), "lengths": list(map(len, waveforms))}
 
     def inputs_in(self, table: Table, column: int) -> Callable[[Row], str]:
@@ -115,6 +136,8 @@ class Speech(Task[SpeechConfig, Clip, SpeechVocabulary, Transcript]):
 
     def further_scores(self, evaluation: Scored) -> dict[str, Metric]:
         export, clips = evaluation.export, evaluation.examples
+        if not evaluation.vocabulary.transcripts:
+            return {}
         decode = answering.with_language_model(export, evaluation.config.decoding.beam_width)
         wer = self.score(clips, answering.transcribe_clips(export, clips, decode))["wer"]
         return {"wer_with_lm": replace(wer, meaning="wer when searching with the n-gram model")}

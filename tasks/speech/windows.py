@@ -12,7 +12,7 @@ import tensorflow as tf
 from seqwright.shared.contract import Tensor
 from seqwright.tasks.speech.records import BLANK, SAMPLE_RATE, Windows
 
-SAMPLES_AT_ONCE = 80 * SAMPLE_RATE
+SAMPLES_AT_ONCE = 45 * SAMPLE_RATE
 SILENCE = 3e-4
 """A window whose samples all lie this near to each other holds nothing: about -76 dB."""
 AGREEMENT = 0.8

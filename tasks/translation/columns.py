@@ -89,12 +89,12 @@ def _names(language: str | None) -> tuple[str, ...]:
         return ()
     name = plain_name(language)
     return name, *(
-        b for pair in _english_names().items() for a, b in (pair, pair[::-1]) if a == name
+        b for pair in english_names().items() for a, b in (pair, pair[::-1]) if a == name
     )
 
 
 @functools.cache
-def _english_names() -> dict[str, str]:
+def english_names() -> dict[str, str]:
     from babel import Locale
 
     return {
@@ -104,4 +104,4 @@ def _english_names() -> dict[str, str]:
 
 def _common_languages() -> set[str]:
     """Codes and names that mark a first row as a header. Some codes are likelier to be words."""
-    return {*_english_names(), *_english_names().values()} - {"hi", "id", "no", "so"}
+    return {*english_names(), *english_names().values()} - {"hi", "id", "no", "so"}

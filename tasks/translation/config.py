@@ -35,6 +35,8 @@ class TranslationModel(ConfigSection):
     """Share of each right piece's probability that the loss spreads over all pieces."""
     scheduled_sampling: Share = 0.0
     """Share of the decoder's inputs that become its own guesses as training goes on."""
+    prompt: str | None = None
+    """What a T5 reads before each source; by default, its order to translate the two languages."""
 
     @model_validator(mode="after")
     def _heads_divide_units(self) -> Self:

@@ -53,6 +53,10 @@ class Pieces:
 
     def __init__(self, vocabulary: TranslationVocabulary) -> None:
         self.ops = tf_text.SentencepieceTokenizer(base64.b64decode(vocabulary.sentencepiece))
+        self._prompt = vocabulary.base.prompt if vocabulary.base else ""
+
+    def encode_sources(self, sentences: Tensor) -> Tensor:
+        return self.encode(self._prompt + " " + sentences)
 
     def encode(self, sentences: Tensor) -> Tensor:
         """Ids [batch, pieces], ragged, each row closed by END."""

@@ -20,7 +20,12 @@ class TranslationLearner(Learner[Sentence]):
     def __init__(self, config: TranslationConfig, vocabulary: TranslationVocabulary) -> None:
         self._config, self._vocabulary = config, vocabulary
         self._pieces = Pieces(vocabulary)
-        self.model = make_translator(config.model, vocabulary.size)
+        if vocabulary.base:
+            from seqwright.tasks.translation.t5 import T5
+
+            self.model = T5(vocabulary.base, vocabulary.size, config)
+        else:
+            self.model = make_translator(config.model, vocabulary.size)
 
     def batches(self, train: Split[Sentence]) -> Batches:
         pairs = chunks(self._vocabulary.lengths.sound_pairs(train), 2048)
@@ -46,10 +51,8 @@ class TranslationLearner(Learner[Sentence]):
         )
 
     def _encode(self, pairs: Sequence[tuple[str, str]]) -> Iterator[Arrays]:
-        sources, targets = (
-            text_ops.rows(self._pieces.encode(tf.constant(side)))
-            for side in zip(*pairs, strict=True)
-        )
+        sources = text_ops.rows(self._pieces.encode_sources(tf.constant([s for s, _ in pairs])))
+        targets = text_ops.rows(self._pieces.encode(tf.constant([t for _, t in pairs])))
         for source, target in zip(sources, targets, strict=True):
             yield {"source": source, "target": target}
 

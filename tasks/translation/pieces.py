@@ -4,6 +4,7 @@ import base64
 import io
 import statistics
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import regex
@@ -30,12 +31,7 @@ _FIXED_PIECES = 3 + 256 + 1  # the special ids, the bytes and the space
 def learn_vocabulary(train: Split[Sentence], pieces: int) -> TranslationVocabulary:
     import sentencepiece
 
-    sample = train.sample(SAMPLED)
-    lengths = Lengths(statistics.median(len(s.references[0]) / len(s.text) for s in sample))
-    pairs = list(lengths.sound_pairs(sample))
-    if not pairs:
-        cause = f"No pair is fit to train on: each is misaligned or over {MAX_LENGTH} characters."
-        raise UserError(cause, "Give one sentence in each row.", Path(sample[0].origin.file))
+    lengths, pairs = _sampled_pairs(train)
     texts = [text for pair in pairs for text in pair]
     characters = Counter("".join(texts))
     # More data can teach more pieces, though each makes every step of training slower.
@@ -60,12 +56,37 @@ def learn_vocabulary(train: Split[Sentence], pieces: int) -> TranslationVocabula
         unk_id=UNKNOWN,
         bos_id=-1,
     )
-    targets = "".join(target for _, target in pairs[:1000])
-    is_unspaced = len(regex.findall(f"[{UNSPACED}]", targets)) > len(targets) / 2
     return TranslationVocabulary(
         base64.b64encode(model.getvalue()).decode(),
         len(sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())),
         lengths,
         max(len(source) for source, _ in lengths.sound_pairs(train)),
-        "" if is_unspaced and "。" in targets else " ",  # Thai does put spaces between sentences
+        _between_sentences(pairs),
     )
+
+
+def adapt_vocabulary(
+    earlier: TranslationVocabulary, train: Split[Sentence]
+) -> TranslationVocabulary:
+    """The same pieces, with what the new pairs say about lengths and spaces."""
+    lengths, pairs = _sampled_pairs(train)
+    longest = max(earlier.longest, *(len(source) for source, _ in pairs))
+    return replace(
+        earlier, lengths=lengths, longest=longest, between_sentences=_between_sentences(pairs)
+    )
+
+
+def _sampled_pairs(train: Split[Sentence]) -> tuple[Lengths, list[tuple[str, str]]]:
+    sample = train.sample(SAMPLED)
+    lengths = Lengths(statistics.median(len(s.references[0]) / len(s.text) for s in sample))
+    if not (pairs := list(lengths.sound_pairs(sample))):
+        cause = f"No pair is fit to train on: each is misaligned or over {MAX_LENGTH} characters."
+        raise UserError(cause, "Give one sentence in each row.", Path(sample[0].origin.file))
+    return lengths, pairs
+
+
+def _between_sentences(pairs: list[tuple[str, str]]) -> str:
+    """Chinese and Japanese write no space there. Thai, which has none between words, does."""
+    targets = "".join(target for _, target in pairs[:1000])
+    is_unspaced = len(regex.findall(f"[{UNSPACED}]", targets)) > len(targets) / 2
+    return "" if is_unspaced and "。" in targets else " "

@@ -7,7 +7,7 @@ from seqwright.shared.contract import Answer
 from seqwright.shared.data.examples import Example
 
 PAD, END, UNKNOWN = 0, 1, 2
-"""The first ids. The decoder starts from PAD; no text is ever UNKNOWN, as bytes have ids."""
+"""The first ids. The decoder starts from PAD; only T5 has text that is UNKNOWN."""
 
 MAX_LENGTH = 600
 """Characters on either side of a pair that is trained on."""
@@ -49,6 +49,23 @@ class Lengths:
 
 
 @dataclass(frozen=True)
+class T5Spec:
+    """What a run must know of a T5 to build it again without its checkpoint."""
+
+    layers: int
+    heads: int
+    units: int
+    feed_units: int
+    head_units: int
+    gated: bool
+    tied: bool
+    scaled: bool
+    """Whether the decoder's output is divided by the root of its width."""
+    prompt: str
+    """What stands before each source."""
+
+
+@dataclass(frozen=True)
 class TranslationVocabulary:
     sentencepiece: str
     """The SentencePiece model, in Base64."""
@@ -58,6 +75,7 @@ class TranslationVocabulary:
     """Characters in the longest source that was trained on."""
     between_sentences: str
     """A space, or nothing if the target language writes none."""
+    base: T5Spec | None = None
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ Scored = Evaluation[TranslationConfig, Sentence, TranslationVocabulary, Translat
 
 WIDTHS = (1, 2, 5, 10)
 SENTENCES_FOR_WIDTHS = 500
+SENTENCES_FOR_T5 = 100
 MAPS = 3
 ROUNDING = 1e-4
 
@@ -99,7 +100,8 @@ def _search_or_model(evaluation: Scored) -> Section:
 
 def _by_width(evaluation: Scored) -> Section:
     count, decoding = len(evaluation.examples), evaluation.config.decoding
-    chosen = Random(0).sample(range(count), min(count, SENTENCES_FOR_WIDTHS))
+    most = SENTENCES_FOR_T5 if evaluation.vocabulary.base else SENTENCES_FOR_WIDTHS
+    chosen = Random(0).sample(range(count), min(count, most))
     examples = [evaluation.examples[index] for index in chosen]
     used = max(decoding.beam_width, decoding.n_best)
     widths, bleus = sorted({*WIDTHS, used}), []

@@ -13,7 +13,7 @@ from seqwright.tasks.translation.features import Pieces, split_sentences
 from seqwright.tasks.translation.model import Translator
 from seqwright.tasks.translation.records import END, PAD, TranslationVocabulary
 
-PIECES_AT_ONCE = 12_000
+PIECES_AT_ONCE = 8_000
 """Source pieces times beams in one search. This bounds the memory, however long the input."""
 SHORTEST_PART = 150
 """Characters. No sentence up to this length is cut, even if training had only shorter ones."""
@@ -76,7 +76,7 @@ def translation_serving(
     def score(text: Tensor, translation: Tensor, length_penalty: Tensor) -> dict[str, Tensor]:
         """What the search would score a given translation of one sentence, and the attention."""
         targets = pieces.encode(translation)
-        source, target = text_ops.padded(pieces.encode(text)), text_ops.padded(targets)
+        source, target = text_ops.padded(pieces.encode_sources(text)), text_ops.padded(targets)
         logits, attention = model(source, previous_of(target))
         each = -tf.nn.sparse_softmax_cross_entropy_with_logits(target, logits)
         total = tf.reduce_sum(tf.where(tf.equal(target, PAD), 0.0, each), axis=1)
@@ -101,7 +101,7 @@ def _search_in_groups(
     model: Translator, pieces: Pieces, sentences: Tensor, search: Search, length_limit: Tensor
 ) -> Found:
     """Translate sentences of similar length together, the longest first."""
-    ids = pieces.encode(sentences)
+    ids = pieces.encode_sources(sentences)
     lengths = text_ops.lengths(ids)
     order = tf.argsort(lengths, direction="DESCENDING", stable=True)
 

@@ -2,20 +2,23 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import ClassVar
 
 from seqwright.shared.contract import Learner, Task
 from seqwright.shared.data.examples import Findings, Split
 from seqwright.shared.errors import Origin
 from seqwright.shared.export.calling import Export
 from seqwright.shared.metrics import Metric
+from seqwright.shared.pretrained.checkpoint import Checkpoint
 from seqwright.shared.report.blocks import Section
 from seqwright.tasks.translation import reading, report, scoring
 from seqwright.tasks.translation.answering import translate
 from seqwright.tasks.translation.config import TranslationConfig
 from seqwright.tasks.translation.named_sets import NAMED_SETS
-from seqwright.tasks.translation.pieces import learn_vocabulary
+from seqwright.tasks.translation.pieces import adapt_vocabulary, learn_vocabulary
 from seqwright.tasks.translation.records import Sentence, Translated, TranslationVocabulary
 from seqwright.tasks.translation.report import Scored
+from seqwright.tasks.translation.t5_spec import note_unknown_letters, t5_vocabulary
 
 
 class Translation(Task[TranslationConfig, Sentence, TranslationVocabulary, Translated]):
@@ -26,6 +29,8 @@ class Translation(Task[TranslationConfig, Sentence, TranslationVocabulary, Trans
     example_input = "The old man sees a dog in the park."
     baseline_name = "the translation of the most similar training sentence"
     length_unit = "source words"
+    architectures: ClassVar = {"t5": "T5"}
+    head = "ConditionalGeneration"
     config_type, example_type, vocabulary_type = TranslationConfig, Sentence, TranslationVocabulary
 
     def locate(self, path: Path, config: TranslationConfig) -> dict[str, Path]:
@@ -39,6 +44,14 @@ class Translation(Task[TranslationConfig, Sentence, TranslationVocabulary, Trans
     ) -> TranslationVocabulary:
         return learn_vocabulary(train, config.model.pieces)
 
+    def converted(self, checkpoint: Checkpoint, config: TranslationConfig) -> TranslationVocabulary:
+        return t5_vocabulary(checkpoint, config)
+
+    def adapted(
+        self, earlier: TranslationVocabulary, train: Split[Sentence], config: TranslationConfig
+    ) -> TranslationVocabulary:
+        return adapt_vocabulary(earlier, train)
+
     def check(
         self, split: Split[Sentence], vocabulary: TranslationVocabulary, findings: Findings
     ) -> None:
@@ -47,6 +60,8 @@ class Translation(Task[TranslationConfig, Sentence, TranslationVocabulary, Trans
                 if flaw := vocabulary.lengths.flaw(sentence.text, reference):
                     place = Origin(sentence.origin.file, line)
                     findings.warn(f"{flaw}; such pairs are scored but not trained on", place)
+        if vocabulary.base:
+            note_unknown_letters(split, vocabulary, findings)
 
     def learner(
         self, config: TranslationConfig, vocabulary: TranslationVocabulary

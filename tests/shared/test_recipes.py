@@ -1,6 +1,6 @@
 import pytest
 
-from seqwright.api.training import configure
+from seqwright.api.configuring import configure
 from seqwright.shared.errors import UserError
 from seqwright.shared.recipes import adjust, describe
 from seqwright.tasks import TASKS

@@ -3,7 +3,7 @@ import hashlib
 import pooch
 import pytest
 
-from seqwright.api.training import configure
+from seqwright.api.configuring import configure
 from seqwright.shared.data.loading import load_data
 from seqwright.shared.data.sources import NamedSet, splits_in
 from seqwright.shared.errors import UserError

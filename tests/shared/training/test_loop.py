@@ -21,7 +21,7 @@ def train(monkeypatch):
         settings = SMALL | dict(settings)
         return seqwright.train(task, "sample", settings=settings, out=out, **options)
 
-    monkeypatch.setattr(training, "publish_learner", lambda *args: None)
+    monkeypatch.setattr(seqwright.Run, "publish", lambda *args: None)
     monkeypatch.setattr(training, "evaluate", lambda run: None)
     return train
 

@@ -29,7 +29,7 @@ def test_5_two_replicas_train_as_one_does(tasks):
 def weights_after_training(name, strategy):
     import numpy as np
 
-    from seqwright.api.training import configure
+    from seqwright.api.configuring import configure
     from seqwright.shared.data.loading import load_data
     from seqwright.shared.training.step import TrainStep
 

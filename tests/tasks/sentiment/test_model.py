@@ -54,7 +54,9 @@ def test_calibration_undoes_overconfidence_and_ignores_a_useless_path():
     random = np.random.default_rng(0)
     true = random.normal(0, 1.5, (4000, 3))
     labels = np.array([random.choice(3, p=row) for row in softmax(true, axis=1)])
-    mix = calibrate(np.stack([4 * true, random.normal(size=true.shape)]), labels, np.zeros(3))
+    mix = calibrate(
+        np.stack([4 * true, random.normal(size=true.shape)]), labels, np.zeros(3), (0.3, 0.8)
+    )
     assert mix.trust == pytest.approx([0.25, 0], abs=0.04)
     assert mix.favour.tolist() == [1, 1, 1]
 
@@ -63,7 +65,7 @@ def test_a_rare_label_keeps_its_honest_score_and_is_still_given():
     random = np.random.default_rng(0)
     evidence = random.normal(0, 0.7, (4000, 2))
     labels = (random.random(4000) < softmax(evidence + np.array([0, -3]), axis=1)[:, 1]).astype(int)
-    fitted = calibrate(np.stack([evidence, 0 * evidence]), labels, np.zeros(2))
+    fitted = calibrate(np.stack([evidence, 0 * evidence]), labels, np.zeros(2), (0.3, 0.8))
     scores = softmax(fitted.trust[0] * evidence + fitted.prior, axis=1)
     assert scores[:, 1].mean() == pytest.approx(labels.mean(), abs=0.003)
     plain, favoured = (

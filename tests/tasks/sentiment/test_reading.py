@@ -1,6 +1,6 @@
 import pytest
 
-from seqwright.api.training import configure
+from seqwright.api.configuring import configure
 from seqwright.shared.data.examples import Findings, Split
 from seqwright.shared.errors import UserError
 from seqwright.tasks import TASKS

@@ -11,7 +11,7 @@ from scipy.special import log_softmax
 from seqwright.shared.ngram import KneserNey
 from seqwright.tasks.speech.ctc import ctc_loss
 from seqwright.tasks.speech.prefix_search import LmWeights, PrefixSearch
-from seqwright.tasks.speech.records import samples_needed
+from seqwright.tasks.speech.records import frames_needed
 
 
 def spelt(path):
@@ -33,7 +33,7 @@ def test_the_loss_is_the_sum_over_all_alignments_and_infinite_if_there_is_none()
         totals = every_transcript(logits[:frames])
         losses = ctc_loss(np.stack([logits] * len(labels)), np.full(len(labels), frames), labels)
         np.testing.assert_allclose(np.exp(-losses), [totals[t] for t in transcripts], 1e-4)
-        fits = [samples_needed(t, stride=1) + 1 <= frames for t in transcripts]
+        fits = [frames_needed(t) <= frames for t in transcripts]
         assert np.isfinite(losses).tolist() == fits
 
 

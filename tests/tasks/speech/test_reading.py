@@ -7,7 +7,7 @@ import pytest
 import soundfile
 
 from seqwright import UserError
-from seqwright.api.training import configure
+from seqwright.api.configuring import configure
 from seqwright.shared.data.examples import Findings
 from seqwright.shared.data.loading import find_files, load_data
 from seqwright.tasks import TASKS
