@@ -197,6 +197,6 @@ def _write_report(
         f"{run.task.summary} {made}{f' from {manifest.start}' if manifest.start else ''}, "
         f"scored on {scores.examples:,} examples ({scores.split})."
     )
-    page = render(run.path.resolve().name, subtitle, cautions(run, scores), body)
+    page = render(run.path.resolve().name.partition("@")[0], subtitle, cautions(run, scores), body)
     write_file(scores.folder / "index.html", page)
     scores.write()
