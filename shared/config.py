@@ -37,6 +37,11 @@ class TableConfig(DataConfig):
     """Name or number of the column that holds the right answer."""
 
 
+def require_whole_heads(units: int, heads: int) -> None:
+    if units % (2 * heads):
+        raise ValueError(f"units ({units}) must be a multiple of 2 × heads ({heads})")
+
+
 class EncoderConfig(ConfigSection):
     encoder: Literal["rnn", "gru", "lstm", "transformer"] = "lstm"
     """The kind of sequence encoder."""
@@ -59,8 +64,8 @@ class EncoderConfig(ConfigSection):
 
     @model_validator(mode="after")
     def _heads_divide_units(self) -> Self:
-        if self.encoder == "transformer" and self.units % (2 * self.heads):
-            raise ValueError(f"units ({self.units}) must be a multiple of 2 × heads ({self.heads})")
+        if self.encoder == "transformer":
+            require_whole_heads(self.units, self.heads)
         return self
 
 

@@ -14,12 +14,9 @@ from seqwright.tasks.speech.augmenting import AugmentedBatches, Utterance, with_
 from seqwright.tasks.speech.config import SpeechConfig
 from seqwright.tasks.speech.ctc import ctc_loss
 from seqwright.tasks.speech.model import Recogniser
-from seqwright.tasks.speech.records import SAMPLE_RATE, Clip, SpeechVocabulary
+from seqwright.tasks.speech.records import FRAME, Clip, SpeechVocabulary
 from seqwright.tasks.speech.serving import speech_serving
 from seqwright.tasks.speech.tuning import tune_lm_weights
-
-TOKEN = SAMPLE_RATE // 100
-"""The samples that count as one of `batch_tokens`."""
 
 
 class SpeechLearner(Learner[Clip]):
@@ -62,8 +59,8 @@ class SpeechLearner(Learner[Clip]):
         length = max(len(utterance.samples), needed)  # a join adds a space, which needs its frame
         samples = audio.as_integers(utterance.samples)
         return {
-            "audio": np.pad(samples, (0, length + -length % TOKEN - len(samples))).reshape(
-                -1, TOKEN
+            "audio": np.pad(samples, (0, length + -length % FRAME - len(samples))).reshape(
+                -1, FRAME
             ),
             "extent": np.array([length, needed], np.int32),
             "labels": np.array(self._vocabulary.encode(utterance.transcript), np.int32),

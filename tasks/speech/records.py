@@ -9,6 +9,8 @@ from seqwright.shared.data.examples import Example
 from seqwright.shared.ngram import KneserNey
 
 SAMPLE_RATE = 16_000
+FRAME = SAMPLE_RATE // 100
+"""Samples in 10 ms: the step of the features, and one of `batch_tokens`."""
 BLANK, SPACE = 0, 1
 """The first ids. To the language model, BLANK is the end of a transcript."""
 LONGEST_TRAINED = 40

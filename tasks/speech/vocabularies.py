@@ -10,6 +10,7 @@ from seqwright.shared.errors import UserError
 from seqwright.shared.pretrained.checkpoint import Checkpoint
 from seqwright.tasks.speech.config import SpeechModel
 from seqwright.tasks.speech.records import (
+    FRAME,
     LONGEST_TRAINED,
     SAMPLE_RATE,
     Clip,
@@ -20,11 +21,10 @@ from seqwright.tasks.speech.records import (
 
 LM_CHARACTERS = 2_000_000
 PRETRAINED_WINDOW = 30 * SAMPLE_RATE
-_FRAME = SAMPLE_RATE // 100
 
 
 def learnt(train: Split[Clip], config: SpeechModel) -> SpeechVocabulary:
-    stride = _FRAME * (config.subsampling or _subsampling(train))
+    stride = FRAME * (config.subsampling or _subsampling(train))
     top = min(statistics.median_low(clip.rate for clip in train), SAMPLE_RATE) // 2
     return adapted(SpeechVocabulary(("", " "), stride, top, 0, (), config.lm_order), train, config)
 
@@ -93,5 +93,5 @@ def adapted(earlier: SpeechVocabulary, train: Split[Clip], config: SpeechModel) 
 
 def _subsampling(train: Split[Clip]) -> int:
     """The most that leaves nearly every clip a quarter more frames than its transcript needs."""
-    room = sorted(c.samples / _FRAME / max(frames_needed(c.transcript) - 1, 0.1) for c in train)
+    room = sorted(c.samples / FRAME / max(frames_needed(c.transcript) - 1, 0.1) for c in train)
     return int(max(2, min(4, room[len(room) // 20] / 1.25)))

@@ -4,7 +4,14 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from seqwright.shared.config import Config, ConfigSection, NonNegative, Share, TableConfig
+from seqwright.shared.config import (
+    Config,
+    ConfigSection,
+    NonNegative,
+    Share,
+    TableConfig,
+    require_whole_heads,
+)
 
 
 class TranslationData(TableConfig):
@@ -40,8 +47,8 @@ class TranslationModel(ConfigSection):
 
     @model_validator(mode="after")
     def _heads_divide_units(self) -> Self:
-        if self.architecture == "transformer" and self.units % (2 * self.heads):
-            raise ValueError(f"units ({self.units}) must be a multiple of 2 × heads ({self.heads})")
+        if self.architecture == "transformer":
+            require_whole_heads(self.units, self.heads)
         return self
 
 
