@@ -12,7 +12,7 @@ import re
 import sys
 
 import seqwright
-from seqwright.shared.data.examples import Findings
+from seqwright.shared.data.findings import Findings
 from seqwright.tasks.ner.config import NerData
 from seqwright.tasks.ner.named_sets import NAMED_SETS
 from seqwright.tasks.ner.reading import read_tagged

@@ -4,6 +4,7 @@
 >>> run.predict(["Ada Okafor flew to Lisbon."])
 """
 
+from seqwright.api.checking import check
 from seqwright.api.converting import load
 from seqwright.api.evaluation import Scores, evaluate
 from seqwright.api.exporting import export
@@ -11,4 +12,4 @@ from seqwright.api.run import Run
 from seqwright.api.training import train
 from seqwright.shared.errors import UserError
 
-__all__ = ["Run", "Scores", "UserError", "evaluate", "export", "load", "train"]
+__all__ = ["Run", "Scores", "UserError", "check", "evaluate", "export", "load", "train"]

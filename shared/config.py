@@ -101,7 +101,7 @@ class TrainingConfig(ConfigSection):
     precision: Literal["float32", "mixed_bfloat16", "mixed_float16"] = "float32"
     """Arithmetic in training. The export is always float32."""
     xla: Literal["auto", "on", "off"] = "auto"
-    """Compile the training step. auto does so when the run is long enough to repay it."""
+    """Compile the training step. auto does so on a CPU, if the run is long enough to repay it."""
     checks: PositiveInt = 8
     """How often the development split is scored and a checkpoint written."""
     dev_examples: PositiveInt = 4000

@@ -22,7 +22,8 @@ from typing import (
 )
 
 from seqwright.shared.config import Config
-from seqwright.shared.data.examples import Example, Findings, Split
+from seqwright.shared.data.examples import Example, Split
+from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.pairs import TEXT_NAMES
 from seqwright.shared.data.rows import Row
 from seqwright.shared.data.sources import NamedSet, splits_in
@@ -191,6 +192,10 @@ class Task(ABC, Generic[C, E, V, P]):
     def adapted(self, earlier: V, train: Split[E], config: C) -> V:
         """A trained model's vocabulary, with what new data adds to it."""
         return earlier
+
+    def with_tokens(self, vocabulary: V, train: Split[E], config: C) -> V:
+        """Add the tokens that only the export's own ops can count. `check` does without them."""
+        return vocabulary
 
     def check(self, split: Split[E], vocabulary: V, findings: Findings) -> None:
         """Note what in a split the model cannot get right, such as a label it never saw."""

@@ -1,5 +1,7 @@
 """The one error type for a user's mistakes, and the place in a file that it points to."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,3 +37,16 @@ class UserError(Exception):
 def quoted(text: str, limit: int = 60) -> str:
     """A user's text, short and escaped enough to stand inside a message."""
     return repr(text if len(text) <= limit else text[:limit] + "…")
+
+
+def listed(origins: Iterable[Origin]) -> str:
+    """Places by file, as in `a.csv, lines 2, 7; b.csv, line 1`."""
+    lines: dict[str, set[int]] = defaultdict(set)
+    for origin in origins:
+        lines[origin.file] |= {origin.line} - {0}
+    return "; ".join(
+        f"{file}, lines {', '.join(map(str, sorted(numbers)))}"
+        if len(numbers) > 1
+        else str(Origin(file, *numbers))
+        for file, numbers in lines.items()
+    )

@@ -21,6 +21,7 @@ from seqwright.shared.contract import AnyTask
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.loading import Data
 from seqwright.shared.errors import UserError
+from seqwright.shared.export.calling import versions
 from seqwright.shared.training.history import History
 
 FORMAT = 1
@@ -89,7 +90,7 @@ class RunFolder:
         self.checkpoints, self.exports = path / "checkpoints", path / "export"
         self.report, self.logs = path / "report", path / "logs"
         self.best_weights = self.checkpoints / "best.weights.h5"
-        self.history_file = self.checkpoints / "history.json"
+        self._history_file = self.checkpoints / "history.json"
 
         self.manifest = read_manifest(path)
         if self.manifest.task not in tasks:
@@ -104,13 +105,24 @@ class RunFolder:
     def vocabulary(self) -> Any:
         return read_part(self.path / "data" / "vocabulary.json", self.task.vocabulary_type)
 
-    @cached_property
+    @property
     def history(self) -> History:
-        return read_part(self.history_file, History)
+        return read_part(self._history_file, History)
+
+    @property
+    def is_finished(self) -> bool:
+        return (
+            self._history_file.exists() and self.history.published and bool(versions(self.exports))
+        )
+
+    def record(self, history: History) -> None:
+        write_file(self._history_file, history.model_dump_json())
 
     def keep(self, model: Any) -> None:
         """Store a Keras model's weights as the best."""
         with replacing(self.best_weights) as draft:
+            # HDF5 crashes the process on a full disk, so first see that there is room.
+            draft.write_bytes(bytes(4 * model.count_params() + 2**20))
             model.save_weights(draft)
 
     def split(self, name: str) -> Split[Any]:
@@ -162,6 +174,13 @@ def locked(folder: Path) -> Iterator[None]:
         raise UserError("Another command is writing to this run.", remedy, folder) from error
     with lock:
         yield
+
+
+def clear_drafts(folder: Path) -> None:
+    """Delete what a killed command was writing. Call this only while holding the lock."""
+    for part in ("", "data", "checkpoints", "export"):
+        for draft in (folder / part).glob(".draft-*"):
+            shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
 
 
 def lay_out(folder: Path, task: AnyTask, manifest: Manifest, data: Data) -> None:

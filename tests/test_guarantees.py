@@ -11,8 +11,8 @@ import tensorflow as tf
 
 import seqwright
 from seqwright.api.run import MAX_CHARACTERS
+from seqwright.shared.export.auditing import op_names
 from seqwright.shared.export.calling import Export
-from seqwright.shared.export.writing import op_names
 
 AWKWARD = ["", "  ", "Zoë 🙂 naïve 東京", "a\u2028b\x85c", "e\u0301" * 3, "x" * 300, "\n"]
 

@@ -1,12 +1,52 @@
-"""The settings of a new run."""
+"""From the options of `train` and `check` to a task, its settings and its files."""
 
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from seqwright.api.starting import Start
+from seqwright.api.run import Run
+from seqwright.api.starting import Start, find_start
 from seqwright.shared.config import Config
 from seqwright.shared.contract import AnyTask
+from seqwright.shared.data.loading import find_files, find_split
 from seqwright.shared.errors import UserError
 from seqwright.shared.recipes import Settings, build_config, read_recipe
+from seqwright.tasks import find_task
+
+
+@dataclass(frozen=True)
+class Job:
+    task: AnyTask
+    config: Config
+    files: dict[str, Path]
+    """What is read for each split that the user gave."""
+    source: str
+    """A name for the data."""
+    start: Start | None
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        data: str | Path | None,
+        dev: str | Path | None,
+        test: str | Path | None,
+        recipe: str | Path | None,
+        settings: Settings,
+        start_from: str | Path | Run | None,
+    ) -> "Job":
+        task = find_task(name)
+        start = find_start(task, start_from) if start_from else None
+        config = configure(task, data, recipe, settings, start)
+        files = find_files(task, data, config) if data else {}
+        for split, given in (("dev", dev), ("test", test)):
+            if given:
+                files[split] = find_split(task, given, config, split)
+        source = _source_name(task, data) if data or config.training.max_steps else "none"
+        return cls(task, config, files, source, start)
+
+    def earlier_vocabulary(self) -> Any:
+        return self.start.vocabulary(self.config) if self.start else None
 
 
 def configure(
@@ -37,3 +77,11 @@ def configure(
             "0 steps only convert a model.", "Name one with --from, or allow more steps."
         )
     return config
+
+
+def _source_name(task: AnyTask, data: str | Path | None) -> str:
+    """A named set's name or a path's last part, which must not pass for a named set."""
+    if not data or data in task.named_sets:
+        return str(data or "generated")
+    name = Path(data).resolve().name
+    return f"{name} (own copy)" if name in task.named_sets else name

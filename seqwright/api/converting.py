@@ -10,8 +10,6 @@ from filelock import FileLock
 from seqwright.api.configuring import configure
 from seqwright.api.run import Run
 from seqwright.api.starting import FromCheckpoint, task_of
-from seqwright.shared.atomic import write_file
-from seqwright.shared.console import say
 from seqwright.shared.contract import AnyTask, Learner
 from seqwright.shared.data.loading import load_data
 from seqwright.shared.pretrained.checkpoint import HUB, Checkpoint
@@ -29,10 +27,9 @@ def load(run: str | Path | Run) -> Run:
 def adopt(run: Run, learner: Learner[Any]) -> None:
     """Make a learner's weights the run's best, and export them."""
     run.folder.keep(learner.model)
-    history = History(steps=0, parameters=learner.model.count_params())
-    write_file(run.folder.history_file, history.model_dump_json())
-    say("Exporting, and trying the export in a fresh process.")
-    run.publish(learner, learner.serving(), run.folder.config, run.folder.exports)
+    run.finish(
+        learner, learner.serving(), History(steps=0, parameters=learner.model.count_params())
+    )
 
 
 def _cached(checkpoint: Checkpoint) -> Run:

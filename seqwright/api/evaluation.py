@@ -16,8 +16,9 @@ from seqwright.api.run import Run
 from seqwright.shared.atomic import write_file
 from seqwright.shared.config import Config
 from seqwright.shared.contract import Evaluation
-from seqwright.shared.data.examples import Findings
-from seqwright.shared.data.loading import announce, count_shared, find_split, read_split
+from seqwright.shared.data.checks import count_shared
+from seqwright.shared.data.findings import Findings
+from seqwright.shared.data.loading import find_split, read_split
 from seqwright.shared.errors import UserError
 from seqwright.shared.metrics import Estimate
 from seqwright.shared.recipes import Settings, adjust, flatten
@@ -143,7 +144,7 @@ def _examples(
     with tempfile.TemporaryDirectory() as scratch:
         split = read_split(run.task, path, config, findings, Path(scratch, "examples.jsonl"))
         run.task.check(split, run.folder.vocabulary, findings)
-        announce(findings)
+        findings.announce()
         return path.name, list(split), findings.notes + findings.warnings
 
 

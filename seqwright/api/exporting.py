@@ -1,10 +1,12 @@
 """Exporting a run's best model."""
 
+from contextlib import nullcontext
 from pathlib import Path
 
 from seqwright.api.converting import load
 from seqwright.api.run import Run
 from seqwright.shared.recipes import Settings, adjust
+from seqwright.shared.run_folder import locked
 
 
 def export(
@@ -16,6 +18,7 @@ def export(
     """
     run = load(run)
     config = adjust(run.folder.config, settings or {}, ["decoding"])
-    learner = run.learner(config)
-    base = Path(to).expanduser() if to else run.folder.exports
-    return run.publish(learner, learner.serving(), config, base)
+    with nullcontext() if to else locked(run.path):
+        learner = run.learner(config)
+        base = Path(to).expanduser() if to else run.folder.exports
+        return run.publish(learner, learner.serving(), config, base)

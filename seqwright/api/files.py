@@ -4,6 +4,8 @@ import dataclasses
 import itertools
 import json
 import operator
+import select
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +16,7 @@ from seqwright.shared.atomic import replacing, write_file
 from seqwright.shared.config import Config
 from seqwright.shared.console import say
 from seqwright.shared.contract import Answer, AnyTask, Refusal
-from seqwright.shared.data.files import JSON_SUFFIXES, read_lines, suffix
+from seqwright.shared.data.files import JSON_SUFFIXES, STDIN, read_lines, suffix
 from seqwright.shared.data.rows import Row
 from seqwright.shared.data.table_writing import WRITABLE_SUFFIXES, Extended, write_table
 from seqwright.shared.data.tables import TABLE_SUFFIXES, Table, plain_name
@@ -29,6 +31,11 @@ class Inputs:
     input_of: Callable[[Row], str] = operator.itemgetter(0)
     table: Table | None = None
     path: Path | None = None
+
+    def is_waiting(self) -> bool:
+        """Whether the rows come down a pipe or from a terminal, and there is a pause."""
+        is_live = self.path == STDIN and not sys.stdin.buffer.seekable()
+        return is_live and not select.select([sys.stdin], [], [], 0)[0]
 
     @classmethod
     def of_texts(cls, texts: Iterable[str]) -> "Inputs":
@@ -58,7 +65,7 @@ class Inputs:
 
 def answer_rows(run: Run, inputs: Inputs, config: Config) -> Iterator[tuple[Row, Answer]]:
     rows, ahead = itertools.tee(inputs.rows)
-    answers = run.answers(map(inputs.input_of, ahead), config)
+    answers = run.answers(map(inputs.input_of, ahead), config, inputs.is_waiting)
     for row, answer in zip(rows, answers, strict=True):
         error = inputs.table.overflow(row) if inputs.table else None
         yield row, Refusal(answer.text, error.cause) if error else answer

@@ -2,24 +2,26 @@
 
 import dataclasses
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from seqwright.shared.config import Config
+from seqwright.shared.console import say
 from seqwright.shared.contract import Answer, Learner, Refusal, Serving
-from seqwright.shared.data.examples import chunks
 from seqwright.shared.data.files import NOT_TEXT
 from seqwright.shared.errors import UserError
 from seqwright.shared.export.calling import DECODING_FILE, Export, versions
 from seqwright.shared.recipes import Settings, adjust
 from seqwright.shared.run_folder import RunFolder, read_part
 from seqwright.shared.runtime import start_tensorflow
+from seqwright.shared.training.history import History
 from seqwright.tasks import TASKS
 
 MAX_CHARACTERS = 1_000_000
 """In one input to `predict`."""
+FIRST_PORTION, LARGEST_PORTION = 16, 2048
 PROBES = 16
 """How many development examples an export is tried on."""
 
@@ -47,9 +49,14 @@ class Run:
         fields = dataclasses.asdict(answer)
         return {self.task.input_name if k == "text" else k: v for k, v in fields.items()}
 
-    def answers(self, texts: Iterable[str], config: Config) -> Iterator[Answer]:
-        """The answers as the task's own records, streamed in order."""
-        for chunk in chunks(texts, 1024):
+    def answers(
+        self, texts: Iterable[str], config: Config, is_waiting: Callable[[], bool] = bool
+    ) -> Iterator[Answer]:
+        """The answers as the task's own records, streamed in order.
+
+        While `is_waiting()`, the next text has yet to arrive, so those before it are answered.
+        """
+        for chunk in _portions(texts, is_waiting):
             refusals = [_refusal(text) for text in chunk]
             accepted = [text for text, refusal in zip(chunk, refusals, strict=True) if not refusal]
             answers = iter(self.task.predict(self.export, accepted, config))
@@ -89,6 +96,12 @@ class Run:
         probes = self.task.probes(self.folder.split("dev").sample(PROBES), config)
         return publish(learner.model, serving, config.decoding, probes, base)
 
+    def finish(self, learner: Learner[Any], serving: Serving, history: History) -> None:
+        """Export the final model into the run, and only then record that the run is complete."""
+        say("Exporting, and trying the export in a fresh process.")
+        self.publish(learner, serving, self.folder.config, self.folder.exports)
+        self.folder.record(history.model_copy(update={"published": True}))
+
     def keras_model(self) -> Any:
         """The best model as a `keras.Model`, to inspect or to build on."""
         return self.learner(self.folder.config).model
@@ -102,6 +115,19 @@ class Run:
             cause, remedy = "The weights are missing or damaged.", "Restore them, or train again."
             raise UserError(cause, remedy, self.folder.best_weights) from error
         return learner
+
+
+def _portions(texts: Iterable[str], is_waiting: Callable[[], bool]) -> Iterator[list[str]]:
+    """Small at first, for an early answer, then large enough to be sorted by length."""
+    portion, characters, size = [], 0, FIRST_PORTION
+    for text in texts:
+        portion.append(text)
+        characters += len(str(text))
+        if len(portion) == size or characters > MAX_CHARACTERS or is_waiting():
+            yield portion
+            portion, characters, size = [], 0, min(8 * size, LARGEST_PORTION)
+    if portion:
+        yield portion
 
 
 def _refusal(text: object) -> Refusal | None:

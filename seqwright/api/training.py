@@ -5,23 +5,30 @@ import re
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from seqwright.api.configuring import configure
+from seqwright.api.configuring import Job
 from seqwright.api.converting import adopt
 from seqwright.api.evaluation import evaluate
 from seqwright.api.run import Run
-from seqwright.api.starting import Start, find_start
 from seqwright.shared.console import say, warn
-from seqwright.shared.contract import AnyTask, Learner
-from seqwright.shared.data.loading import announce, find_files, find_split, load_data
+from seqwright.shared.contract import Learner
+from seqwright.shared.data.loading import load_data
 from seqwright.shared.errors import UserError
-from seqwright.shared.export.calling import versions
 from seqwright.shared.recipes import Settings
-from seqwright.shared.run_folder import Manifest, is_vacant, lay_out, locked, read_manifest
+from seqwright.shared.run_folder import (
+    Manifest,
+    clear_drafts,
+    is_vacant,
+    lay_out,
+    locked,
+    read_manifest,
+)
 from seqwright.shared.runtime import start_tensorflow
-from seqwright.tasks import find_task
+from seqwright.shared.training.cluster import Cluster
+from seqwright.shared.training.signals import interrupt, on_stop_request
 
 
 def train(
@@ -43,79 +50,91 @@ def train(
 
     The arguments are the options of `seqwright train`, with `start_from` for `--from`.
     """
-    started = time.monotonic()
-    chosen = find_task(task)
+    started, cluster = time.monotonic(), Cluster.of_environment()
     limits = {"max_minutes": max_minutes, "max_steps": max_steps, "seed": seed}
     given = {f"training.{name}": value for name, value in limits.items() if value is not None}
-    start = find_start(chosen, start_from) if start_from else None
-    config = configure(chosen, data, recipe, {**(settings or {}), **given}, start)
+    job = Job.of(task, data, dev, test, recipe, {**(settings or {}), **given}, start_from)
+    if cluster.workers > 1 and not out:
+        remedy = "Give all of them one --out, on a file system that they share."
+        raise UserError("Several workers cannot choose a run folder.", remedy)
+    path = Path(out).expanduser() if out else _default_folder(job, resume)
 
-    files = find_files(chosen, data, config) if data else {}
-    for split, source in (("dev", dev), ("test", test)):
-        if source:
-            files[split] = find_split(chosen, source, config, split)
-    source_name = _source_name(chosen, data) if data or config.training.max_steps else "none"
-    path = (
-        Path(out).expanduser() if out else _default_folder(task, _label(source_name, start), resume)
-    )
+    # In this order, since TensorFlow's strategy for several workers takes SIGTERM for itself.
+    with _joined(cluster), on_stop_request(interrupt):
+        try:
+            return _lead(job, path, resume, started) if cluster.is_chief else _follow(job, path)
+        except KeyboardInterrupt:
+            if not is_vacant(path):
+                say("To go on, add --resume to the same command.")
+            raise
+
+
+def _lead(job: Job, path: Path, resume: bool, started: float) -> Run:
+    """Nothing is written to the run folder until the data has been found fit."""
     _claim(path, resume)
-
-    # Nothing is written to the run folder until the data has been found fit.
+    task, config, start = job.task, job.config, job.start
     with tempfile.TemporaryDirectory() as scratch:
-        loaded = load_data(chosen, files, config, Path(scratch), start and start.vocabulary(config))
-        manifest = Manifest.of(chosen, config, source_name, loaded, start.name if start else None)
-        announce(loaded.findings)
-        if sizes := [
-            f"{name} {len(split):,}" for name, split in loaded.splits.items() if len(split)
-        ]:
-            say(", ".join(sizes) + ".")
+        loaded = load_data(task, job.files, config, Path(scratch), job.earlier_vocabulary())
+        manifest = Manifest.of(task, config, job.source, loaded, start.name if start else None)
         earlier = [start.learner(config)] if start else []  # so an unfit model also leaves no run
         with locked(path):
             _claim(path, resume)
             if not is_vacant(path) and (changes := read_manifest(path).differences(manifest)):
                 cause = f"This run cannot be resumed, as {'; '.join(changes)}."
                 raise UserError(cause, "Repeat the first command, or choose another --out.", path)
-            lay_out(path, chosen, manifest, loaded)
+            clear_drafts(path)
+            lay_out(path, task, manifest, loaded)
             return _train_in(Run(path), earlier.pop if earlier else None, started)
 
 
 def _train_in(run: Run, earlier: Callable[[], Learner[Any]] | None, started: float) -> Run:
     """`earlier` hands its learner over, so that the memory is free once the weights are copied."""
     start_tensorflow()
+    from seqwright.shared.training.devices import wait_for_all
     from seqwright.shared.training.loop import Trainer
 
-    folder = run.folder
-    if versions(folder.exports):
+    wait_for_all()  # the other workers may open the run now
+    if run.folder.is_finished:
         say("The run is trained already.")
-    elif earlier and not folder.config.training.max_steps:
+    elif earlier and not run.folder.config.training.max_steps:
         adopt(run, earlier())
     else:
-        trainer = Trainer(run.task, folder, earlier)
+        trainer = Trainer(run.task, run.folder, earlier)
         history = trainer.train(started)
         if history.still_improving:
             warn(
                 f"The development {history.metric} was still improving at the end. For a longer "
                 f"run, --set min_steps={2 * history.steps} --max-steps {2 * history.steps}."
             )
-        say("Exporting, and trying the export in a fresh process.")
-        run.publish(trainer.served, trainer.serving, folder.config, folder.exports)
-    if len(folder.split("test")):
+        run.finish(trainer.served, trainer.serving, history)
+        del trainer  # the report needs its memory
+    if len(run.folder.split("test")):
         say("Scoring the test split.")
         evaluate(run)
     return run
 
 
-def _source_name(task: AnyTask, data: str | Path | None) -> str:
-    """A named set's name or a path's last part, which must not pass for a named set."""
-    if not data or data in task.named_sets:
-        return str(data or "generated")
-    name = Path(data).resolve().name
-    return f"{name} (own copy)" if name in task.named_sets else name
+def _follow(job: Job, path: Path) -> Run:
+    """A worker other than the chief gets its data and its first weights from the run folder."""
+    from seqwright.shared.training.devices import wait_for_all
+    from seqwright.shared.training.loop import Trainer
+
+    wait_for_all()
+    run = Run(path)
+    if run.folder.config != job.config:
+        raise UserError("The chief has other settings.", "Give all workers one command.", path)
+    if job.config.training.max_steps and not run.folder.is_finished:
+        Trainer(run.task, run.folder).follow(time.monotonic())
+    return run
 
 
-def _label(source: str, start: Start | None) -> str:
-    """What a run is named after: its data or, if it has none, the model that it converts."""
-    return Path(start.name.partition("@")[0]).name if start and source == "none" else source
+def _joined(cluster: Cluster) -> AbstractContextManager[None]:
+    if cluster.workers == 1:
+        return nullcontext()
+    start_tensorflow()
+    from seqwright.shared.training.devices import joined
+
+    return joined(cluster)
 
 
 def _claim(path: Path, resume: bool) -> None:
@@ -127,9 +146,12 @@ def _claim(path: Path, resume: bool) -> None:
     read_manifest(path)
 
 
-def _default_folder(task: str, source: str, resume: bool) -> Path:
+def _default_folder(job: Job, resume: bool) -> Path:
     """`saved_models/TASK-DATA`, numbered if that is taken; to resume, the last one taken."""
-    stem = "-".join([task, *re.findall(r"\w+", source.partition(".")[0])])
+    source = job.source
+    if job.start and source == "none":  # a run without data is named after the model it converts
+        source = Path(job.start.name.partition("@")[0]).name
+    stem = "-".join([job.task.name, *re.findall(r"\w+", source.partition(".")[0])])
     last = None
     for number in itertools.count(1):
         path = Path("saved_models", stem if number == 1 else f"{stem}-{number}")

@@ -1,5 +1,6 @@
 """What the commands share: error handling, the setting options, and the table of scores."""
 
+import functools
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -59,6 +60,30 @@ def data_options(tasks: Iterable[AnyTask]) -> Callable[[Any], Any]:
         return command
 
     return decorate
+
+
+def job_options(task: AnyTask) -> Callable[[Any], Any]:
+    """The options that `train` and `check` share."""
+    recipes = ", ".join(sorted(path.stem for path in task.folder.glob("recipes/*.toml")))
+    named = ", ".join(task.named_sets)
+    start = "hf://ORG/MODEL, a model's folder, or a run."
+    options = [
+        click.option("--data", metavar="NAME|PATH", help=f"A file, a folder, or one of: {named}."),
+        click.option("--dev", metavar="PATH", help="Data that chooses the best model."),
+        click.option("--test", metavar="PATH", help="Data for the report."),
+        data_options([task]),
+        click.option("--recipe", metavar="NAME|FILE", help=f"A TOML file, or one of: {recipes}."),
+        set_option("Change a setting of the recipe."),
+        click.option("--from", "start_from", metavar="MODEL", help=start),
+    ]
+    return lambda command: functools.reduce(lambda f, add: add(f), reversed(options), command)
+
+
+def job_settings(task: AnyTask, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options as arguments for the API, where those of the data are settings."""
+    reading = {name: options[name] for name in task.config_type().data.model_dump()}
+    others = {name: value for name, value in options.items() if name not in reading}
+    return others | {"settings": options["settings"] | given(reading)}
 
 
 def given(options: Mapping[str, object]) -> dict[str, object]:

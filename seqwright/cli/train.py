@@ -7,7 +7,7 @@ import click
 
 import seqwright
 from seqwright.api.configuring import configure
-from seqwright.cli.common import Command, data_options, given, print_scores, set_option
+from seqwright.cli.common import Command, job_options, job_settings, print_scores
 from seqwright.shared.contract import AnyTask
 from seqwright.shared.recipes import describe
 from seqwright.tasks import TASKS
@@ -29,18 +29,8 @@ class TaskCommand(Command):
 
 
 def _add_command(task: AnyTask) -> None:
-    recipes = ", ".join(sorted(path.stem for path in task.folder.glob("recipes/*.toml")))
-    named = ", ".join(task.named_sets)
-
     @train.command(task.name, cls=TaskCommand, help=task.summary)
-    @click.option("--data", metavar="NAME|PATH", help=f"A file, a folder, or one of: {named}.")
-    @click.option("--dev", metavar="PATH", help="Data that chooses the best model.")
-    @click.option("--test", metavar="PATH", help="Data for the report.")
-    @click.option("--recipe", metavar="NAME|FILE", help=f"A TOML file, or one of: {recipes}.")
-    @set_option("Change a setting of the recipe.")
-    @click.option(
-        "--from", "start_from", metavar="MODEL", help="hf://ORG/MODEL, a model's folder, or a run."
-    )
+    @job_options(task)
     @click.option("--max-minutes", type=float, help="Shorten the run to fit this time.")
     @click.option(
         "--max-steps", type=int, help="Shorten the run to this many steps; 0 only converts."
@@ -48,10 +38,8 @@ def _add_command(task: AnyTask) -> None:
     @click.option("--seed", type=int, help="Seed of all that is random.")
     @click.option("--out", metavar="RUN", help="The run folder; by default under saved_models/.")
     @click.option("--resume", is_flag=True, help="Continue the run of the same command.")
-    @data_options([task])
-    def command(settings: dict[str, object], **options: Any) -> None:
-        reading = {name: options.pop(name) for name in task.config_type().data.model_dump()}
-        run = seqwright.train(task.name, settings=settings | given(reading), **options)
+    def command(**options: Any) -> None:
+        run = seqwright.train(task.name, **job_settings(task, options))
         if len(run.folder.split("test")):
             print_scores(run, seqwright.Scores.read(run.folder.report))
         click.echo(f"Export:  {run.export_path}")

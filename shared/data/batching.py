@@ -1,42 +1,81 @@
 """Training batches: streamed from disk, in few shapes, in an order that follows from the seed."""
 
 import tempfile
+from abc import ABC, abstractmethod
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Protocol
+from dataclasses import dataclass
 
 import numpy as np
 
 from seqwright.shared.config import TrainingConfig
+from seqwright.shared.errors import Origin
 
 Arrays = Mapping[str, np.ndarray]
+Encoded = tuple[Origin, Arrays]
+"""An example's place, and its features by name. An array's first axis may have any length."""
 
 
-class Batches(Protocol):
+@dataclass(frozen=True)
+class Shard:
+    """A worker's part of every batch. It has `count` of all `replicas`, from the `first` on."""
+
+    first: int = 0
+    count: int = 1
+    replicas: int = 1
+
+    def rows(self, total: int) -> range:
+        """Replicas get equal shares, so the last rows may lie beyond `total`, as padding."""
+        each = -(-total // self.replicas)
+        return range(self.first * each, (self.first + self.count) * each)
+
+    def of(self, whole: np.ndarray) -> np.ndarray:
+        rows = self.rows(len(whole))
+        return with_rows(whole[rows.start :], len(rows))
+
+
+WHOLE = Shard()
+
+
+def with_rows(values: np.ndarray, rows: int) -> np.ndarray:
+    """Cut to so many rows, or filled up with rows of zeros."""
+    if len(values) >= rows:
+        return values[:rows]
+    return np.concatenate([values, np.zeros((rows - len(values), *values.shape[1:]), values.dtype)])
+
+
+class Batches(ABC):
     """An endless row of batches. Batch `index` is the same whenever and wherever it is asked for,
     so the step number is all that a checkpoint has to know about the data."""
 
     per_epoch: int
 
-    def __getitem__(self, index: int) -> Arrays: ...
+    @abstractmethod
+    def read(self, index: int, shard: Shard = WHOLE) -> Arrays: ...
+
+    @abstractmethod
+    def origins(self, index: int) -> Sequence[Origin]:
+        """Where the batch's examples stand in the user's files."""
 
 
 class ArrayCache:
-    """Encoded examples in temporary files. Only their lengths are held in memory.
+    """Encoded examples in temporary files. Only their lengths and places are held in memory."""
 
-    An example maps each feature's name to an array whose first axis may have any length.
-    """
-
-    def __init__(self, examples: Iterable[Arrays]) -> None:
+    def __init__(self, examples: Iterable[Encoded]) -> None:
         files = defaultdict(tempfile.TemporaryFile)  # type: ignore[var-annotated]
         lengths: dict[str, array[int]] = defaultdict(lambda: array("q"))
+        sources: dict[str, int] = {}
+        self._source, self._line = array("i"), array("q")
         example: Arrays = {}
-        for example in examples:
+        for origin, example in examples:
+            self._source.append(sources.setdefault(origin.file, len(sources)))
+            self._line.append(origin.line)
             for name, values in example.items():
                 files[name].write(values.tobytes())
                 lengths[name].append(len(values))
 
+        self._sources = list(sources)
         self.lengths = {name: np.asarray(counts) for name, counts in lengths.items()}
         self._ends = {name: np.cumsum(counts) for name, counts in self.lengths.items()}
         self.values = {}
@@ -44,22 +83,28 @@ class ArrayCache:
         for name, like in example.items():
             with files[name] as file:
                 file.flush()
-                self.values[name] = np.memmap(file, like.dtype, "r").reshape(-1, *like.shape[1:])
+                mapped = np.asarray(np.memmap(file, like.dtype, "r"))
+                self.values[name] = mapped.reshape(-1, *like.shape[1:])
 
     def padded(self, examples: Sequence[int], rows: int, widths: Mapping[str, int]) -> Arrays:
         """The examples as arrays of shape [rows, width, ...], filled up with zeros."""
         batch = {}
-        for name, values in self.values.items():
-            flat, ends, lengths = np.asarray(values), self._ends[name], self.lengths[name]
+        for name, flat in self.values.items():
             batch[name] = np.zeros((rows, widths[name], *flat.shape[1:]), flat.dtype)
             for row, index in enumerate(examples):
-                batch[name][row, : lengths[index]] = flat[
-                    ends[index] - lengths[index] : ends[index]
-                ]
+                end, length = self._ends[name][index], self.lengths[name][index]
+                batch[name][row, :length] = flat[end - length : end]
         return batch
 
+    def origins(self, examples: Iterable[int]) -> list[Origin]:
+        return [Origin(self._sources[self._source[i]], self._line[i]) for i in examples]
 
-class BucketedBatches:
+    def origins_at(self, name: str, positions: np.ndarray) -> list[Origin]:
+        """Of the examples that hold these positions in `values[name]`."""
+        return self.origins(np.searchsorted(self._ends[name], positions, "right"))
+
+
+class BucketedBatches(Batches):
     """Examples of similar length, batched by token count. Each epoch has each example once."""
 
     def __init__(self, cache: ArrayCache, config: TrainingConfig) -> None:
@@ -79,12 +124,21 @@ class BucketedBatches:
         self._epoch, self._plan = 0, self._shuffle(0)
         self.per_epoch = len(self._plan)
 
-    def __getitem__(self, index: int) -> Arrays:
+    def read(self, index: int, shard: Shard = WHOLE) -> Arrays:
+        bucket, examples = self._planned(index)
+        rows = shard.rows(self._rows[bucket])
+        ours = examples[rows.start : rows.stop].tolist()
+        return self._cache.padded(ours, len(rows), self._widths[bucket])
+
+    def origins(self, index: int) -> list[Origin]:
+        return self._cache.origins(self._planned(index)[1])
+
+    def _planned(self, index: int) -> tuple[int, np.ndarray]:
+        """The batch's bucket and its examples."""
         epoch, position = divmod(index, self.per_epoch)
         if epoch != self._epoch:
             self._epoch, self._plan = epoch, self._shuffle(epoch)
-        bucket, examples = self._plan[position]
-        return self._cache.padded(examples.tolist(), self._rows[bucket], self._widths[bucket])
+        return self._plan[position]
 
     def _shuffle(self, epoch: int) -> list[tuple[int, np.ndarray]]:
         random = np.random.default_rng([self._seed, epoch])

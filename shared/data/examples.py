@@ -1,10 +1,10 @@
-"""Labelled examples, the files that hold a split of them, and remarks made while reading."""
+"""Labelled examples, and the files that hold a split of them."""
 
 import hashlib
 import itertools
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -31,6 +31,16 @@ class Example(ABC):
         """What two examples share if they are the same input."""
         return self.text
 
+    @property
+    def labels(self) -> Sequence[str]:
+        """The classes that it is an example of, if the task has classes."""
+        return ()
+
+    @property
+    def kin(self) -> str | None:
+        """What it shares with examples that should be in the same split, as in `speaker Ada`."""
+        return self.group and f"group {self.group}"
+
     @abstractmethod
     def __len__(self) -> int: ...
 
@@ -50,9 +60,15 @@ class Split(Generic[E]):
         self._json = TypeAdapter(example_type)
 
     def write(self, examples: Iterable[E]) -> "Split[E]":
-        with self.path.open("wb") as file:
-            file.writelines(self._json.dump_json(example) + b"\n" for example in examples)
+        with self.writing() as add:
+            for example in examples:
+                add(example)
         return self
+
+    @contextmanager
+    def writing(self) -> Iterator[Callable[[E], object]]:
+        with self.path.open("wb") as file:
+            yield lambda example: file.write(self._json.dump_json(example) + b"\n")
 
     def __iter__(self) -> Iterator[E]:
         with self.path.open("rb") as file:
@@ -81,40 +97,6 @@ class Split(Generic[E]):
         for example in self:
             digest.update(self._json.dump_json(example, exclude={"origin", "path"}))
         return digest.hexdigest()
-
-
-class Findings:
-    """How the data was read, and what was wrong with it that did not stop the reading."""
-
-    LINES_LISTED = 50
-
-    def __init__(self) -> None:
-        self.notes: list[str] = []
-        self._places: dict[tuple[str, str], list[tuple[int, str]]] = defaultdict(list)
-
-    def note(self, message: str) -> None:
-        if message not in self.notes:
-            self.notes.append(message)
-
-    def warn(self, message: str, origin: Origin, name: str = "") -> None:
-        """Warnings with the same message are counted, and listed by line and by `name`."""
-        self._places[origin.file, message].append((origin.line, name))
-
-    def unknown_label(self, label: str, origin: Origin) -> None:
-        self.warn(
-            f"the label {label!r} is not in the training data, and counts as an error", origin
-        )
-
-    @property
-    def warnings(self) -> list[str]:
-        result = []
-        for (file, message), places in self._places.items():
-            shown = (f"{line or ''} {name}".strip() for line, name in places[: self.LINES_LISTED])
-            listed = ", ".join(filter(None, shown)) + ", …" * (len(places) > self.LINES_LISTED)
-            count, unit = (f"{len(places):,} times", "lines ") if places[1:] else ("once", "line ")
-            detail = f" ({count}: {unit * bool(places[0][0])}{listed})" if any(places[0]) else ""
-            result.append(f"{file}: {message}{detail}")
-        return result
 
 
 def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:

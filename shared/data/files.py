@@ -8,16 +8,19 @@ import re
 import sys
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, cast
 
+from seqwright.shared.data.unpacking import unpacking
 from seqwright.shared.errors import Origin, UserError
 
 STDIN = Path("-")
 JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
-MAX_LINE = 50_000_000
+MAX_LINE = 100_000_000
 """Characters in a line. A JSON export is often one line."""
+MAX_NESTING = 100
 
 NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
@@ -34,10 +37,27 @@ def read_lines(
 
     `newline` is as for `open`.
     """
-    name, number = "standard input" if path == STDIN else str(path), 0
+    name = "standard input" if path == STDIN else str(path)
     try:
-        with _open(path, encoding, newline) as file:
-            while line := file.readline(MAX_LINE + 1):
+        with _open(path) as file:
+            yield from decode_lines(file, name, encoding, newline)
+    except (OSError, EOFError, zlib.error) as error:
+        cause = f"It cannot be read: {getattr(error, 'strerror', None) or error}."
+        raise UserError(cause, "Give the path of a whole, readable file.", path) from error
+
+
+def decode_lines(
+    file: IO[bytes], name: str, encoding: str, newline: str | None = None
+) -> Iterator[tuple[Origin, str]]:
+    try:
+        "".encode(codecs.lookup(encoding).name)
+    except LookupError as error:
+        remedy = "Give --encoding a name such as utf-8, cp1252 or utf-16."
+        raise UserError(f"There is no text encoding {encoding!r}.", remedy) from error
+    number = 0
+    with io.TextIOWrapper(file, encoding, errors="surrogateescape", newline=newline) as text:
+        try:
+            while line := text.readline(MAX_LINE + 1):
                 number += 1
                 if NOT_TEXT.search(line):
                     raise _undecodable(encoding, Origin(name, number), has_nul="\0" in line)
@@ -45,11 +65,8 @@ def read_lines(
                     cause = f"The line is longer than the limit of {MAX_LINE:,} characters."
                     raise UserError(cause, "Break it up.", Origin(name, number))
                 yield Origin(name, number), line.removesuffix("\n").removeprefix("\ufeff")
-    except UnicodeError as error:
-        raise _undecodable(encoding, Origin(name, number + 1)) from error
-    except (OSError, EOFError, zlib.error) as error:
-        cause = f"It cannot be read: {getattr(error, 'strerror', None) or error}."
-        raise UserError(cause, "Give the path of a whole, readable file.", path) from error
+        except UnicodeError as error:
+            raise _undecodable(encoding, Origin(name, number + 1)) from error
 
 
 def first_lines(path: Path, encoding: str, count: int) -> list[str]:
@@ -100,23 +117,40 @@ def _parse(text: str, origin: Origin) -> Any:
         where = Origin(origin.file, origin.line + error.lineno - 1)
         remedy = "Write one whole object on each line, or one array of objects."
         raise UserError(f"This is not JSON: {error.msg}.", remedy, where) from error
-    except (RecursionError, ValueError) as error:
+    except ValueError as error:
         raise UserError(f"This JSON cannot be read: {error}.", "Correct it.", origin) from error
+    except RecursionError as error:
+        raise _too_deep(origin) from error
+    if text.count("[") + text.count("{") > MAX_NESTING and _depth(value) > MAX_NESTING:
+        raise _too_deep(origin)
     return value
 
 
-def _open(path: Path, encoding: str, newline: str | None) -> IO[str]:
-    try:
-        "".encode(codecs.lookup(encoding).name)
-    except LookupError as error:
-        remedy = "Give --encoding a name such as utf-8, cp1252 or utf-16."
-        raise UserError(f"There is no text encoding {encoding!r}.", remedy) from error
+@contextmanager
+def _open(path: Path) -> Iterator[IO[bytes]]:
     if path == STDIN:
-        return io.TextIOWrapper(
-            sys.stdin.buffer, encoding, errors="surrogateescape", newline=newline
-        )
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    return opener(path, "rt", encoding=encoding, errors="surrogateescape", newline=newline)
+        yield sys.stdin.buffer
+    else:
+        with (
+            unpacking(path, gzip.open) if path.suffix.lower() == ".gz" else path.open("rb") as file
+        ):
+            yield file
+
+
+def _depth(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [x.values() if isinstance(x, dict) else x for x in level if _nests(x)]:
+        depth, level = depth + 1, [item for items in level for item in items]
+    return depth
+
+
+def _nests(value: Any) -> bool:
+    return isinstance(value, dict | list)
+
+
+def _too_deep(origin: Origin) -> UserError:
+    cause = f"This JSON is nested deeper than the limit of {MAX_NESTING} levels."
+    return UserError(cause, "Write a flat object for each example.", origin)
 
 
 def _undecodable(encoding: str, origin: Origin, has_nul: bool = False) -> UserError:

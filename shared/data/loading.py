@@ -1,16 +1,17 @@
 """Reading a task's files into the three splits, and checking them before anything is trained."""
 
 import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from seqwright.shared.config import Config
-from seqwright.shared.console import say, warn
 from seqwright.shared.contract import AnyTask
-from seqwright.shared.data.examples import Example, Findings, Split
-from seqwright.shared.data.splitting import fingerprint
+from seqwright.shared.data.checks import check_splits
+from seqwright.shared.data.examples import Split
+from seqwright.shared.data.findings import Findings
 from seqwright.shared.errors import UserError
 
 SPLITS = ("train", "dev", "test")
@@ -46,76 +47,85 @@ def find_split(task: AnyTask, data: str | Path, config: Config, split: str) -> P
     return files.get(split) or next(iter(files.values()))
 
 
-def load_data(
-    task: AnyTask, files: Mapping[str, Path], config: Config, folder: Path, earlier: Any = None
+def check_data(
+    task: AnyTask,
+    files: Mapping[str, Path],
+    config: Config,
+    folder: Path,
+    earlier: Any,
+    findings: Findings,
 ) -> Data:
-    """Read `files` into `folder`, and cut the splits that they lack from the training data.
+    """Read `files` into `folder`, cut the splits that they lack, and check all three.
 
-    `earlier` is the vocabulary of the model that the run starts from. A run that only converts
-    that model keeps it as it is, and needs no data.
+    `earlier` is the vocabulary of the model that the run starts from, or None. A run that only
+    converts that model keeps it as it is, and needs no data. Nothing here imports TensorFlow.
     """
-    converts = not config.training.max_steps
-    findings = Findings()
-    splits = {
-        name: read_split(task, path, config, findings, folder / f"{name}.jsonl")
-        for name, path in files.items()
-    }
+    converts, splits = not config.training.max_steps, {}
+    for name, path in files.items():
+        with findings.catching():
+            splits[name] = read_split(task, path, config, findings, folder / f"{name}.jsonl")
+    if findings.failures:
+        raise findings.failures.pop()
     if "train" not in splits and converts:
         for name in {*SPLITS} - {*splits}:
             splits[name] = Split(folder / f"{name}.jsonl", task.example_type).write([])
     elif "train" not in splits:
         splits["train"] = Split(folder / "train.jsonl", task.example_type).write(task.generate())
     if missing := [name for name in SPLITS if name not in splits]:
-        whole = Split(splits["train"].path.rename(folder / "whole.jsonl"), task.example_type)
-        for name in ["train", *missing]:
-            part = (example for to, example in task.cut(whole, missing, config) if to == name)
-            splits[name] = Split(folder / f"{name}.jsonl", task.example_type).write(part)
-            if not len(splits[name]):
-                raise UserError(
-                    f"There is too little data to cut a {name} split from it.",
-                    "Give more examples (or more groups), or name files with --dev and --test.",
-                    files.get("train"),
-                )
-        whole.path.unlink()
+        splits |= _cut(task, splits["train"], missing, config, files.get("train"))
         findings.note(f"Cut from the training data: {' and '.join(missing)}.")
+    splits = {name: splits[name] for name in SPLITS}
 
-    for name in ("dev", "test"):
-        kept = Split(folder / f"{name}.packed.jsonl", task.example_type)
-        splits[name] = kept.write(task.packed(example, config) for example in splits[name])
-
+    check_splits(splits, task.length_unit, findings, generated="train" not in files)
     if earlier is None:
         vocabulary = task.vocabulary(splits["train"], config)
     else:
         vocabulary = earlier if converts else task.adapted(earlier, splits["train"], config)
-    for name in SPLITS:
-        task.check(splits[name], vocabulary, findings)
-    if seen := count_shared(splits["test"], splits["train"]):
-        findings.note(
-            f"{seen:,} of {len(splits['test']):,} test {task.input_name}s also occur in training."
-        )
-    return Data({name: splits[name] for name in SPLITS}, vocabulary, findings)
+    for split in splits.values():
+        task.check(split, vocabulary, findings)
+    return Data(splits, vocabulary, findings)
+
+
+def load_data(
+    task: AnyTask, files: Mapping[str, Path], config: Config, folder: Path, earlier: Any = None
+) -> Data:
+    """The data, checked and made ready for a run folder."""
+    data = check_data(task, files, config, folder, earlier, Findings())
+    data.findings.announce()
+    splits, vocabulary = dict(data.splits), data.vocabulary
+    for name in ("dev", "test"):
+        kept = Split(folder / f"{name}.packed.jsonl", task.example_type)
+        splits[name] = kept.write(task.packed(example, config) for example in splits[name])
+    if config.training.max_steps:
+        vocabulary = task.with_tokens(vocabulary, splits["train"], config)
+    return Data(splits, vocabulary, data.findings)
 
 
 def read_split(
     task: AnyTask, path: Path, config: Config, findings: Findings, to: Path
 ) -> Split[Any]:
     split = Split(to, task.example_type).write(task.read(path, config, findings))
-    if not len(split):
+    if not (len(split) or findings.failures):
         cause = " ".join(["It holds no usable examples.", *findings.warnings[-1:]])
         raise UserError(cause, f"docs/{task.name}.md shows the formats.", path)
     return split
 
 
-def count_shared(examples: Iterable[Example], others: Iterable[Example]) -> int:
-    """How many of `examples` have an input that is also among `others`."""
-    ours = [fingerprint(example.content) for example in examples]
-    unseen = set(ours)
-    unseen.difference_update(fingerprint(example.content) for example in others)
-    return sum(mark not in unseen for mark in ours)
-
-
-def announce(findings: Findings) -> None:
-    for note in findings.notes:
-        say(note)
-    for warning in findings.warnings:
-        warn(warning)
+def _cut(
+    task: AnyTask, given: Split[Any], missing: Sequence[str], config: Config, source: Path | None
+) -> dict[str, Split[Any]]:
+    whole = Split(given.path.rename(given.path.with_name("whole.jsonl")), task.example_type)
+    parts = {n: Split(whole.path.with_stem(n), task.example_type) for n in ["train", *missing]}
+    with ExitStack() as stack:
+        add = {name: stack.enter_context(part.writing()) for name, part in parts.items()}
+        for name, example in task.cut(whole, missing, config):
+            add[name](example)
+    whole.path.unlink()
+    for name, part in parts.items():
+        if not len(part):
+            raise UserError(
+                f"There is too little data to cut a {name} split from it.",
+                "Give more examples (or more groups), or name files with --dev and --test.",
+                source,
+            )
+    return parts

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from seqwright.shared.config import TableConfig
-from seqwright.shared.data.examples import Findings
+from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.tables import Table
 from seqwright.shared.errors import Origin
 
@@ -40,7 +40,7 @@ def read_pairs(
     text, label = _choose_columns(table, config, label_names, label_pattern)
     group = table.find("--group-column", config.group_column)
     findings.note(table.describe(text=text, label=label))
-    for row in table.filled_rows():
+    for row in table.filled_rows(findings):
         key = None if group is None else row[group].strip()
         yield Pair(row[text], row[label].strip(), row.origin, key or None)
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from seqwright.shared.data.files import MAX_LINE, read_lines, read_records, suffix
+from seqwright.shared.data.unpacking import require_modest
 from seqwright.shared.errors import Origin, UserError
 
 csv.field_size_limit(MAX_LINE)
@@ -118,6 +119,9 @@ def opened_workbook(path: Path, **options: bool) -> Iterator[Any]:
 
     remedy = "Save it as xlsx or CSV, with the table's sheet in front and without a password."
     try:
+        with zipfile.ZipFile(path) as archive:  # which never gives more than a part's stated size
+            unpacked = sum(part.file_size for part in archive.infolist())
+        require_modest(unpacked, path.stat().st_size, path)
         with warnings.catch_warnings(action="ignore"):
             workbook = openpyxl.load_workbook(path, **options)
         if workbook.active not in workbook.worksheets:

@@ -14,6 +14,7 @@ from seqwright.shared.errors import UserError
 
 WRITABLE_SUFFIXES = {".csv", ".tsv", ".xlsx"}
 _CELL_LIMIT = 32_767  # characters; openpyxl would cut a longer text without a word
+_ROW_LIMIT = 1_048_576
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"\s*[-+]?\d[\d.,]*([eE][-+]?\d+)?%?\s*")
 
@@ -60,10 +61,15 @@ def _is_formula(text: str) -> bool:
 
 def _write_workbook(path: Path, rows: Iterable[Extended], width: int) -> None:
     import openpyxl
+    from openpyxl.cell import WriteOnlyCell
 
-    workbook = openpyxl.Workbook()
+    workbook = openpyxl.Workbook(write_only=True)  # keeps no row in memory
+    sheet = workbook.create_sheet()
     for line, row in enumerate(rows, start=1):
-        _fill(workbook.active, line, 1, _laid_out(row, width))
+        if line > _ROW_LIMIT:
+            cause = f"A sheet holds at most {_ROW_LIMIT:,} rows."
+            raise UserError(cause, "Write to a .csv or .jsonl file.")
+        sheet.append([_filled(WriteOnlyCell(sheet), v, line) for v in _laid_out(row, width)])
     workbook.save(path)
 
 
@@ -74,22 +80,19 @@ def _extend_workbook(path: Path, rows: Iterable[Extended], source: Path) -> None
         filled = (cell.column for line in sheet for cell in line if cell.value is not None)
         first_free = max([*filled, *(area.max_col for area in sheet.merged_cells)]) + 1
         for row in rows:
-            if row.line:
-                _fill(sheet, row.line, first_free, row.added)
+            for column, value in enumerate(row.added if row.line else [], start=first_free):
+                _filled(sheet.cell(row.line, column), value, row.line)
         workbook.save(path)
 
 
-def _fill(sheet: Any, line: int, first: int, values: Sequence[str | float | None]) -> None:
-    for column, value in enumerate(values, start=first):
-        cell = sheet.cell(line, column)
-        if not isinstance(value, str):
-            cell.value = value
-        elif len(value) > _CELL_LIMIT:
-            cause = f"Row {line} has a text longer than the {_CELL_LIMIT:,} characters of a cell."
-            raise UserError(cause, "Write to a .csv or .jsonl file.")
-        elif value:
-            # XML cannot hold control characters, so xlsx spells them _x001B_.
-            cell.value = re.sub(
-                "[\0-\x08\x0b\x0c\x0e-\x1f]", lambda m: f"_x{ord(m[0]):04X}_", value
-            )
-            cell.data_type = "s"
+def _filled(cell: Any, value: str | float | None, line: int) -> Any:
+    if not isinstance(value, str):
+        cell.value = value
+    elif len(value) > _CELL_LIMIT:
+        cause = f"Row {line} has a text longer than the {_CELL_LIMIT:,} characters of a cell."
+        raise UserError(cause, "Write to a .csv or .jsonl file.")
+    elif value:
+        # XML cannot hold control characters, so xlsx spells them _x001B_.
+        cell.value = re.sub("[\0-\x08\x0b\x0c\x0e-\x1f]", lambda m: f"_x{ord(m[0]):04X}_", value)
+        cell.data_type = "s"
+    return cell

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from seqwright.shared.data.files import JSON_SUFFIXES, first_lines, is_json, suffix
+from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.rows import Row, find_dialect, json_rows, sheet_rows, text_rows
 from seqwright.shared.errors import UserError
 
@@ -75,12 +76,12 @@ class Table:
         """The rows under the header, empty ones too."""
         return itertools.islice(self._all_rows(), self._first_row, None)
 
-    def filled_rows(self) -> Iterator[Row]:
-        """The rows that hold something other than the header again. One that overflows is fatal."""
+    def filled_rows(self, findings: Findings) -> Iterator[Row]:
+        """The rows that hold something other than the header again. One that overflows fails."""
         for row in self:
             if error := self.overflow(row):
-                raise error
-            if row.width and not (self.header and row.cells == self.header.cells):
+                findings.fail(error)
+            elif row.width and not (self.header and row.cells == self.header.cells):
                 yield row
 
     def describe(self, **columns: int) -> str:

@@ -23,7 +23,11 @@ class Vocabulary:
 
     def extended(self, other: "Vocabulary") -> "Vocabulary":
         """With the other's new entries at the end, so that these keep their ids."""
-        return Vocabulary(tuple(dict.fromkeys(self.entries + other.entries)), self.first_rare)
+        first_rare = self.first_rare if self.entries else other.first_rare
+        return Vocabulary(tuple(dict.fromkeys(self.entries + other.entries)), first_rare)
 
     def __len__(self) -> int:
         return RESERVED + len(self.entries)
+
+
+EMPTY = Vocabulary((), RESERVED)

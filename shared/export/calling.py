@@ -40,11 +40,18 @@ class Export:
         start_tensorflow()
         import tensorflow as tf
 
+        from seqwright.shared.export.auditing import unsafe_ops
+
         try:
-            model = tf.saved_model.load(str(path))
+            if not (unsafe := unsafe_ops(path)):
+                model = tf.saved_model.load(str(path))
         except Exception as error:  # damage shows as any of a dozen types
             cause = f"The export cannot be loaded ({type(error).__name__})."
             raise UserError(cause, "Write a new one with `seqwright export`.", path) from error
+        if unsafe:
+            cause = f"The export has ops that reach outside it ({', '.join(unsafe)})."
+            remedy = "It was not loaded. `seqwright export` writes a new one from the weights."
+            raise UserError(cause, remedy, path)
         return cls(model.signatures, vocabulary, model)
 
     def call(self, signature: str, **inputs: Any) -> dict[str, np.ndarray]:

@@ -3,6 +3,7 @@
 import errno
 import json
 import math
+import os
 import re
 import subprocess
 import sys
@@ -12,14 +13,15 @@ from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.core.protobuf import saved_model_pb2
 
 from seqwright.shared.atomic import write_file
 from seqwright.shared.config import ConfigSection
 from seqwright.shared.contract import Serving
 from seqwright.shared.errors import UserError
 from seqwright.shared.export import fresh_process
+from seqwright.shared.export.auditing import op_names, unsafe_ops
 from seqwright.shared.export.calling import DECODING_FILE, Export, versions
+from seqwright.shared.runtime import file_errors
 
 _UNSERVABLE = re.compile("Xla|Cudnn|PyFunc")
 
@@ -38,6 +40,8 @@ def publish(
             raise _refusal(
                 f"holds ops that TensorFlow Serving lacks: {', '.join(unservable)}", base
             )
+        if unsafe := unsafe_ops(moved):
+            raise _refusal(f"holds ops that reach outside it: {', '.join(unsafe)}", base)
         _compare(serving, moved, probes, base)
         while True:
             version = base / str(max(versions(base), default=0) + 1)
@@ -48,17 +52,6 @@ def publish(
                     raise
 
 
-def op_names(path: Path) -> set[str]:
-    """The kinds of op in a SavedModel. A function that demands XLA counts as `XlaMustCompile`."""
-    model = saved_model_pb2.SavedModel.FromString((path / "saved_model.pb").read_bytes())
-    graph = model.meta_graphs[0].graph_def
-    functions = list(graph.library.function)
-    nodes = [*graph.node, *(node for function in functions for node in function.node_def)]
-    attributes = [part.attr for part in (*nodes, *functions)]
-    compiled = any("_XlaMustCompile" in attr and attr["_XlaMustCompile"].b for attr in attributes)
-    return {node.op for node in nodes} | ({"XlaMustCompile"} if compiled else set())
-
-
 def _save(model: Any, serving: Serving, path: Path) -> None:
     # Tracking the Keras model itself would store each weight twice.
     module = tf.Module()
@@ -66,7 +59,8 @@ def _save(model: Any, serving: Serving, path: Path) -> None:
     module.tables = list(serving.tables)
     functions = {name: f.get_concrete_function() for name, f in serving.signatures.items()}
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-    tf.saved_model.save(module, str(path), functions, options)
+    with file_errors(path.parents[1]):
+        tf.saved_model.save(module, str(path), functions, options)
 
 
 def _compare(serving: Serving, path: Path, probes: Mapping[str, Any], base: Path) -> None:
@@ -77,7 +71,11 @@ def _compare(serving: Serving, path: Path, probes: Mapping[str, Any], base: Path
     }
     inputs.write_text(json.dumps(serialised))
     command = [sys.executable, "-P", fresh_process.__file__, *map(str, (path, inputs, outputs))]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, errors="replace") as process:
+    no_gpu = os.environ | {"CUDA_VISIBLE_DEVICES": ""}  # so a GPU's model is proved on a CPU
+    with (
+        subprocess.Popen(command, stderr=subprocess.PIPE, errors="replace", env=no_gpu) as process,
+        tf.device("CPU"),
+    ):
         ours = Export(serving.signatures).call("serving_default", **probes)
         complaints = process.communicate()[1].strip()
     if process.returncode:

@@ -12,6 +12,7 @@ import keras
 from keras import ops
 
 from seqwright.shared.layers.cells import CELLS, Cell, Memo, State
+from seqwright.shared.layers.cudnn import keras_twin
 from seqwright.shared.layers.dropout import Dropout
 from seqwright.shared.layers.sequences import Shape, Tensor, length_mask, scan, time_major
 
@@ -47,6 +48,9 @@ class Recurrent(keras.layers.Layer):
         self.kernel = self.add_weight((inputs_shape[-1], width), "glorot_uniform", name="kernel")
         self.recurrent_kernel = self.add_weight((self.units, width), orthogonal, name="recurrent")
         self.bias = self.add_weight((width,), self._first_bias, name="bias")
+        self._twin = keras_twin(
+            self.kind, self.units, self.backwards, inputs_shape[-1], self.dtype_policy
+        )
 
     def call(
         self, inputs: Tensor, lengths: Tensor, state: Tensor = None, training: bool = False
@@ -58,10 +62,13 @@ class Recurrent(keras.layers.Layer):
         """
         if state is None:
             state = ops.zeros((ops.shape(inputs)[0], self.state_size), self.compute_dtype)
-        real = ops.cast(time_major(length_mask(lengths, inputs)), self.compute_dtype)[:, :, None]
-        projected = ops.matmul(time_major(inputs), self.kernel) + self.bias  # [time, batch, width]
         # Copied, since a custom gradient takes tensors and not variables.
         weights = self.drop(ops.copy(self.recurrent_kernel), training=training)
+        if training and self._twin:
+            lent = [ops.copy(self.kernel), weights, ops.copy(self.bias)]
+            return self._twin(lent, inputs, lengths, state)
+        real = ops.cast(time_major(length_mask(lengths, inputs)), self.compute_dtype)[:, :, None]
+        projected = ops.matmul(time_major(inputs), self.kernel) + self.bias  # [time, batch, width]
 
         def run(*tensors: Tensor) -> Any:
             return _through_time(self.cell, self.backwards, *tensors)

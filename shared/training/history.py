@@ -22,6 +22,8 @@ class History(BaseModel):
     steps: int
     """The length of the run, fixed before its first step."""
     step: int = 0
+    published: bool = False
+    """Whether `train` has exported the final model. An unfinished run may be exported too."""
     seconds: float = 0
     parameters: int = 0
     metric: str = ""

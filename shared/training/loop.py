@@ -1,7 +1,6 @@
 """The training loop: take steps, score the development split, keep the best model."""
 
 import math
-import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -10,25 +9,29 @@ from typing import Any
 
 import keras
 import numpy as np
+import tensorflow as tf
 
-from seqwright.shared.atomic import write_file
 from seqwright.shared.console import say
 from seqwright.shared.contract import AnyTask, Learner
-from seqwright.shared.data.batching import Arrays
-from seqwright.shared.errors import UserError
+from seqwright.shared.errors import UserError, listed
 from seqwright.shared.export.calling import Export
+from seqwright.shared.layers.cudnn import training_with_cudnn
 from seqwright.shared.run_folder import RunFolder
 from seqwright.shared.training.checkpoints import load_checkpoint, save_checkpoint
+from seqwright.shared.training.cluster import Cluster
+from seqwright.shared.training.devices import find_strategy, wait_for_all
 from seqwright.shared.training.history import Check, History, Point
 from seqwright.shared.training.monitor import Monitor
 from seqwright.shared.training.schedule import learning_rate, marks, planned_steps
-from seqwright.shared.training.step import TrainStep, find_strategy
+from seqwright.shared.training.signals import on_stop_request
+from seqwright.shared.training.step import Outcome, TrainStep
 
 CURVE_POINTS = 200
 XLA_FROM_STEPS = 400
 """Compiling takes seconds for each shape, which a shorter run does not win back."""
 SECONDS_TO_FINISH = 20
 """What a time limit sets aside for the export and the report."""
+SECONDS_BETWEEN_SAVES = 600
 
 
 class Trainer:
@@ -36,7 +39,7 @@ class Trainer:
 
     The copy that is trained may be mirrored over devices and compute in half precision. The one
     that is scored, `served`, is plain float32, gets the averaged weights, and runs through the
-    very functions that will be exported.
+    very functions that will be exported. Of several workers, only the chief scores and saves.
 
     Args:
         earlier: gives the learner whose weights training starts from.
@@ -46,6 +49,7 @@ class Trainer:
         self, task: AnyTask, run: RunFolder, earlier: Callable[[], Learner[Any]] | None = None
     ) -> None:
         self._task, self._run, self._settings = task, run, run.config.training
+        self._asked_to_stop = threading.Event()
         train = run.split("train")
         self._dev = run.split("dev").sample(self._settings.dev_examples)
 
@@ -58,27 +62,33 @@ class Trainer:
         self._batches = self.served.batches(train)
         self._planned = planned_steps(self._settings, self._batches.per_epoch)
 
-        xla = {"on": True, "off": False}.get(self._settings.xla, self._planned >= XLA_FROM_STEPS)
+        has_gpu = bool(tf.config.list_logical_devices("GPU"))
+        repays = self._planned >= XLA_FROM_STEPS and not has_gpu  # XLA cannot call cuDNN's layers
+        xla = {"on": True, "off": False}.get(self._settings.xla, repays)
         with find_strategy().scope():
-            with _precision(self._settings.precision):
+            with _precision(self._settings.precision), training_with_cudnn(has_gpu and not xla):
                 trained = task.learner(run.config, run.vocabulary)
             trained.model.set_weights(self.served.model.get_weights())
-            self._step = TrainStep(trained, self._settings, self._batches[0], xla)
+            self._step = TrainStep(trained, self._settings, self._batches, xla)
+
+    def follow(self, started: float) -> None:
+        """Take the steps as a worker other than the chief."""
+        with on_stop_request(self._asked_to_stop.set):
+            for _ in self._steps(self._start(started)):
+                pass
 
     def train(self, started: float) -> History:
         """Run to the end from the last checkpoint, and leave the best weights in `served`.
 
         `started` is when the command began, by `time.monotonic`.
         """
-        history = self._resume() or self._begin(started)
+        history = self._start(started)
         checks = marks(self._settings.checks, history.steps)
         points = marks(CURVE_POINTS, history.steps) | checks
-        clock_zero, recent = time.monotonic() - history.seconds, []
-        with Monitor(history, self._run.logs) as monitor, _stop_requests() as stop:
-            while history.step < history.steps:
-                rate = learning_rate(self._settings, history.step, history.steps)
-                recent.append(self._take_step(history.step, rate))
-                history.step, history.seconds = history.step + 1, time.monotonic() - clock_zero
+        saved_at, recent = history.seconds, []
+        with Monitor(history, self._run.logs) as monitor, on_stop_request(self._asked_to_stop.set):
+            for rate, outcome in self._steps(history):
+                recent.append(outcome[:2])
                 if history.step in points:
                     loss, norm = np.mean(recent, axis=0)
                     history.curve.append(Point(step=history.step, loss=loss, gradient_norm=norm))
@@ -87,46 +97,61 @@ class Trainer:
                 if history.step in checks:
                     self._check(history)
                     monitor.show_check()
-                stopping = stop.is_set()
-                if stopping or history.step in checks:
+                is_due = history.seconds > saved_at + SECONDS_BETWEEN_SAVES
+                if outcome.stop or is_due or history.step in checks:
                     save_checkpoint(self._run.checkpoints, history, self._step.snapshot())
-                if stopping:
-                    say(f"Saved step {history.step}. To go on, add --resume to the same command.")
-                    raise KeyboardInterrupt
-        write_file(self._run.history_file, history.model_dump_json())
+                    saved_at = history.seconds
         self.served.model.load_weights(self._run.best_weights)
         self.served.finish(self._dev)
         self._run.keep(self.served.model)
         return history
 
-    def _resume(self) -> History | None:
-        if not (checkpoint := load_checkpoint(self._run.checkpoints)):
-            return None
+    def _steps(self, history: History) -> Iterator[tuple[float, Outcome]]:
+        """Each step's rate and outcome. Asked to stop, all workers do so after the same step."""
+        clock_zero = time.monotonic() - history.seconds
+        while history.step < history.steps:
+            rate = learning_rate(self._settings, history.step, history.steps)
+            outcome = self._take_step(history.step, rate, self._asked_to_stop.is_set())
+            history.step, history.seconds = history.step + 1, time.monotonic() - clock_zero
+            yield rate, outcome
+            if outcome.stop:
+                wait_for_all()
+                say(f"Saved step {history.step}.")
+                raise KeyboardInterrupt
+
+    def _start(self, started: float) -> History:
+        """Every run goes on from a checkpoint. A new one's first also fixes its length."""
+        checkpoint = load_checkpoint(self._run.checkpoints)
+        wait_for_all()  # so that all see the same
+        if not checkpoint:
+            history = History(steps=self._planned, parameters=self.served.model.count_params())
+            if minutes := self._settings.max_minutes:
+                history.steps = min(history.steps, self._steps_until(started + 60 * minutes))
+            if Cluster.of_environment().is_chief:
+                save_checkpoint(self._run.checkpoints, history, self._step.snapshot())
+            wait_for_all()
+            checkpoint = load_checkpoint(self._run.checkpoints)
+        if not checkpoint:
+            remedy = "Give all workers one --out, on a file system that they share."
+            raise UserError("The chief's checkpoint is not here.", remedy, self._run.path)
         history, snapshot = checkpoint
         self._step.restore(snapshot)
-        say(f"Resuming at step {history.step} of {history.steps}.")
-        return history
-
-    def _begin(self, started: float) -> History:
-        steps = self._planned
-        if minutes := self._settings.max_minutes:
-            steps = min(steps, self._steps_until(started + 60 * minutes))
-        history = History(steps=steps, parameters=self.served.model.count_params())
-        save_checkpoint(self._run.checkpoints, history, self._step.snapshot())  # fixes the length
-        say(f"Training {history.parameters:,} weights for {steps:,} steps.")
+        resumed = f", from step {history.step:,} on" if history.step else ""
+        say(f"Training {history.parameters:,} weights for {history.steps:,} steps{resumed}.")
         return history
 
     def _steps_until(self, deadline: float) -> int:
         """Time some steps and a check, and take the steps back."""
-        start, shapes, times = self._step.snapshot(), set(), []
+        start, shapes, times = self._step.snapshot(), set(), list[float]()
         for step in range(60):
-            shape = tuple(array.shape for batch in self._feed(step) for array in batch.values())
+            batches = map(self._batches.read, self._step.batches_of(step))
+            shape = tuple(array.shape for batch in batches for array in batch.values())
             before = time.monotonic()
-            self._take_step(step, self._settings.learning_rate / 100)
+            outcome = self._take_step(step, self._settings.learning_rate / 100, sum(times) > 3)
             if shape in shapes:  # the first step of each shape is mostly compilation
                 times.append(time.monotonic() - before)
             shapes.add(shape)
-            if sum(times) > 3:
+            if outcome.stop:
                 break
         self._step.restore(start)
         export = Export(self.serving.signatures, self._run.vocabulary)
@@ -139,19 +164,21 @@ class Trainer:
         step_time = float(np.mean(times)) if times else 1.0
         return max(int(left / step_time), min(10, self._planned))
 
-    def _feed(self, step: int) -> list[Arrays]:
-        count = self._settings.accumulate
-        return [self._batches[step * count + index] for index in range(count)]
-
-    def _take_step(self, step: int, rate: float) -> tuple[float, float]:
-        loss, norm = self._step(self._feed(step), step, rate)
-        if not math.isfinite(loss):
-            raise UserError(
-                f"The loss became {loss} at step {step + 1}.",
-                "Train again with a lower learning_rate. The best weights so far are kept.",
-                self._run.path,
-            )
-        return loss, norm if math.isfinite(norm) else 0.0  # float16 overflowed: a skipped step
+    def _take_step(self, step: int, rate: float, stop: bool) -> Outcome:
+        outcome = self._step(step, rate, stop)
+        if self._settings.precision == "mixed_float16" and not math.isfinite(outcome.gradient_norm):
+            outcome = outcome._replace(gradient_norm=0.0)  # the loss scale fell, and nothing else
+        for name, value in (("loss", outcome.loss), ("gradient", outcome.gradient_norm)):
+            if not math.isfinite(value):
+                origins = (o for i in self._step.batches_of(step) for o in self._batches.origins(i))
+                kept = "The best weights so far are kept, and `seqwright export` publishes them."
+                raise UserError(
+                    f"The {name} became {value} at step {step + 1}, on {listed(origins)}.",
+                    "Look at those examples, or train again with a lower learning_rate. "
+                    + kept * self._run.best_weights.exists(),
+                    self._run.path,
+                )
+        return outcome
 
     def _check(self, history: History) -> None:
         self.served.model.set_weights(self._step.weights())
@@ -163,6 +190,7 @@ class Trainer:
         history.checks.append(Check(step=history.step, score=metric.value))
         if history.best.step == history.step:
             self._run.keep(self.served.model)
+        self._run.record(history)
 
 
 @contextmanager
@@ -173,17 +201,3 @@ def _precision(policy: str) -> Iterator[None]:
         yield
     finally:
         keras.config.set_dtype_policy(before)
-
-
-@contextmanager
-def _stop_requests() -> Iterator[threading.Event]:
-    """Turn Ctrl-C and SIGTERM into a flag, so that the loop stops between two steps."""
-    stop = threading.Event()
-    is_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
-    before = {number: signal.signal(number, lambda *_: stop.set()) for number in numbers}
-    try:
-        yield stop
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

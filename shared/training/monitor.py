@@ -8,13 +8,15 @@ import tensorflow as tf
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from seqwright.shared.console import console, say
+from seqwright.shared.runtime import file_errors
 from seqwright.shared.training.history import History
 
 
 class Monitor:
     def __init__(self, history: History, logs: Path) -> None:
-        self._history = history
-        self._writer = tf.summary.create_file_writer(str(logs))
+        self._history, self._logs = history, logs
+        with file_errors(logs):
+            self._writer = tf.summary.create_file_writer(str(logs))
         self._bar = Progress(
             TextColumn("Training"),
             BarColumn(),
@@ -36,7 +38,8 @@ class Monitor:
     def __exit__(self, kind: type | None, error: object, trace: TracebackType | None) -> None:
         if console.is_terminal:
             self._bar.stop()
-        self._writer.close()
+        with file_errors(self._logs):
+            self._writer.close()
 
     def show_point(self, rate: float) -> None:
         point = self._history.curve[-1]
@@ -53,6 +56,6 @@ class Monitor:
         )
 
     def _log(self, **values: float) -> None:
-        with self._writer.as_default(step=self._history.step):
+        with file_errors(self._logs), self._writer.as_default(step=self._history.step):
             for name, value in values.items():
                 tf.summary.scalar(name, value)

@@ -1,8 +1,7 @@
 """One training step, on one device or several."""
 
-import functools
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
@@ -10,18 +9,20 @@ import tensorflow as tf
 
 from seqwright.shared.config import TrainingConfig
 from seqwright.shared.contract import Learner, Tensor
-from seqwright.shared.data.batching import Arrays
+from seqwright.shared.data.batching import Batches, with_rows
+from seqwright.shared.training.devices import own_shard
 
 Batch = Mapping[str, Tensor]
 
 
-@functools.cache  # the collective ops of a second strategy in one process clash with the first's
-def find_strategy() -> tf.distribute.Strategy:
-    """Mirror the model over all GPUs, or else all logical CPUs, if there are several."""
-    devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
-    if len(devices) > 1:
-        return tf.distribute.MirroredStrategy([device.name for device in devices])
-    return tf.distribute.get_strategy()
+class Outcome(NamedTuple):
+    """The same on every worker."""
+
+    loss: float
+    gradient_norm: float
+    """Before clipping."""
+    stop: bool = False
+    """Whether any worker wishes to stop."""
 
 
 def make_optimizer(config: TrainingConfig) -> keras.optimizers.Optimizer:
@@ -30,7 +31,10 @@ def make_optimizer(config: TrainingConfig) -> keras.optimizers.Optimizer:
         options["weight_decay"] = config.weight_decay
     if config.optimizer == "sgd":
         options["momentum"] = 0.9
-    return keras.optimizers.get({"class_name": config.optimizer, "config": options})
+    optimizer = keras.optimizers.get({"class_name": config.optimizer, "config": options})
+    # Clipping needs the sum over the replicas first, and Keras has no switch against a second sum.
+    optimizer._all_reduce_sum_gradients = lambda pairs: pairs
+    return optimizer
 
 
 class TrainStep:
@@ -42,11 +46,11 @@ class TrainStep:
     """
 
     def __init__(
-        self, learner: Learner[Any], config: TrainingConfig, like: Arrays, xla: bool
+        self, learner: Learner[Any], config: TrainingConfig, batches: Batches, xla: bool
     ) -> None:
-        self._learner, self._config = learner, config
+        self._learner, self._config, self._batches = learner, config, batches
         self._strategy = tf.distribute.get_strategy()
-        self._replicas = self._strategy.num_replicas_in_sync
+        self._shard = own_shard(self._strategy)
         self._trained = learner.model.trainable_variables
         self._seeds = [v for v in learner.model.variables if v.name == "seed_generator_state"]
 
@@ -57,7 +61,9 @@ class TrainStep:
         self._optimizer.build(self._trained)
         averaged = self._trained if config.averaging else []
         self._averages = [tf.Variable(v.numpy(), trainable=False) for v in averaged]
-        rows = len(next(iter(self._fill_rows(like).values())))
+        like = batches.read(0, self._shard)
+        # Each worker holds the state of all rows, so that the chief's checkpoint is complete.
+        rows = len(next(iter(like.values()))) // self._shard.count * self._shard.replicas
         self._state = [tf.cast(part, tf.float32) for part in learner.initial_state(rows)]
 
         # One trace serves all shapes, though XLA compiles it anew for each.
@@ -70,20 +76,23 @@ class TrainStep:
             self._summed_gradients, [batch_spec, state_spec], jit_compile=xla, autograph=False
         )
         self._update = self._apply  # with several replicas it synchronises them, which XLA cannot
-        if self._replicas == 1:
+        if self._shard.replicas == 1:
             self._update = tf.function(self._apply, jit_compile=xla, autograph=False)
-        scalars = [tf.TensorSpec([], tf.int32), tf.TensorSpec([])]
+        scalars = [tf.TensorSpec([], tf.int32), tf.TensorSpec([]), tf.TensorSpec([])]
         self._step = tf.function(
             self._distributed_step,
             [[batch_spec] * config.accumulate, state_spec, *scalars],
             autograph=False,
         )
 
-    def __call__(self, batches: Sequence[Arrays], step: int, rate: float) -> tuple[float, float]:
-        """Train on `accumulate` batches. Returns the mean loss and the unclipped gradient norm."""
-        filled = [self._fill_rows(batch) for batch in batches]
-        loss, norm, self._state = self._step(filled, self._state, step, rate)
-        return float(loss), float(norm)
+    def __call__(self, step: int, rate: float, stop: bool = False) -> Outcome:
+        batches = [self._batches.read(index, self._shard) for index in self.batches_of(step)]
+        figures, self._state = self._step(batches, self._state, step, rate, float(stop))
+        loss, norm, wishes = figures.numpy().tolist()
+        return Outcome(loss, norm, wishes > 0)
+
+    def batches_of(self, step: int) -> range:
+        return range(step * self._config.accumulate, (step + 1) * self._config.accumulate)
 
     def weights(self) -> list[np.ndarray]:
         """The model's weights as they are to be scored: averaged, if averaging is on."""
@@ -97,55 +106,46 @@ class TrainStep:
         variables = self._variables()
         for variable, value in zip(variables, snapshot, strict=False):
             variable.assign(value)
-        self._state = [tf.constant(value) for value in snapshot[len(variables) :]]
+        saved = zip(snapshot[len(variables) :], self._state, strict=True)
+        # Another number of replicas may have needed other rows of padding.
+        self._state = [tf.constant(with_rows(value, len(part))) for value, part in saved]
 
     def _variables(self) -> list[tf.Variable]:
         # Dropout's seeds need no saving: each step derives them from its number.
         held = self._learner.model.weights + self._optimizer.variables
         return [variable.value for variable in held] + self._averages
 
-    def _fill_rows(self, batch: Arrays) -> Arrays:
-        """Add rows of padding until the replicas can have equal shares."""
-        extra = -len(next(iter(batch.values()))) % self._replicas
-        if not extra:
-            return batch
-        return {
-            name: np.concatenate([array, np.zeros((extra, *array.shape[1:]), array.dtype)])
-            for name, array in batch.items()
-        }
-
     def _distributed_step(
-        self, batches: Sequence[Batch], state: list[Tensor], step: Tensor, rate: Tensor
-    ) -> tuple[Tensor, Tensor, list[Tensor]]:
+        self,
+        batches: Sequence[Batch],
+        state: list[Tensor],
+        step: Tensor,
+        rate: Tensor,
+        stop: Tensor,
+    ) -> tuple[Tensor, list[Tensor]]:
         self._optimizer.learning_rate.value.assign(rate)
-        results = self._strategy.run(self._replica_step, (batches, state, step))
-        losses, norms, states = zip(
-            *self._strategy.experimental_local_results(results), strict=True
-        )
-        return losses[0], norms[0], [tf.concat(parts, 0) for parts in zip(*states, strict=True)]
+        results = self._strategy.run(self._replica_step, (batches, state, step, stop))
+        return self._strategy.experimental_local_results(results)[0]
 
     @tf.autograph.experimental.do_not_convert
     def _replica_step(
-        self, batches: Sequence[Batch], state: list[Tensor], step: Tensor
-    ) -> tuple[Tensor, Tensor, list[Tensor]]:
-        context = tf.distribute.get_replica_context()
+        self, batches: Sequence[Batch], state: list[Tensor], step: Tensor, stop: Tensor
+    ) -> tuple[Tensor, list[Tensor]]:
+        context, shard = tf.distribute.get_replica_context(), self._shard
         replica = tf.cast(context.replica_id_in_sync_group, tf.int32)
-
-        def share(rows: Tensor) -> Tensor:
-            size = tf.shape(rows)[0] // self._replicas
-            return rows[replica * size : (replica + 1) * size]
-
-        if self._replicas > 1:
-            batches, state = tf.nest.map_structure(share, (batches, state))
-        self._reseed(step * self._replicas + replica)
+        if shard.replicas > 1:
+            batches = _share(batches, replica - shard.first, shard.count)
+            state = _share(state, replica, shard.replicas)
+        self._reseed(step * shard.replicas + replica)
         sums = []
         for batch in batches:
             summed, state = self._gradients(batch, state)
             sums.append(summed)
         summed = [tf.add_n(terms) for terms in zip(*sums, strict=True)]
-        total, count, *gradients = context.all_reduce("SUM", summed)
+        wishes, total, count, *gradients = context.all_reduce("SUM", [tf.identity(stop), *summed])
         count = tf.maximum(count, 1e-9)
-        return total / count, self._update(gradients, count, step), state
+        figures = tf.stack([total / count, self._update(gradients, count, step), wishes])
+        return figures, [context.all_gather(part, axis=0) for part in state]
 
     def _reseed(self, draw: Tensor) -> None:
         """Give each random layer a seed of its own for this step and replica."""
@@ -170,8 +170,7 @@ class TrainStep:
         norm = tf.linalg.global_norm(gradients) / self._optimizer.scale_loss(count)
         limit = self._config.clip_norm
         clipped = limit / tf.maximum(norm, limit) if limit else 1.0
-        # Keras sums over the replicas once more, and each already holds the whole gradient.
-        factor = clipped / count / self._replicas
+        factor = clipped / count
         self._optimizer.apply([gradient * factor for gradient in gradients], self._trained)
 
         # Early weights are soon outdated, so the average starts with a short memory.
@@ -180,3 +179,13 @@ class TrainStep:
         for average, variable in zip(self._averages, self._trained, strict=False):
             average.assign_add((1 - decay) * (variable.value - average))
         return norm
+
+
+def _share(nest: Any, index: Tensor, count: int) -> Any:
+    """Of each tensor, one of `count` equal runs of rows."""
+
+    def run_of(rows: Tensor) -> Tensor:
+        size = tf.shape(rows)[0] // count
+        return rows[index * size : (index + 1) * size]
+
+    return tf.nest.map_structure(run_of, nest)

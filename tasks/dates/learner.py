@@ -10,10 +10,11 @@ import tensorflow as tf
 
 from seqwright.shared import text_ops
 from seqwright.shared.contract import Learner, Loss, Serving, Tensor
-from seqwright.shared.data.batching import Arrays, bucket_limits
+from seqwright.shared.data.batching import WHOLE, Arrays, Batches, Shard, bucket_limits
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.splitting import split_of
 from seqwright.shared.data.vocabulary import Vocabulary
+from seqwright.shared.errors import Origin
 from seqwright.tasks.dates.config import DatesConfig
 from seqwright.tasks.dates.features import plain_characters
 from seqwright.tasks.dates.generator import generate
@@ -54,7 +55,7 @@ class DatesLearner(Learner[WrittenDate]):
         return date_serving(self.model, self._table, self._vocabulary, self._config.decoding)
 
 
-class FreshBatches:
+class FreshBatches(Batches):
     """Each epoch is a new draw: generated examples, and some from the training split.
 
     The generated ones are what teaches a model of a user's few hundred pairs to refuse non-dates.
@@ -66,19 +67,27 @@ class FreshBatches:
         self._given, self._table, self._config = given, table, config
         self._rows = max(1, config.training.batch_tokens // TYPICAL_LENGTH)
         self._epoch, self._batches = 0, self._draw(0)
-        longest = np.array([batch["characters"].shape[1] for batch in self._batches] + [MAX_LENGTH])
+        longest = np.array(
+            [batch["characters"].shape[1] for batch, _ in self._batches] + [MAX_LENGTH]
+        )
         self._widths = bucket_limits(longest, config.training.shapes)
 
-    def __getitem__(self, index: int) -> Arrays:
-        epoch, position = divmod(index, self.per_epoch)
-        if epoch != self._epoch:
-            self._epoch, self._batches = epoch, self._draw(epoch)
-        batch = self._batches[position]
+    def read(self, index: int, shard: Shard = WHOLE) -> Arrays:
+        batch = {name: shard.of(values) for name, values in self._drawn(index)[0].items()}
         length = batch["characters"].shape[1]
         extra = next(width for width in self._widths if width >= length) - length
         return {**batch, "characters": np.pad(batch["characters"], [(0, 0), (0, extra)])}
 
-    def _draw(self, epoch: int) -> list[Arrays]:
+    def origins(self, index: int) -> list[Origin]:
+        return self._drawn(index)[1]
+
+    def _drawn(self, index: int) -> tuple[Arrays, list[Origin]]:
+        epoch, position = divmod(index, self.per_epoch)
+        if epoch != self._epoch:
+            self._epoch, self._batches = epoch, self._draw(epoch)
+        return self._batches[position]
+
+    def _draw(self, epoch: int) -> list[tuple[Arrays, list[Origin]]]:
         random = Random(f"{self._config.training.seed} {epoch}")
         size = self.per_epoch * self._rows
         unseen = (example for example in generate(random) if split_of(example.text) == "train")
@@ -94,13 +103,12 @@ class FreshBatches:
         symbols[[len(example.text) > MAX_LENGTH for example in examples]] = 0  # refused in use too
         groups = np.split(np.argsort(lengths, kind="stable"), self.per_epoch)
         random.shuffle(groups)
-        return [
-            {
-                "characters": characters[rows, : max(1, lengths[rows].max())],
-                "symbols": symbols[rows],
-            }
-            for rows in groups
-        ]
+        batches: list[tuple[Arrays, list[Origin]]] = []
+        for rows in groups:
+            width = max(1, lengths[rows].max())
+            batch = {"characters": characters[rows, :width], "symbols": symbols[rows]}
+            batches.append((batch, [examples[row].origin for row in rows]))
+        return batches
 
 
 def character_vocabulary(texts: Iterable[str]) -> Vocabulary:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from seqwright.shared.config import TableConfig
-from seqwright.shared.data.examples import Findings
+from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.pairs import Pair, read_pairs
 from seqwright.shared.errors import UserError, quoted
 from seqwright.tasks.dates.records import FIRST_YEAR, LAST_YEAR, MAX_LENGTH, WrittenDate
@@ -22,7 +22,9 @@ def read_dates(path: Path, config: TableConfig, findings: Findings) -> Iterator[
         if not pair.text.strip():
             findings.warn("left out: no text", pair.origin)
             continue
-        date = _date(pair)
+        date = None
+        with findings.catching():
+            date = _date(pair)
         if len(pair.text) > MAX_LENGTH or (date and not readings(date)):
             limits = f"{MAX_LENGTH} characters or the years {FIRST_YEAR} to {LAST_YEAR}"
             findings.warn(f"beyond {limits}, so the answer will be null", pair.origin)

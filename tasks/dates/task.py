@@ -2,12 +2,15 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
 from seqwright.shared.contract import Learner, Task
-from seqwright.shared.data.examples import Findings, Split
+from seqwright.shared.data.examples import Split
+from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.sources import NamedSet
+from seqwright.shared.data.vocabulary import EMPTY
 from seqwright.shared.export.calling import Export
 from seqwright.shared.metrics import Metric
 from seqwright.shared.report.blocks import Section
@@ -50,18 +53,22 @@ class Dates(Task[DatesConfig, WrittenDate, DatesVocabulary, Reading]):
         return itertools.islice(generate(Random("splits")), GENERATED)
 
     def vocabulary(self, train: Split[WrittenDate], config: DatesConfig) -> DatesVocabulary:
-        start_tensorflow()
-        from seqwright.tasks.dates.learner import character_vocabulary
-
-        examples = itertools.chain(train, itertools.islice(self.generate(), 3000))
-        characters = character_vocabulary(example.text for example in examples)
-        return DatesVocabulary(characters, usual_order(train))
+        return DatesVocabulary(EMPTY, usual_order(train))
 
     def adapted(
         self, earlier: DatesVocabulary, train: Split[WrittenDate], config: DatesConfig
     ) -> DatesVocabulary:
-        found = self.vocabulary(train, config)
-        return DatesVocabulary(earlier.characters.extended(found.characters), found.date_order)
+        return replace(earlier, date_order=usual_order(train))
+
+    def with_tokens(
+        self, vocabulary: DatesVocabulary, train: Split[WrittenDate], config: DatesConfig
+    ) -> DatesVocabulary:
+        start_tensorflow()
+        from seqwright.tasks.dates.learner import character_vocabulary
+
+        examples = itertools.chain(train, itertools.islice(self.generate(), 3000))
+        found = character_vocabulary(example.text for example in examples)
+        return replace(vocabulary, characters=vocabulary.characters.extended(found))
 
     def check(
         self, split: Split[WrittenDate], vocabulary: DatesVocabulary, findings: Findings

@@ -7,9 +7,19 @@ import tensorflow as tf
 
 from seqwright.shared import text_ops
 from seqwright.shared.contract import Learner, Loss, Serving, Tensor
-from seqwright.shared.data.batching import ArrayCache, Arrays, Batches, BucketedBatches
+from seqwright.shared.data.batching import (
+    WHOLE,
+    ArrayCache,
+    Arrays,
+    Batches,
+    BucketedBatches,
+    Encoded,
+    Shard,
+    with_rows,
+)
 from seqwright.shared.data.examples import Split, chunks
 from seqwright.shared.data.vocabulary import PAD, RESERVED
+from seqwright.shared.errors import Origin
 from seqwright.tasks.lm.config import LmConfig, LmTraining
 from seqwright.tasks.lm.features import tokenize
 from seqwright.tasks.lm.model import LanguageModel
@@ -32,7 +42,7 @@ class LmLearner(Learner[Passage]):
         cache = ArrayCache(self._encode(train))
         if self._vocabulary.is_list:
             return BucketedBatches(cache, self._config.training)
-        return Streams(cache.values["ids"], self._config.training)
+        return Streams(cache, self._config.training)
 
     def initial_state(self, rows: int) -> Sequence[Tensor]:
         return () if self._vocabulary.is_list else self.model.encoder.initial_state(rows)
@@ -49,25 +59,36 @@ class LmLearner(Learner[Passage]):
     def serving(self) -> Serving:
         return lm_serving(self.model, self._table, self._vocabulary, self._config.decoding)
 
-    def _encode(self, train: Split[Passage]) -> Iterator[Arrays]:
+    def _encode(self, train: Split[Passage]) -> Iterator[Encoded]:
         ends = int(self._vocabulary.is_list)
         for chunk in chunks(train, 1024):
             tokens = tokenize(tf.constant([p.text for p in chunk]), self._vocabulary.tokenizer)
-            for ids in text_ops.rows(tf.ragged.map_flat_values(self._table.lookup, tokens)):
-                yield {"ids": np.pad(ids, ends, constant_values=self._vocabulary.newline)}
+            rows = text_ops.rows(tf.ragged.map_flat_values(self._table.lookup, tokens))
+            for passage, ids in zip(chunk, rows, strict=True):
+                closed = np.pad(ids, ends, constant_values=self._vocabulary.newline)
+                yield passage.origin, {"ids": closed}
 
 
-class Streams:
+class Streams(Batches):
     """The text as a ring, read at several places at once. Each row of a batch goes on where the
     same row of the batch before stopped, which is what makes carrying the state right."""
 
-    def __init__(self, ids: np.ndarray, config: LmTraining) -> None:
-        self._ids, self._span = ids, config.span
-        rows = max(1, min(config.batch_tokens, len(ids)) // config.span)
-        first = np.random.default_rng(config.seed).integers(len(ids))
-        self._starts = first + np.arange(rows) * (len(ids) // rows)
-        self.per_epoch = max(1, len(ids) // (rows * config.span))
+    def __init__(self, cache: ArrayCache, config: LmTraining) -> None:
+        self._cache, self._ids, self._span = cache, cache.values["ids"], config.span
+        length = len(self._ids)
+        rows = max(1, min(config.batch_tokens, length) // config.span)
+        first = np.random.default_rng(config.seed).integers(length)
+        self._starts = first + np.arange(rows) * (length // rows)
+        self.per_epoch = max(1, length // (rows * config.span))
 
-    def __getitem__(self, index: int) -> Arrays:
+    def read(self, index: int, shard: Shard = WHOLE) -> Arrays:
+        rows = shard.rows(len(self._starts))
+        ids = self._ids[self._positions(index)[rows.start : rows.stop]]
+        return {"ids": with_rows(ids, len(rows))}
+
+    def origins(self, index: int) -> list[Origin]:
+        return self._cache.origins_at("ids", self._positions(index)[:, 0])
+
+    def _positions(self, index: int) -> np.ndarray:
         positions = self._starts[:, None] + index * self._span + np.arange(self._span + 1)
-        return {"ids": np.asarray(self._ids[positions % len(self._ids)])}
+        return positions % len(self._ids)

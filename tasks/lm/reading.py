@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from seqwright.shared.data.examples import Findings, Split
+from seqwright.shared.data.examples import Split
 from seqwright.shared.data.files import first_lines, read_lines, suffix
+from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.sources import data_files
 from seqwright.shared.data.tables import TABLE_SUFFIXES
 from seqwright.shared.errors import Origin, UserError

@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from seqwright.shared.contract import Learner, Task
-from seqwright.shared.data.examples import Findings, Split
+from seqwright.shared.data.examples import Split
+from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.vocabulary import UNKNOWN, Vocabulary
 from seqwright.shared.errors import UserError
 from seqwright.shared.export.calling import Export

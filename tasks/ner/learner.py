@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from seqwright.shared import text_ops
 from seqwright.shared.contract import Learner, Loss, Serving, Tensor
-from seqwright.shared.data.batching import ArrayCache, Arrays, BucketedBatches
+from seqwright.shared.data.batching import ArrayCache, BucketedBatches, Encoded
 from seqwright.shared.data.examples import Split, chunks
 from seqwright.shared.data.vocabulary import Vocabulary
 from seqwright.shared.pretrained.inheriting import copy_outputs, copy_weights
@@ -54,20 +54,21 @@ class NerLearner(Learner[Tagged]):
     def serving(self) -> Serving:
         return tagger_serving(self.model, self._featurize, self._vocabulary)
 
-    def _encode(self, examples: Sequence[Tagged]) -> Iterator[Arrays]:
+    def _encode(self, examples: Sequence[Tagged]) -> Iterator[Encoded]:
         """The sentences of the examples, cut as the export will cut them."""
-        words, tags, starts = [], [], []
+        words, tags, starts, origins = [], [], [], []
         for example, offsets, opens in self._tokens(examples):
             words += [example.text[start:end] for start, end in offsets]
             spans = example.token_spans(offsets)
             tags += self._vocabulary.tag_set.encode(spans, len(offsets))
             starts += opens
+            origins += [example.origin] * len(offsets)
         may_cut = self._vocabulary.tag_set.can_open()[tags]  # never inside an entity
         cuts = np.flatnonzero(features.cut_long_sentences(words, starts).numpy() & may_cut)
         ids = self._featurize(tf.constant(words), cuts)
         ids["tags"] = tf.RaggedTensor.from_row_starts(tags, cuts)
-        for sentence in zip(*map(text_ops.rows, ids.values()), strict=True):
-            yield dict(zip(ids, sentence, strict=True))
+        for first, *sentence in zip(cuts, *map(text_ops.rows, ids.values()), strict=True):
+            yield origins[first], dict(zip(ids, sentence, strict=True))
 
     def _tokens(
         self, examples: Sequence[Tagged]

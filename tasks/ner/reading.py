@@ -7,13 +7,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from seqwright.shared.data.examples import Findings
 from seqwright.shared.data.files import first_lines, is_json, read_lines, suffix
+from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.sources import data_files
 from seqwright.shared.errors import Origin, UserError
 from seqwright.tasks.ner.config import NerData
 from seqwright.tasks.ner.reading_json import read_json
 from seqwright.tasks.ner.records import Tagged
+from seqwright.tasks.ner.schemes import SchemeCheck
 from seqwright.tasks.ner.tags import are_span_tags, is_span_tag, require_span_tag, token_spans
 
 _CONLLU_COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
@@ -44,7 +45,7 @@ def read_tagged(path: Path, config: NerData, findings: Findings) -> Iterator[Tag
 
 
 def _read_columns(path: Path, config: NerData, findings: Findings) -> Iterator[Tagged]:
-    columns = _column_values(path, config.encoding)
+    columns = _column_values(path, config.encoding, findings)
     if not columns:
         return
     is_numbered = len(columns) > 2 and all(value.isdecimal() for value in columns[0])
@@ -53,12 +54,18 @@ def _read_columns(path: Path, config: NerData, findings: Findings) -> Iterator[T
     plain = not are_span_tags(columns[tag])
     findings.note(f"{path}: {'plain' if plain else 'span'} tags from column {tag + 1}.")
 
+    scheme = SchemeCheck()
     for block in _blocks(path, config.encoding):
         for rows in _sentences(block) if is_numbered else [block.rows]:
-            for origin, row in [] if plain else rows:
-                require_span_tag(row[tag], origin)
             words, tags = ([row[column] for _, row in rows] for column in (word, tag))
-            yield Tagged.of_tokens(words, token_spans(tags, plain), plain, rows[0][0], block.text)
+            with findings.catching():
+                if not plain:
+                    for origin, row in rows:
+                        require_span_tag(row[tag], origin)
+                    scheme.add(tags, [origin for origin, _ in rows])
+                spans = token_spans(tags, plain)
+                yield Tagged.of_tokens(words, spans, plain, rows[0][0], block.text)
+    scheme.report(findings)
 
 
 def _sentences(block: Block) -> list[Sequence[tuple[Origin, Sequence[str]]]]:
@@ -67,25 +74,26 @@ def _sentences(block: Block) -> list[Sequence[tuple[Origin, Sequence[str]]]]:
     return [block.rows] if len(runs) == len(block.rows) else [*runs]
 
 
-def _column_values(path: Path, encoding: str) -> list[Counter[str]]:
-    """How often each value occurs in each column. Refuses lines with another number of columns."""
-    by_width: dict[int, tuple[Origin, list[Counter[str]]]] = {}
+def _column_values(path: Path, encoding: str, findings: Findings) -> list[Counter[str]]:
+    """How often each value occurs in each column; nothing if the lines differ in their columns."""
+    by_width: dict[int, list[Counter[str]]] = {}
     for block in _blocks(path, encoding):
-        for origin, row in block.rows:
+        for _, row in block.rows:
             if len(row) not in by_width:
-                by_width[len(row)] = origin, [Counter() for _ in row]
-            for values, value in zip(by_width[len(row)][1], row, strict=True):
+                by_width[len(row)] = [Counter() for _ in row]
+            for values, value in zip(by_width[len(row)], row, strict=True):
                 values[value] += 1
-    if not by_width:
-        return []
-    usual = max(by_width, key=lambda width: by_width[width][1][0].total())
+    usual = max(by_width, key=lambda width: by_width[width][0].total(), default=0)
+    if usual > 1 and len(by_width) == 1:
+        return by_width[usual]
     remedy = "Write a token and its tag on each line, and an empty line after each sentence."
-    for width, (origin, _) in by_width.items():
-        if width < 2:
-            raise UserError("The line has no tag.", remedy, origin)
-        if width != usual:
-            raise UserError(f"The line has {width} columns, but most have {usual}.", remedy, origin)
-    return by_width[usual][1]
+    for origin, row in (row for block in _blocks(path, encoding) for row in block.rows):
+        if len(row) < 2:
+            findings.fail(UserError("The line has no tag.", remedy, origin))
+        elif len(row) != usual > 1:
+            cause = f"The line has {len(row)} columns, but most have {usual}."
+            findings.fail(UserError(cause, remedy, origin))
+    return []
 
 
 def _tag_column(columns: Sequence[Counter[str]], word: int, asked: str | None, path: Path) -> int:

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from seqwright.shared.data.examples import Findings
 from seqwright.shared.data.files import read_records
+from seqwright.shared.data.findings import Findings
 from seqwright.shared.errors import Origin, UserError, quoted
 from seqwright.tasks.ner.config import NerData
 from seqwright.tasks.ner.records import Tagged
+from seqwright.tasks.ner.schemes import SchemeCheck
 from seqwright.tasks.ner.tags import Span, are_span_tags, require_span_tag, token_spans
 
 Record = dict[str, Any]
@@ -23,14 +24,18 @@ _SHAPES = 'Write {"tokens": [...], "tags": [...]} or {"text": ..., "spans": [[st
 def read_json(path: Path, config: NerData, findings: Findings) -> Iterator[Tagged]:
     records = (record for _, record in read_records(path, config.encoding))
     plain = not are_span_tags(Counter(str(t) for record in records for t in _tags(record, config)))
+    scheme = SchemeCheck()
     for origin, record in read_records(path, config.encoding):
         group = _group(record, config.group_column, origin)
-        if tags := _tags(record, config):
-            yield _from_tokens(record, [str(tag) for tag in tags], plain, origin, group)
-        elif _first(record, _TOKEN_FIELDS) == []:
-            findings.warn("left out: no tokens", origin)
-        elif example := _from_spans(record, config, origin, group, findings):
-            yield example
+        with findings.catching():
+            if tags := [str(tag) for tag in _tags(record, config)]:
+                yield _from_tokens(record, tags, plain, origin, group)
+                scheme.add([] if plain else tags, [origin] * len(tags))
+            elif _first(record, _TOKEN_FIELDS) == []:
+                findings.warn("left out: no tokens", origin)
+            elif example := _from_spans(record, config, origin, group, findings):
+                yield example
+    scheme.report(findings)
 
 
 def _first(record: Record, names: Sequence[str]) -> Any:

@@ -46,6 +46,10 @@ class Tagged(Example):
     def words(self) -> tuple[str, ...]:
         return tuple(self.text[start:end] for start, end in self.tokens or ())
 
+    @property
+    def labels(self) -> list[str]:
+        return [span.label for span in self.spans]
+
     def token_spans(self, offsets: Sequence[tuple[int, int]]) -> Iterator[Span]:
         """The spans, counted in tokens. One that cuts a token is widened to hold it."""
         starts, ends = [start for start, _ in offsets], [end for _, end in offsets]

@@ -1,8 +1,9 @@
 """Converting between spans and the tags that spell them: IOB1, IOB2 and BIOES."""
 
+import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -87,6 +88,13 @@ class TagSet:
             prefixes = "S" if end - start == 1 else "B" + "I" * (end - start - 2) + "E"
             ids[start:end] = [self._ids[label if self.plain else f"{p}-{label}"] for p in prefixes]
         return ids
+
+    def doubts(self) -> Iterator[str]:
+        if self.plain and OUTSIDE in self.labels:
+            yield "O counts as a plain tag. To find entities, write I-PER for PER."
+        for one, other in itertools.combinations(self.labels, 2):
+            if one.casefold() == other.casefold():
+                yield f"{one!r} and {other!r} count as two labels. Is one mistyped?"
 
     def can_open(self) -> np.ndarray:
         """For each tag: whether it is anything but the continuation of a span."""

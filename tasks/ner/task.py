@@ -1,12 +1,12 @@
 """The `ner` task."""
 
-import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from seqwright.shared.contract import Learner, Task
-from seqwright.shared.data.examples import Findings, Split
-from seqwright.shared.errors import UserError
+from seqwright.shared.data.examples import Split
+from seqwright.shared.data.findings import Findings
+from seqwright.shared.errors import Origin, UserError
 from seqwright.shared.export.calling import Export, Outputs
 from seqwright.shared.metrics import Metric
 from seqwright.shared.pretrained.checkpoint import Checkpoint
@@ -35,7 +35,7 @@ class Ner(Task[NerConfig, Tagged, NerVocabulary, Tagging]):
         return read_tagged(path, config.data, findings)
 
     def vocabulary(self, train: Split[Tagged], config: NerConfig) -> NerVocabulary:
-        return vocabularies.learnt(train, config.model.words)
+        return vocabularies.learnt(train)
 
     def converted(self, checkpoint: Checkpoint, config: NerConfig) -> NerVocabulary:
         return vocabularies.converted(checkpoint, checkpoint.has_head(self.head))
@@ -43,14 +43,18 @@ class Ner(Task[NerConfig, Tagged, NerVocabulary, Tagging]):
     def adapted(
         self, earlier: NerVocabulary, train: Split[Tagged], config: NerConfig
     ) -> NerVocabulary:
-        return vocabularies.adapted(earlier, train, config.model.words)
+        return vocabularies.adapted(earlier, train)
+
+    def with_tokens(
+        self, vocabulary: NerVocabulary, train: Split[Tagged], config: NerConfig
+    ) -> NerVocabulary:
+        if vocabulary.base:
+            return vocabulary
+        return vocabularies.with_words(vocabulary, train, config.model.words)
 
     def check(self, split: Split[Tagged], vocabulary: NerVocabulary, findings: Findings) -> None:
-        if vocabulary.tag_set.plain and "O" in vocabulary.tag_set.labels:
-            findings.note("O counts as a plain tag. To find entities, write I-PER for PER.")
-        for one, other in itertools.combinations(vocabulary.tag_set.labels, 2):
-            if one.casefold() == other.casefold():
-                findings.note(f"{one!r} and {other!r} count as two labels. Is one mistyped?")
+        for doubt in vocabulary.tag_set.doubts():
+            findings.warn(doubt, Origin(""))
         for example in split:
             if example.plain != vocabulary.tag_set.plain:
                 cause = "Span tags such as B-PER are mixed with plain tags."

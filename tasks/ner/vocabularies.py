@@ -6,7 +6,7 @@ from pathlib import Path
 
 from seqwright.shared.console import say
 from seqwright.shared.data.examples import Split
-from seqwright.shared.data.vocabulary import RESERVED, Vocabulary
+from seqwright.shared.data.vocabulary import EMPTY
 from seqwright.shared.errors import UserError
 from seqwright.shared.pretrained.checkpoint import Checkpoint
 from seqwright.shared.pretrained.encoder_spec import EncoderSpec
@@ -18,13 +18,11 @@ from seqwright.tasks.ner.token_rules import TokenRules
 
 MAX_TAGS = 1000
 
-_NONE = Vocabulary((), RESERVED)
 _TITLES = ("Dr", "Jr", "Mr", "Mrs", "Ms", "Prof", "St")
 
 
-def learnt(train: Split[Tagged], words: int) -> NerVocabulary:
-    tag_set, rules, tokens = _survey(train)
-    return NerVocabulary(tag_set, rules, *_words(tokens, words))
+def learnt(train: Split[Tagged]) -> NerVocabulary:
+    return NerVocabulary(*_survey(train), EMPTY, EMPTY)
 
 
 def converted(checkpoint: Checkpoint, has_head: bool) -> NerVocabulary:
@@ -42,27 +40,33 @@ def converted(checkpoint: Checkpoint, has_head: bool) -> NerVocabulary:
         )
     lenient = not plain and not any(tag[:2].upper() in ("E-", "L-", "E_", "L_") for tag in tags)
     tag_set, base = TagSet(tuple(dict.fromkeys(labels)), plain), EncoderSpec.of(checkpoint)
-    return NerVocabulary(tag_set, TokenRules(_TITLES), _NONE, _NONE, base, lenient)
+    return NerVocabulary(tag_set, TokenRules(_TITLES), EMPTY, EMPTY, base, lenient)
 
 
-def adapted(earlier: NerVocabulary, train: Split[Tagged], words: int) -> NerVocabulary:
-    found, rules, tokens = _survey(train)
+def adapted(earlier: NerVocabulary, train: Split[Tagged]) -> NerVocabulary:
+    found, rules = _survey(train)
     known = earlier.tag_set.labels if earlier.tag_set.plain == found.plain else ()
     if earlier.tag_set.labels and not {*known} & {*found.labels}:
         say("The data has none of the model's labels, so the model gets a new head.")
     tag_set = TagSet(merged_labels(known, found.labels), found.plain)
-    vocabulary = replace(earlier, tag_set=tag_set, rules=rules, lenient=False)
-    if earlier.base:
-        return vocabulary
-    new_words, characters = _words(tokens, words)
+    return replace(earlier, tag_set=tag_set, rules=rules, lenient=False)
+
+
+def with_words(known: NerVocabulary, train: Split[Tagged], limit: int) -> NerVocabulary:
+    start_tensorflow()
+    from seqwright.tasks.ner.learner import word_vocabularies
+
+    tokens = Counter[str]()
+    for example in train:
+        offsets = example.tokens or known.rules.offsets(example.text)
+        tokens.update(example.text[start:end] for start, end in offsets)
+    words, characters = word_vocabularies(tokens, limit)
     return replace(
-        vocabulary,
-        words=earlier.words.extended(new_words),
-        characters=earlier.characters.extended(characters),
+        known, words=known.words.extended(words), characters=known.characters.extended(characters)
     )
 
 
-def _survey(train: Split[Tagged]) -> tuple[TagSet, TokenRules, Counter[str]]:
+def _survey(train: Split[Tagged]) -> tuple[TagSet, TokenRules]:
     tokens, labels, first = Counter[str](), set[str](), next(iter(train))
     for example in train:
         tokens.update(example.words)
@@ -74,15 +78,4 @@ def _survey(train: Split[Tagged]) -> tuple[TagSet, TokenRules, Counter[str]]:
             "Check that it is labelled, and that --tag-column names the right column.",
             Path(first.origin.file),
         )
-    rules = TokenRules.learn(tokens) if tokens else TokenRules()
-    for example in train:
-        if not example.tokens:
-            tokens.update(example.text[start:end] for start, end in rules.offsets(example.text))
-    return tag_set, rules, tokens
-
-
-def _words(tokens: Counter[str], limit: int) -> tuple[Vocabulary, Vocabulary]:
-    start_tensorflow()
-    from seqwright.tasks.ner.learner import word_vocabularies
-
-    return word_vocabularies(tokens, limit)
+    return tag_set, TokenRules.learn(tokens) if tokens else TokenRules()

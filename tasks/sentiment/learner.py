@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from seqwright.shared import text_ops
 from seqwright.shared.contract import Learner, Loss, Serving, Tensor
-from seqwright.shared.data.batching import ArrayCache, Arrays, BucketedBatches
+from seqwright.shared.data.batching import ArrayCache, BucketedBatches, Encoded
 from seqwright.shared.data.examples import Split, chunks
 from seqwright.shared.export.calling import Export
 from seqwright.shared.pretrained.inheriting import copy_outputs, copy_weights
@@ -24,7 +24,7 @@ from seqwright.tasks.sentiment.records import (
     SentimentVocabulary,
     label_key,
     linear_model_pairs,
-    training_pairs,
+    with_phrases,
 )
 from seqwright.tasks.sentiment.serving import classifier_serving, explainer
 
@@ -58,8 +58,8 @@ class ClassifierLearner(Learner[Labelled]):
         copy_outputs(new.classify, names, old.classify, earlier_names)
 
     def batches(self, train: Split[Labelled]) -> BucketedBatches:
-        pairs = chunks(training_pairs(train), 2048)
-        encoded = (example for chunk in pairs for example in self._encode(chunk))
+        groups = chunks(with_phrases(train), 2048)
+        encoded = (example for group in groups for example in self._encode(group))
         return BucketedBatches(ArrayCache(encoded), self._config.training)
 
     def loss(self, batch: Mapping[str, Tensor], state: Sequence[Tensor]) -> Loss:
@@ -87,12 +87,12 @@ class ClassifierLearner(Learner[Labelled]):
     def serving(self) -> Serving:
         return self._serving
 
-    def _encode(self, pairs: Sequence[tuple[str, str]]) -> Iterator[Arrays]:
-        ids = self.features(tf.constant([text for text, _ in pairs]))
-        for (_, name), *rows in zip(pairs, *map(text_ops.rows, ids.values()), strict=True):
-            label = np.array([self._vocabulary.label_id(name)], np.int32)
-            weight = self._label_weights[label].astype(np.float32)
-            yield dict(zip(ids, rows, strict=True)) | {"label": label, "weight": weight}
+    def _encode(self, examples: Sequence[Labelled]) -> Iterator[Encoded]:
+        ids = self.features(tf.constant([example.text for example in examples]))
+        for example, *rows in zip(examples, *map(text_ops.rows, ids.values()), strict=True):
+            label = np.array([self._vocabulary.label_id(example.label)], np.int32)
+            wanted = {"label": label, "weight": self._label_weights[label].astype(np.float32)}
+            yield example.origin, dict(zip(ids, rows, strict=True)) | wanted
 
 
 class SentimentLearner(ClassifierLearner):

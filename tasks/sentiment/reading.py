@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from seqwright.shared.data.examples import Findings
 from seqwright.shared.data.files import first_lines, is_json, read_lines, suffix
+from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.pairs import read_pairs
 from seqwright.shared.data.sources import data_entries, data_files
 from seqwright.shared.data.tables import TABLE_SUFFIXES
@@ -46,8 +46,9 @@ def _read(path: Path, config: SentimentData, findings: Findings) -> Iterator[Lab
     elif parse:
         findings.note(f"{path}: read as {_FORMATS[parse]}.")
         for origin, line in read_lines(path, config.encoding):
-            if line.strip() and (example := parse(line, origin, config)) is not None:
-                yield example
+            with findings.catching():
+                if line.strip() and (example := parse(line, origin, config)) is not None:
+                    yield example
     else:
         for pair in read_pairs(path, config, _LABEL_NAMES, findings):
             yield Labelled(pair.text, pair.origin, pair.label, group=pair.group)

@@ -32,6 +32,10 @@ class Labelled(Example):
     def expected(self) -> str:
         return self.label
 
+    @property
+    def labels(self) -> list[str]:
+        return [label_key(self.label)]
+
 
 @dataclass(frozen=True)
 class SentimentVocabulary:
@@ -78,27 +82,27 @@ def label_key(label: str) -> str:
     return re.sub(r"^(-?\d+)\.0$", r"\1", plain)
 
 
-def training_pairs(examples: Iterable[Labelled]) -> Iterator[tuple[str, str]]:
-    """Every text with its label, and each distinct phrase once."""
+def with_phrases(examples: Iterable[Labelled]) -> Iterator[Labelled]:
+    """Every example, and each distinct phrase once as an example of its own."""
     seen = set()
     for example in examples:
-        yield example.text, example.label
+        yield example
         for text, label in example.phrases:
             if (mark := fingerprint(text)) not in seen:
                 seen.add(mark)
-                yield text, label
+                yield Labelled(text, example.origin, label)
 
 
 def linear_model_pairs(
     train: Split[Labelled], vocabulary: SentimentVocabulary
 ) -> tuple[list[str], list[int]]:
     """Texts and label ids for the models that are fitted in memory: all, or an even sample."""
-    stride = 1 + sum(len(text) for text, _ in training_pairs(train)) // LINEAR_MODEL_CHARACTERS
+    stride = 1 + sum(len(each.text) for each in with_phrases(train)) // LINEAR_MODEL_CHARACTERS
     texts, labels, turns = [], [], Counter[int]()
-    for text, name in training_pairs(train):
-        label = vocabulary.label_id(name)
+    for example in with_phrases(train):
+        label = vocabulary.label_id(example.label)
         if turns[label] % stride == 0:  # counted per label, so that none goes missing
-            texts.append(text)
+            texts.append(example.text)
             labels.append(label)
         turns[label] += 1
     return texts, labels

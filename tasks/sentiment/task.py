@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from seqwright.shared.contract import Learner, Task
-from seqwright.shared.data.examples import Findings, Split
+from seqwright.shared.data.examples import Split
+from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.sources import NamedSet
 from seqwright.shared.export.calling import Export
 from seqwright.shared.metrics import Metric
@@ -46,7 +47,7 @@ class Sentiment(Task[SentimentConfig, Labelled, SentimentVocabulary, Verdict]):
         return read_labelled(path, config.data, findings)
 
     def vocabulary(self, train: Split[Labelled], config: SentimentConfig) -> SentimentVocabulary:
-        return vocabularies.learnt(train, config.model.words)
+        return vocabularies.learnt(train)
 
     def converted(self, checkpoint: Checkpoint, config: SentimentConfig) -> SentimentVocabulary:
         return vocabularies.converted(checkpoint, checkpoint.has_head(self.head))
@@ -54,7 +55,14 @@ class Sentiment(Task[SentimentConfig, Labelled, SentimentVocabulary, Verdict]):
     def adapted(
         self, earlier: SentimentVocabulary, train: Split[Labelled], config: SentimentConfig
     ) -> SentimentVocabulary:
-        return vocabularies.adapted(earlier, train, config.model.words)
+        return vocabularies.adapted(earlier, train)
+
+    def with_tokens(
+        self, vocabulary: SentimentVocabulary, train: Split[Labelled], config: SentimentConfig
+    ) -> SentimentVocabulary:
+        if vocabulary.base:
+            return vocabulary
+        return vocabularies.with_words(vocabulary, train, config.model.words)
 
     def check(
         self, split: Split[Labelled], vocabulary: SentimentVocabulary, findings: Findings

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from seqwright.shared.console import say
 from seqwright.shared.data.examples import Split
-from seqwright.shared.data.vocabulary import RESERVED, Vocabulary
+from seqwright.shared.data.vocabulary import EMPTY, Vocabulary
 from seqwright.shared.errors import UserError, quoted
 from seqwright.shared.pretrained.checkpoint import Checkpoint
 from seqwright.shared.pretrained.encoder_spec import EncoderSpec
@@ -17,15 +17,15 @@ from seqwright.tasks.sentiment.records import (
     Labelled,
     SentimentVocabulary,
     label_key,
-    training_pairs,
+    with_phrases,
 )
 
 MAX_LABELS = 2000
 
 
-def learnt(train: Split[Labelled], words: int) -> SentimentVocabulary:
+def learnt(train: Split[Labelled]) -> SentimentVocabulary:
     labels = _count_labels(train)
-    return SentimentVocabulary(tuple(labels), tuple(labels.values()), _words(train, words))
+    return SentimentVocabulary(tuple(labels), tuple(labels.values()), EMPTY)
 
 
 def converted(checkpoint: Checkpoint, has_head: bool) -> SentimentVocabulary:
@@ -34,13 +34,10 @@ def converted(checkpoint: Checkpoint, has_head: bool) -> SentimentVocabulary:
         checkpoint.require(problem_type=[None, "single_label_classification"])
     if len(labels) == 1:
         raise checkpoint.refusal("Its head gives one number.", "Use a model that chooses a label.")
-    no_words = Vocabulary((), RESERVED)
-    return SentimentVocabulary(labels, (0,) * len(labels), no_words, EncoderSpec.of(checkpoint))
+    return SentimentVocabulary(labels, (0,) * len(labels), EMPTY, EncoderSpec.of(checkpoint))
 
 
-def adapted(
-    earlier: SentimentVocabulary, train: Split[Labelled], words: int
-) -> SentimentVocabulary:
+def adapted(earlier: SentimentVocabulary, train: Split[Labelled]) -> SentimentVocabulary:
     """Where both have a label, it is spelt as in the new data."""
     found = _count_labels(train)
     spelling = {label_key(label): label for label in (*earlier.labels, *found)}
@@ -50,29 +47,29 @@ def adapted(
     labels = tuple(spelling[key] for key in keys)
     if earlier.labels and label_key(earlier.labels[0]) not in keys:
         say("The data has none of the model's labels, so the model gets a new head.")
-    known = earlier.words if earlier.base else earlier.words.extended(_words(train, words))
-    return replace(
-        earlier, labels=labels, counts=tuple(found.get(x, 0) for x in labels), words=known
-    )
+    return replace(earlier, labels=labels, counts=tuple(found.get(x, 0) for x in labels))
+
+
+def with_words(
+    known: SentimentVocabulary, train: Split[Labelled], limit: int
+) -> SentimentVocabulary:
+    start_tensorflow()
+    from seqwright.shared.text_ops import count_pieces
+    from seqwright.tasks.sentiment.features import tokenize
+
+    found = Vocabulary.of(count_pieces((example.text for example in train), tokenize), limit)
+    return replace(known, words=known.words.extended(found))
 
 
 def _count_labels(train: Split[Labelled]) -> dict[str, int]:
     """Each label in its commonest spelling."""
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
-    for _, label in training_pairs(train):
-        spellings[label_key(label)][label] += 1
+    for example in with_phrases(train):
+        spellings[label_key(example.label)][example.label] += 1
     groups = [spellings[key] for key in sorted(spellings)]
     counts = {group.most_common(1)[0][0]: group.total() for group in groups}
     _require_usable(list(counts), sum(counts.values()), Path(next(iter(train)).origin.file))
     return counts
-
-
-def _words(train: Split[Labelled], limit: int) -> Vocabulary:
-    start_tensorflow()
-    from seqwright.shared.text_ops import count_pieces
-    from seqwright.tasks.sentiment.features import tokenize
-
-    return Vocabulary.of(count_pieces((example.text for example in train), tokenize), limit)
 
 
 def _require_usable(labels: Sequence[str], texts: int, file: Path) -> None:

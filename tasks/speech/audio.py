@@ -5,6 +5,7 @@ import functools
 import io
 import itertools
 import re
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,7 +19,8 @@ SUFFIXES = (
     *(".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".aac", ".m4a", ".mp4", ".webm"),
     *(".mkv", ".mov", ".aif", ".aiff", ".sph"),
 )
-MAX_HOURS = 24
+MAX_HOURS, MAX_CLIP_MINUTES = 24, 60
+_TOO_LONG = f"it is longer than the limit of {MAX_HOURS} hours"
 # Other formats include playlists, which would have the decoder open further files or URLs.
 _FORMATS = "wav,w64,flac,mp3,ogg,aac,mov,matroska,aiff,nistsphere"
 
@@ -35,21 +37,21 @@ def part_of(path: str | Path, start: float | None, end: float | None) -> str:
 
 
 def stream(source: str) -> Iterator[np.ndarray]:
-    """The samples of a file, a second at a time. A part of a file comes all at once."""
+    """The samples of a file or of a part of it, a second at a time."""
     path, first, last = _split(source)
-    yield from [load(source)[0]] if first or last else _decode(path)
+    if first or last:
+        samples, _ = _on_disk(source)
+        yield from (samples[i : i + SAMPLE_RATE] for i in range(0, len(samples), SAMPLE_RATE))
+    else:
+        yield from _decode(path)
 
 
 def load(source: str) -> tuple[np.ndarray, int]:
-    """All the samples, and the file's own rate. Parts of one file in a row decode it once."""
-    path, first, last = _split(source)
-    with _failures():
-        status = path.stat()
-    samples, rate = _whole(path, status.st_mtime_ns, status.st_size)
-    # An end may lie a little beyond the file's, as times are often rounded.
-    if (first and len(samples) <= first) or len(samples) + SAMPLE_RATE < (last or 0):
-        raise UnusableAudio("its times, taken as seconds, lie beyond the end of the file")
-    return samples[first:last], rate
+    """All the samples of a labelled clip, and the file's own rate."""
+    samples, rate = _on_disk(source)
+    if len(samples) > MAX_CLIP_MINUTES * 60 * SAMPLE_RATE:
+        raise UnusableAudio(f"it is longer than the limit of {MAX_CLIP_MINUTES} minutes for a clip")
+    return samples.copy(), rate
 
 
 def samples_of(clip: Clip) -> np.ndarray:
@@ -83,11 +85,28 @@ def _split(source: str) -> tuple[Path, int, int | None]:
     return Path(parts[1]).expanduser(), first, last
 
 
+def _on_disk(source: str) -> tuple[np.ndarray, int]:
+    """Parts of one file in a row decode it once."""
+    path, first, last = _split(source)
+    with _failures():
+        status = path.stat()
+    samples, rate = _whole(path, status.st_mtime_ns, status.st_size)
+    # An end may lie a little beyond the file's, as times are often rounded.
+    if (first and len(samples) <= first) or len(samples) + SAMPLE_RATE < (last or 0):
+        raise UnusableAudio("its times, taken as seconds, lie beyond the end of the file")
+    return samples[first:last], rate
+
+
 @functools.lru_cache(maxsize=1)
 def _whole(path: Path, *version: int) -> tuple[np.ndarray, int]:
     with _opened(path) as container:
         rate = container.streams.audio[0].rate
-    return np.concatenate([np.zeros(0, np.float32), *_decode(path)]), rate
+    with tempfile.TemporaryFile() as file:
+        for samples in _decode(path):
+            file.write(samples.tobytes())
+        file.flush()
+        mapped = np.memmap(file, np.float32, "r") if file.tell() else np.zeros(0, np.float32)
+    return np.asarray(mapped), rate
 
 
 def _decode(path: Path) -> Iterator[np.ndarray]:
@@ -101,7 +120,7 @@ def _decode(path: Path) -> Iterator[np.ndarray]:
             if not np.isfinite(samples).all():
                 raise UnusableAudio("it holds samples that are not numbers")
             if (total := total + len(samples)) > MAX_HOURS * 3600 * SAMPLE_RATE:
-                raise UnusableAudio(f"it is longer than the limit of {MAX_HOURS} hours")
+                raise UnusableAudio(_TOO_LONG)
             yield samples
 
 
@@ -117,6 +136,8 @@ def _opened(path: Path) -> Iterator[Any]:
     ):
         if not container.streams.audio:
             raise UnusableAudio("it has no sound track")
+        if (container.duration or 0) > MAX_HOURS * 3600 * av.time_base:
+            raise UnusableAudio(_TOO_LONG)
         yield container
 
 

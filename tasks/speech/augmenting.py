@@ -1,13 +1,14 @@
 """Making more of little speech: other speeds, noise, pauses, joined clips and clips of nothing."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import soxr
 
-from seqwright.shared.data.batching import Arrays, Batches
+from seqwright.shared.data.batching import WHOLE, Arrays, Batches, Shard
+from seqwright.shared.errors import Origin
 from seqwright.tasks.speech.config import SpeechModel
 from seqwright.tasks.speech.records import SAMPLE_RATE
 
@@ -19,6 +20,7 @@ SHORTEST_JOIN = 3 * SAMPLE_RATE
 class Utterance(NamedTuple):
     samples: np.ndarray
     transcript: str
+    origin: Origin
     speaker: str | None = None
 
 
@@ -34,7 +36,7 @@ def with_extras(
             if chain := _chain(utterance, peers, max(longest, SHORTEST_JOIN), random):
                 yield chain
         if random.random() < WITHOUT_SPEECH:
-            yield Utterance(0.02 * noise(len(utterance.samples), random), "")
+            yield Utterance(0.02 * noise(len(utterance.samples), random), "", utterance.origin)
         recent.append(utterance)
 
 
@@ -55,11 +57,12 @@ def _chain(
         pause = np.zeros(int(random.uniform(0.05, 0.6) * SAMPLE_RATE), np.float32)
         samples = np.concatenate([chain.samples, pause, peers[index].samples])
         if len(samples) <= longest:
-            chain = Utterance(samples, f"{chain.transcript} {peers[index].transcript}".strip())
+            said = f"{chain.transcript} {peers[index].transcript}".strip()
+            chain = Utterance(samples, said, first.origin)
     return None if chain is first else chain
 
 
-class AugmentedBatches:
+class AugmentedBatches(Batches):
     """Varies each clip anew in each batch, within the room that the batch's shape leaves it.
 
     `extent` is each clip's samples, and the fewest that its transcript needs.
@@ -69,15 +72,20 @@ class AugmentedBatches:
         self._batches, self._config, self._seed = batches, config, seed
         self.per_epoch = batches.per_epoch
 
-    def __getitem__(self, index: int) -> Arrays:
-        batch, random = self._batches[index], np.random.default_rng([self._seed, index, 1])
+    def read(self, index: int, shard: Shard = WHOLE) -> Arrays:
+        batch = self._batches.read(index, shard)
+        first_row = shard.first * len(batch["audio"]) // shard.count
         clean = batch["audio"].reshape(len(batch["audio"]), -1).astype(np.float32) / 2**15
         audio, lengths = np.zeros_like(clean), np.zeros((len(clean), 1), np.int32)
         for row, (length, needed) in enumerate(batch["extent"]):
             if length:
+                random = np.random.default_rng([self._seed, index, 1 + first_row + row])
                 varied = self._vary(clean[row, :length], needed, clean.shape[1], random)
                 audio[row, : len(varied)], lengths[row] = varied, len(varied)
         return {"audio": audio, "lengths": lengths, "labels": batch["labels"]}
+
+    def origins(self, index: int) -> Sequence[Origin]:
+        return self._batches.origins(index)
 
     def _vary(
         self, samples: np.ndarray, needed: int, room: int, random: np.random.Generator

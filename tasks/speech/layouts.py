@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from seqwright.shared.data.examples import Findings
 from seqwright.shared.data.files import first_lines, read_lines, suffix
+from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.sources import data_entries, data_files, splits_among, splits_in
 from seqwright.shared.data.tables import TABLE_SUFFIXES, WORKBOOK_SUFFIXES
 from seqwright.shared.errors import Origin, UserError

@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from seqwright.shared.contract import Learner, Loss, Serving, Tensor
-from seqwright.shared.data.batching import ArrayCache, Arrays, BucketedBatches
+from seqwright.shared.data.batching import ArrayCache, BucketedBatches, Encoded
 from seqwright.shared.data.examples import Split
 from seqwright.shared.export.calling import Export
 from seqwright.tasks.speech import audio
@@ -33,7 +33,9 @@ class SpeechLearner(Learner[Clip]):
     def batches(self, train: Split[Clip]) -> AugmentedBatches:
         model, training = self._config.model, self._config.training
         fit = (clip for clip in train if not self._vocabulary.flaw(clip))
-        utterances = (Utterance(audio.samples_of(c), c.transcript, c.speaker) for c in fit)
+        utterances = (
+            Utterance(audio.samples_of(c), c.transcript, c.origin, c.speaker) for c in fit
+        )
         longest = max(clip.samples for clip in train if not self._vocabulary.flaw(clip))
         every = with_extras(utterances, model.joined, longest, training.seed)
         cache = ArrayCache(map(self._encode, every))
@@ -54,11 +56,11 @@ class SpeechLearner(Learner[Clip]):
     def serving(self) -> Serving:
         return self._serving
 
-    def _encode(self, utterance: Utterance) -> Arrays:
+    def _encode(self, utterance: Utterance) -> Encoded:
         needed = self._vocabulary.samples_needed(utterance.transcript)
         length = max(len(utterance.samples), needed)  # a join adds a space, which needs its frame
         samples = audio.as_integers(utterance.samples)
-        return {
+        return utterance.origin, {
             "audio": np.pad(samples, (0, length + -length % FRAME - len(samples))).reshape(
                 -1, FRAME
             ),

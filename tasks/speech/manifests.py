@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from seqwright.shared.data.examples import Findings
+from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.rows import Row
 from seqwright.shared.data.tables import Table
 from seqwright.shared.errors import Origin, UserError, quoted
@@ -47,7 +47,7 @@ def read_manifest(path: Path, config: SpeechData, findings: Findings) -> Iterato
         table.describe(**{k: column for k, column in roles.items() if column is not None})
     )
     sources = Sources(table, audio)
-    for row in table.filled_rows():
+    for row in table.filled_rows(findings):
         who = None if speaker is None else row[speaker].strip() or None
         group = who if config.group_column else None
         yield Entry(sources.name(row), sources(row), row[text], row.origin, who, group)

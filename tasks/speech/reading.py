@@ -4,7 +4,8 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from seqwright.shared.data.examples import Findings, Split
+from seqwright.shared.data.examples import Split
+from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.splitting import cut_by_hash, fingerprint, split_of
 from seqwright.shared.errors import UserError
 from seqwright.tasks.speech import audio

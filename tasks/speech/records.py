@@ -38,6 +38,10 @@ class Clip(Example):
     def content(self) -> str:
         return self.digest
 
+    @property
+    def kin(self) -> str | None:
+        return self.speaker and f"speaker {self.speaker}"
+
     def __len__(self) -> int:
         return -(-self.samples // SAMPLE_RATE)
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from seqwright.shared.contract import Answer, Learner, Task
-from seqwright.shared.data.examples import Findings, Split
+from seqwright.shared.data.examples import Split
+from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.rows import Row
 from seqwright.shared.data.sources import NamedSet
 from seqwright.shared.data.tables import Table

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from seqwright.shared.data.examples import Findings
+from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.tables import Table, plain_name
 from seqwright.shared.errors import Origin
 from seqwright.tasks.translation.config import TranslationData
@@ -33,7 +33,7 @@ def read_table(
     source, targets = _choose_columns(table, config, group)
     roles = {f"translation {n + 1}" if n else "translation": c for n, c in enumerate(targets)}
     findings.note(table.describe(source=source, **roles))
-    for row in table.filled_rows():
+    for row in table.filled_rows(findings):
         cells = [text for column in targets for text in _listed(row[column], table.is_json)]
         yield row.origin, row[source], cells, None if group is None else row[group].strip() or None
 

@@ -7,12 +7,21 @@ import tensorflow as tf
 
 from seqwright.shared import text_ops
 from seqwright.shared.contract import Learner, Loss, Serving, Tensor
-from seqwright.shared.data.batching import ArrayCache, Arrays, Batches, BucketedBatches
+from seqwright.shared.data.batching import (
+    WHOLE,
+    ArrayCache,
+    Arrays,
+    Batches,
+    BucketedBatches,
+    Encoded,
+    Shard,
+)
 from seqwright.shared.data.examples import Split, chunks
+from seqwright.shared.errors import Origin
 from seqwright.tasks.translation.config import TranslationConfig
 from seqwright.tasks.translation.features import Pieces
 from seqwright.tasks.translation.model import make_translator
-from seqwright.tasks.translation.records import PAD, Sentence, TranslationVocabulary
+from seqwright.tasks.translation.records import PAD, Pair, Sentence, TranslationVocabulary
 from seqwright.tasks.translation.serving import previous_of, translation_serving
 
 
@@ -50,11 +59,11 @@ class TranslationLearner(Learner[Sentence]):
             self.model, self._pieces, self._vocabulary, self._config.decoding
         )
 
-    def _encode(self, pairs: Sequence[tuple[str, str]]) -> Iterator[Arrays]:
-        sources = text_ops.rows(self._pieces.encode_sources(tf.constant([s for s, _ in pairs])))
-        targets = text_ops.rows(self._pieces.encode(tf.constant([t for _, t in pairs])))
-        for source, target in zip(sources, targets, strict=True):
-            yield {"source": source, "target": target}
+    def _encode(self, pairs: Sequence[Pair]) -> Iterator[Encoded]:
+        sources = text_ops.rows(self._pieces.encode_sources(tf.constant([p.source for p in pairs])))
+        targets = text_ops.rows(self._pieces.encode(tf.constant([p.target for p in pairs])))
+        for pair, source, target in zip(pairs, sources, targets, strict=True):
+            yield pair.origin, {"source": source, "target": target}
 
 
 def smoothed_cross_entropy(target: Tensor, logits: Tensor, smoothing: float) -> Tensor:
@@ -64,7 +73,7 @@ def smoothed_cross_entropy(target: Tensor, logits: Tensor, smoothing: float) -> 
     return -tf.reduce_sum(wanted * tf.nn.log_softmax(logits), axis=-1)
 
 
-class SamplingSchedule:
+class SamplingSchedule(Batches):
     """Marks the positions at which the decoder reads its own guess and not the reference.
 
     Their share starts at 0, is half of `share` after two epochs, and nears it (Bengio et al. 2015).
@@ -74,7 +83,11 @@ class SamplingSchedule:
         self._batches, self._share, self._seed = batches, share, seed
         self.per_epoch = batches.per_epoch
 
-    def __getitem__(self, index: int) -> Arrays:
-        batch, epochs = self._batches[index], index / self.per_epoch
-        luck = np.random.default_rng([self._seed, index, 1]).random(batch["target"].shape)
+    def read(self, index: int, shard: Shard = WHOLE) -> Arrays:
+        batch, epochs = self._batches.read(index, shard), index / self.per_epoch
+        random = np.random.default_rng([self._seed, index, 1 + shard.first])
+        luck = random.random(batch["target"].shape)
         return {**batch, "guessed": luck < self._share * epochs / (epochs + 2)}
+
+    def origins(self, index: int) -> Sequence[Origin]:
+        return self._batches.origins(index)

@@ -18,6 +18,7 @@ from seqwright.tasks.translation.records import (
     PAD,
     UNKNOWN,
     Lengths,
+    Pair,
     Sentence,
     TranslationVocabulary,
 )
@@ -32,7 +33,7 @@ def learn_vocabulary(train: Split[Sentence], pieces: int) -> TranslationVocabula
     import sentencepiece
 
     lengths, pairs = _sampled_pairs(train)
-    texts = [text for pair in pairs for text in pair]
+    texts = [text for pair in pairs for text in (pair.source, pair.target)]
     characters = Counter("".join(texts))
     # More data can teach more pieces, though each makes every step of training slower.
     fitting = min(round(1.8 * characters.total() ** 0.5), MOST_PIECES)
@@ -60,7 +61,7 @@ def learn_vocabulary(train: Split[Sentence], pieces: int) -> TranslationVocabula
         base64.b64encode(model.getvalue()).decode(),
         len(sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())),
         lengths,
-        max(len(source) for source, _ in lengths.sound_pairs(train)),
+        max(len(pair.source) for pair in lengths.sound_pairs(train)),
         _between_sentences(pairs),
     )
 
@@ -70,13 +71,13 @@ def adapt_vocabulary(
 ) -> TranslationVocabulary:
     """The same pieces, with what the new pairs say about lengths and spaces."""
     lengths, pairs = _sampled_pairs(train)
-    longest = max(earlier.longest, *(len(source) for source, _ in pairs))
+    longest = max(earlier.longest, *(len(pair.source) for pair in pairs))
     return replace(
         earlier, lengths=lengths, longest=longest, between_sentences=_between_sentences(pairs)
     )
 
 
-def _sampled_pairs(train: Split[Sentence]) -> tuple[Lengths, list[tuple[str, str]]]:
+def _sampled_pairs(train: Split[Sentence]) -> tuple[Lengths, list[Pair]]:
     sample = train.sample(SAMPLED)
     lengths = Lengths(statistics.median(len(s.references[0]) / len(s.text) for s in sample))
     if not (pairs := list(lengths.sound_pairs(sample))):
@@ -85,8 +86,8 @@ def _sampled_pairs(train: Split[Sentence]) -> tuple[Lengths, list[tuple[str, str
     return lengths, pairs
 
 
-def _between_sentences(pairs: list[tuple[str, str]]) -> str:
+def _between_sentences(pairs: list[Pair]) -> str:
     """Chinese and Japanese write no space there. Thai, which has none between words, does."""
-    targets = "".join(target for _, target in pairs[:1000])
+    targets = "".join(pair.target for pair in pairs[:1000])
     is_unspaced = len(regex.findall(f"[{UNSPACED}]", targets)) > len(targets) / 2
     return "" if is_unspaced and "。" in targets else " "

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from seqwright.shared.data.examples import Findings
 from seqwright.shared.data.files import first_lines, is_json, suffix
+from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.sources import data_entries, splits_among, splits_in
 from seqwright.shared.data.tables import TABLE_SUFFIXES
 from seqwright.shared.errors import Origin, UserError

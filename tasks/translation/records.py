@@ -2,15 +2,23 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from seqwright.shared.contract import Answer
 from seqwright.shared.data.examples import Example
+from seqwright.shared.errors import Origin
 
 PAD, END, UNKNOWN = 0, 1, 2
 """The first ids. The decoder starts from PAD; only T5 has text that is UNKNOWN."""
 
 MAX_LENGTH = 600
 """Characters on either side of a pair that is trained on."""
+
+
+class Pair(NamedTuple):
+    source: str
+    target: str
+    origin: Origin
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,10 @@ class Sentence(Example):
 
     def expected(self) -> str:
         return " | ".join(self.references)
+
+    def pairs(self) -> Iterator[Pair]:
+        for reference, line in zip(self.references, self.lines, strict=True):
+            yield Pair(self.text, reference, Origin(self.origin.file, line))
 
 
 @dataclass(frozen=True)
@@ -41,11 +53,9 @@ class Lengths:
         shorter, longer = sorted([len(source) * self.ratio**0.5, len(target) / self.ratio**0.5])
         return "the two sides differ too much in length" if longer > 3 * shorter + 10 else None
 
-    def sound_pairs(self, sentences: Iterable[Sentence]) -> Iterator[tuple[str, str]]:
+    def sound_pairs(self, sentences: Iterable[Sentence]) -> Iterator[Pair]:
         for sentence in sentences:
-            for reference in sentence.references:
-                if not self.flaw(sentence.text, reference):
-                    yield sentence.text, reference
+            yield from (p for p in sentence.pairs() if not self.flaw(p.source, p.target))
 
 
 @dataclass(frozen=True)

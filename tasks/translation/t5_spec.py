@@ -3,7 +3,8 @@
 import base64
 
 from seqwright.shared.console import say, warn
-from seqwright.shared.data.examples import Findings, Split
+from seqwright.shared.data.examples import Split
+from seqwright.shared.data.findings import Findings
 from seqwright.shared.pretrained.checkpoint import Checkpoint
 from seqwright.shared.pretrained.vocabularies import read_sentencepiece
 from seqwright.tasks.translation.columns import english_names

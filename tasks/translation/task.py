@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import ClassVar
 
 from seqwright.shared.contract import Learner, Task
-from seqwright.shared.data.examples import Findings, Split
-from seqwright.shared.errors import Origin
+from seqwright.shared.data.examples import Split
+from seqwright.shared.data.findings import Findings
 from seqwright.shared.export.calling import Export
 from seqwright.shared.metrics import Metric
 from seqwright.shared.pretrained.checkpoint import Checkpoint
@@ -55,11 +55,9 @@ class Translation(Task[TranslationConfig, Sentence, TranslationVocabulary, Trans
     def check(
         self, split: Split[Sentence], vocabulary: TranslationVocabulary, findings: Findings
     ) -> None:
-        for sentence in split:
-            for reference, line in zip(sentence.references, sentence.lines, strict=True):
-                if flaw := vocabulary.lengths.flaw(sentence.text, reference):
-                    place = Origin(sentence.origin.file, line)
-                    findings.warn(f"{flaw}; such pairs are scored but not trained on", place)
+        for source, target, origin in (pair for sentence in split for pair in sentence.pairs()):
+            if flaw := vocabulary.lengths.flaw(source, target):
+                findings.warn(f"{flaw}; such pairs are scored but not trained on", origin)
         if vocabulary.base:
             note_unknown_letters(split, vocabulary, findings)
 

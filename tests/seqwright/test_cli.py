@@ -1,4 +1,6 @@
 import json
+import os
+import select
 import subprocess
 import sys
 from pathlib import Path
@@ -123,3 +125,13 @@ def test_export_writes_the_next_version_with_its_settings_and_runs_can_be_compar
     page = (seqwright.evaluate(run, against=[trained("dates")]).folder / "index.html").read_text()
     assert "Against other runs" in page and "differ on 0 examples" not in page
     assert (path / "report/metrics.json").read_bytes() == report
+
+
+def test_predict_answers_a_line_before_the_next_arrives(trained):
+    command = [sys.executable, "-m", "seqwright", "predict", trained("ner").path, "--input", "-"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        for word in (b"one", b"two"):
+            os.write(process.stdin.fileno(), word + b"\n")
+            assert select.select([process.stdout], [], [], 300)[0], "it waits for more input"
+            assert word in process.stdout.readline()
+    assert process.returncode == 0

@@ -6,6 +6,7 @@ import pytest
 import tensorflow as tf
 
 from seqwright.shared.layers import Recurrent
+from seqwright.shared.layers.cudnn import training_with_cudnn
 
 KERAS = {"rnn": keras.layers.SimpleRNN, "gru": keras.layers.GRU, "lstm": keras.layers.LSTM}
 
@@ -50,3 +51,25 @@ def test_outputs_and_gradients_match_keras(kind, backwards, padded):
     expected[-1] = expected[-1][0] if kind == "gru" else expected[-1]
     for got, wanted in zip(results(run_ours, inputs, state, ours.weights), expected, strict=True):
         np.testing.assert_allclose(got, wanted, atol=2e-4)
+
+
+@pytest.mark.parametrize("backwards", [False, True])
+@pytest.mark.parametrize("kind", ["gru", "lstm"])
+def test_training_through_keras_as_for_cudnn_changes_no_result(kind, backwards):
+    random, results = np.random.default_rng(0), []
+    inputs, lengths = tf.constant(random.normal(size=(3, 4, 5)), tf.float32), tf.constant([4, 2, 0])
+    plain, twinned = Recurrent(kind, 3, backwards), Recurrent(kind, 3, backwards)
+    plain.build(inputs.shape)
+    with training_with_cudnn():
+        twinned.build(inputs.shape)
+    weights = [random.normal(size=weight.shape) for weight in plain.weights]
+    state = tf.constant(random.normal(size=(3, plain.state_size)), tf.float32)
+    for layer in (plain, twinned):
+        layer.set_weights(weights)
+        with tf.GradientTape() as tape:
+            outputs = layer(inputs, lengths, state, training=True)
+            loss = sum(tf.reduce_sum(part**2) for part in outputs)
+        results.append([*outputs, *tape.gradient(loss, [w.value for w in layer.weights])])
+    assert twinned._twin and not plain._twin
+    for ours, theirs in zip(*results, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-5)

@@ -7,8 +7,7 @@ import pytest
 import seqwright
 from seqwright.api import training
 from seqwright.shared.training.loop import Trainer
-from seqwright.shared.training.step import TrainStep
-from seqwright.tasks import TASKS
+from seqwright.shared.training.step import Outcome, TrainStep
 
 SMALL = {"units": 8, "checks": 3, "dropout": 0.3, "averaging": 0.9}
 
@@ -34,37 +33,42 @@ def last_state(run):
 def at_step(monkeypatch, number, action):
     original = TrainStep.__call__
 
-    def call(self, batches, step, rate):
-        result = original(self, batches, step, rate)
+    def call(self, step, *rest):
+        result = original(self, step, *rest)
         return (action() or result) if step == number else result
 
     monkeypatch.setattr(TrainStep, "__call__", call)
 
 
-@pytest.mark.parametrize(
-    "task",
-    [
-        "lm",
-        "ner",
-        *(pytest.param(t, marks=pytest.mark.slow) for t in TASKS if t not in ("lm", "ner")),
-    ],
-)
-def test_4_an_interrupted_run_resumes_to_the_same_bits(task, train, tmp_path, monkeypatch):
-    whole = train(task, tmp_path / "whole", max_steps=9)
+def test_sigterm_saves_and_a_damaged_checkpoint_gives_way_to_the_one_before(
+    train, tmp_path, monkeypatch, capsys
+):
+    whole = train("lm", tmp_path / "whole", max_steps=9)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        at_step(patch, 4, lambda: os.kill(os.getpid(), signal.SIGTERM))
-        train(task, tmp_path / "broken", max_steps=9)
-    if task == "lm":  # the checkpoint before a damaged one serves as well
-        (tmp_path / "broken/checkpoints/step-000000005.npz").write_bytes(b"PK half a file")
-    resumed = train(task, tmp_path / "broken", max_steps=9, resume=True)
+        at_step(patch, 3, lambda: os.kill(os.getpid(), signal.SIGTERM))
+        train("lm", tmp_path / "broken", max_steps=9)
+    assert "Saved step 5.\nTo go on, add --resume" in capsys.readouterr().err
+    (tmp_path / "broken/checkpoints/step-000000005.npz").write_bytes(b"PK half a file")
+    resumed = train("lm", tmp_path / "broken", max_steps=9, resume=True)
+    assert "from step 3 on" in capsys.readouterr().err
     assert last_state(resumed) == last_state(whole)
     assert resumed.folder.history.checks == whole.folder.history.checks
+
+
+def test_exporting_an_unfinished_run_does_not_end_it(tmp_path, monkeypatch):
+    options = {"settings": SMALL | {"bag": False}, "max_steps": 9, "out": tmp_path / "run"}
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        at_step(patch, 3, lambda: os.kill(os.getpid(), signal.SIGINT))
+        seqwright.train("sentiment", "sample", **options)
+    assert seqwright.export(tmp_path / "run").name == "1"
+    run = seqwright.train("sentiment", "sample", resume=True, **options)
+    assert (run.folder.history.step, run.export_path.name) == (9, "2")
 
 
 def test_the_best_model_is_kept_and_not_the_last(train, tmp_path, monkeypatch):
     original = TrainStep.__call__
     monkeypatch.setattr(  # the last third of the steps go uphill
-        TrainStep, "__call__", lambda s, b, n, rate: original(s, b, n, -0.5 if n >= 6 else rate)
+        TrainStep, "__call__", lambda s, n, rate, _: original(s, n, -0.5 if n >= 6 else rate)
     )
     run = train("lm", tmp_path / "run", max_steps=9)
     dev, history = list(run.folder.split("dev")), run.folder.history
@@ -82,9 +86,13 @@ def test_a_time_limit_becomes_a_step_count_and_changes_nothing_else(train, tmp_p
     assert last_state(limited) == last_state(counted)
 
 
-def test_a_nan_loss_stops_the_run_and_keeps_the_best_weights(train, tmp_path, monkeypatch):
-    at_step(monkeypatch, 4, lambda: (float("nan"), 1.0))
-    with pytest.raises(seqwright.UserError, match="nan at step 5"):
+@pytest.mark.parametrize(
+    ("outcome", "name"), [(Outcome(np.nan, 1), "loss"), (Outcome(1, np.nan), "gradient")]
+)
+def test_nan_stops_the_run_and_keeps_the_best_weights(outcome, name, train, tmp_path, monkeypatch):
+    at_step(monkeypatch, 4, lambda: outcome)
+    message = rf"{name} became nan at step 5, on .*sample.txt, lines \d+, \d+"
+    with pytest.raises(seqwright.UserError, match=message):
         train("lm", tmp_path / "run", max_steps=9)
     weights = seqwright.load(tmp_path / "run").keras_model().get_weights()
     assert all(np.isfinite(array).all() for array in weights)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -44,11 +45,12 @@ def weights_after_training(name, strategy):
         learner, random = task.learner(config, data.vocabulary), np.random.default_rng(0)
         learner.model.set_weights([random.normal(0, 0.3, w.shape) for w in learner.model.weights])
         batches = learner.batches(data.splits["train"])
-        step = TrainStep(learner, config.training, batches[0], xla=False)
-    return [step([batches[number]], number, 1.0) for number in range(6)], step.weights()
+        step = TrainStep(learner, config.training, batches, xla=False)
+    return [step(number, 1.0)[:2] for number in range(6)], step.weights()
 
 
-def dropout_differs_between_replicas(strategy):
+def times_each_input_is_kept(strategy, rows, precision="float32"):
+    """Negated, as one step of descent on their sum leaves it in the weights."""
     import keras
     import numpy as np
     import tensorflow as tf
@@ -70,11 +72,12 @@ def dropout_differs_between_replicas(strategy):
                 tf.reduce_sum(self.model(tf.reshape(batch["x"], [-1, 64]), training=True)), 1
             )
 
-    batch = {"x": np.ones((2, 64), "float32")}
+    batches = SimpleNamespace(read=lambda _, shard: {"x": shard.of(np.ones((rows, 64), "float32"))})
     with strategy.scope():
-        step = TrainStep(Masked(), TrainingConfig(optimizer="sgd", clip_norm=0), batch, xla=True)
-    step([batch], 0, 1.0)
-    return set(step.weights()[0].ravel()) == {0, -1, -2}  # kept by no replica, by one, by both
+        config = TrainingConfig(optimizer="sgd", clip_norm=0, precision=precision)
+        step = TrainStep(Masked(), config, batches, xla=True)
+    step(0, 1.0)
+    return set(step.weights()[0].ravel())
 
 
 if __name__ == "__main__":
@@ -85,11 +88,13 @@ if __name__ == "__main__":
     tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU")[0], two)
 
     import seqwright
-    from seqwright.shared.training.step import find_strategy
+    from seqwright.shared.training.devices import find_strategy
 
     mirrored = find_strategy()
     assert mirrored.num_replicas_in_sync == 2
-    assert dropout_differs_between_replicas(mirrored)
+    assert times_each_input_is_kept(mirrored, 2) == {0, -1, -2}  # each has a mask of its own
+    assert times_each_input_is_kept(mirrored, 2, "mixed_float16") == {0, -1, -2}
+    assert times_each_input_is_kept(mirrored, 1) == {0, -1}  # the second has no examples
     for name in sys.argv[1:]:
         one, both = (
             weights_after_training(name, s) for s in (tf.distribute.get_strategy(), mirrored)

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from seqwright.shared.config import TrainingConfig
 from seqwright.shared.contract import Learner, Loss
+from seqwright.shared.data.batching import WHOLE, Batches
 from seqwright.shared.training.history import Check, History
 from seqwright.shared.training.schedule import learning_rate, planned_steps
 from seqwright.shared.training.step import TrainStep
@@ -29,35 +30,45 @@ class Linear(Learner):
         return Loss(tf.reduce_sum(errors**2), tf.math.count_nonzero(batch["y"]))
 
 
-def stepper(xla=False, **settings):
+class Given(Batches):
+    origins = None
+
+    def __init__(self, *batches):
+        self.batches = batches
+
+    def read(self, index, shard=WHOLE):
+        return {k: shard.of(v) for k, v in self.batches[index % len(self.batches)].items()}
+
+
+def stepper(xla=False, batches=(BATCH,), **settings):
     config = TrainingConfig(**{"optimizer": "sgd", "clip_norm": 0} | settings)
-    return TrainStep(Linear(), config, BATCH, xla)
+    return TrainStep(Linear(), config, Given(*batches), xla)
 
 
 @pytest.mark.parametrize("options", [{}, {"xla": True}, {"precision": "mixed_float16"}])
 def test_a_step_follows_the_mean_gradient(options):
     step = stepper(**options)
-    assert step([BATCH], 0, 0.1) == pytest.approx((2, np.linalg.norm(GRADIENT)))
+    assert step(0, 0.1)[:2] == pytest.approx((2, np.linalg.norm(GRADIENT)))
     np.testing.assert_allclose(step.weights()[0], -0.1 * GRADIENT, rtol=1e-5)
 
 
 def test_clipping_scales_the_gradient_to_the_limit():
     step = stepper(clip_norm=0.5)
-    step([BATCH], 0, 1.0)
+    step(0, 1.0)
     np.testing.assert_allclose(step.weights()[0], -0.5 * GRADIENT / np.linalg.norm(GRADIENT), 1e-5)
 
 
 def test_accumulating_uneven_batches_equals_one_large_batch():
-    step = stepper(accumulate=2)
-    step([{"x": X[:1], "y": Y[:1]}, {"x": X[1:], "y": Y[1:]}], 0, 0.1)
+    step = stepper(accumulate=2, batches=[{"x": X[:1], "y": Y[:1]}, {"x": X[1:], "y": Y[1:]}])
+    step(0, 0.1)
     np.testing.assert_allclose(step.weights()[0], -0.1 * GRADIENT, rtol=1e-5)
 
 
 def test_the_weights_that_are_scored_are_a_moving_average():
     plain, averaged, expected = stepper(), stepper(averaging=0.5), 0
     for number in range(100, 103):
-        plain([BATCH], number, 0.01)
-        averaged([BATCH], number, 0.01)
+        plain(number, 0.01)
+        averaged(number, 0.01)
         expected = (expected + plain.weights()[0]) / 2
     np.testing.assert_allclose(averaged.weights()[0], expected, rtol=1e-5)
 
@@ -66,7 +77,7 @@ def test_the_weights_that_are_scored_are_a_moving_average():
 def test_every_optimizer_finds_the_least_squares_fit(name):
     step = stepper(optimizer=name)
     for number in range(200):
-        step([BATCH], number, 0.1 * (1 - number / 200))
+        step(number, 0.1 * (1 - number / 200))
     np.testing.assert_allclose(step.weights()[0], np.linalg.lstsq(X, Y)[0], atol=0.02)
 
 

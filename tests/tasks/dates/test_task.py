@@ -1,7 +1,7 @@
 import pytest
 
 from seqwright.shared.config import TableConfig
-from seqwright.shared.data.examples import Findings
+from seqwright.shared.data.findings import Findings
 from seqwright.shared.errors import Origin, UserError
 from seqwright.tasks.dates.reading import read_dates, usual_order
 from seqwright.tasks.dates.records import Reading, WrittenDate

@@ -7,7 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import log_softmax
 
+from seqwright.shared.data.batching import ArrayCache
 from seqwright.shared.data.vocabulary import Vocabulary
+from seqwright.shared.errors import Origin
 from seqwright.shared.export.calling import Export
 from seqwright.tasks.lm.config import LmConfig, LmModel, LmTraining
 from seqwright.tasks.lm.features import join, tokenize
@@ -87,8 +89,9 @@ def test_words_are_joined_as_they_are_written():
 
 
 def test_each_stream_goes_on_where_it_stopped_and_an_epoch_covers_the_text():
-    streams = Streams(np.arange(120), LmTraining(batch_tokens=15, span=5))
-    epoch = [streams[index]["ids"] for index in range(streams.per_epoch)]
+    cache = ArrayCache([(Origin("a"), {"ids": np.arange(120)})])
+    streams = Streams(cache, LmTraining(batch_tokens=15, span=5))
+    epoch = [streams.read(index)["ids"] for index in range(streams.per_epoch)]
     np.testing.assert_array_equal(epoch[0][:, -1], epoch[1][:, 0])
     assert sorted(np.concatenate([batch[:, 1:].ravel() for batch in epoch])) == [*range(120)]
 

@@ -1,6 +1,7 @@
 import pytest
 
-from seqwright.shared.data.examples import Findings, Split
+from seqwright.shared.data.examples import Split
+from seqwright.shared.data.findings import Findings
 from seqwright.shared.errors import UserError
 from seqwright.tasks.lm.config import LmData
 from seqwright.tasks.lm.reading import cut_in_order, read_passages

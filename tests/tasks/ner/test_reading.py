@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from seqwright.shared.data.examples import Findings
+from seqwright.shared.data.findings import Findings
 from seqwright.shared.errors import UserError
 from seqwright.tasks.ner.config import NerData
 from seqwright.tasks.ner.reading import read_tagged

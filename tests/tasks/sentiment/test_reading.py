@@ -1,12 +1,13 @@
 import pytest
 
 from seqwright.api.configuring import configure
-from seqwright.shared.data.examples import Findings, Split
+from seqwright.shared.data.examples import Split
+from seqwright.shared.data.findings import Findings
 from seqwright.shared.errors import UserError
 from seqwright.tasks import TASKS
 from seqwright.tasks.sentiment.config import SentimentData
 from seqwright.tasks.sentiment.reading import read_labelled
-from seqwright.tasks.sentiment.records import Labelled, training_pairs
+from seqwright.tasks.sentiment.records import Labelled, with_phrases
 
 ROWS = [(f"text {n}, really", ["neg", "pos"][n // 5]) for n in range(10)]
 
@@ -42,7 +43,7 @@ def test_a_folder_per_label(write, tmp_path):
 def test_trees_train_on_their_phrases_and_two_classes_drop_the_neutral(write):
     path = write("trees", "(1 (2 not) (3 (4 fun) (2 -LRB-)))\n(2 (2 a) (3 b))\n(4 (4 fun) (2 !))\n")
     assert [e.label for e in read(path)] == ["negative", "neutral", "very positive"]
-    assert list(training_pairs(read(path, tree_labels="two"))) == [
+    assert [(e.text, e.label) for e in with_phrases(read(path, tree_labels="two"))] == [
         ("not fun (", "negative"),
         ("fun", "positive"),
         ("fun (", "positive"),

@@ -95,11 +95,11 @@ def test_augmentation_never_leaves_a_clip_too_short_and_repeats_for_a_step():
     class Tight:
         per_epoch = 1
 
-        def __getitem__(self, index):
+        def read(self, index, shard):
             extent = np.array([[8000, 8000], [9600, 0], [0, 0]])
             return {"audio": np.ones((3, 60, 160), "int16"), "extent": extent, "labels": None}
 
     batches = AugmentedBatches(Tight(), SpeechModel(speed_change=0.5), seed=0)
-    lengths = np.array([batches[index]["lengths"][:, 0] for index in range(50)])
+    lengths = np.array([batches.read(index)["lengths"][:, 0] for index in range(50)])
     assert lengths[:, 0].min() == 8000 and lengths[:, 1].min() < 6000 and not lengths[:, 2].any()
-    np.testing.assert_array_equal(batches[3]["audio"], batches[3]["audio"])
+    np.testing.assert_array_equal(batches.read(3)["audio"], batches.read(3)["audio"])

@@ -5,7 +5,7 @@ import pytest
 
 from seqwright import UserError
 from seqwright.api.configuring import configure
-from seqwright.shared.data.examples import Findings
+from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.loading import find_files, load_data
 from seqwright.tasks import TASKS
 

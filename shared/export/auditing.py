@@ -1,0 +1,66 @@
+"""Reading a SavedModel's graph without running it, to see what it could do.
+
+A graph is a program: it has ops that read and write any file, and loading it runs some of them.
+"""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.core.protobuf import saved_model_pb2
+
+_HARMLESS_STATE = re.compile(
+    "If|While|Case|StatefulPartitionedCall|Assert|Empty|Sentencepiece.*Op|HashTableV2"
+    "|LookupTable(Find|Import|Size)V2|VarHandleOp|VarIsInitializedOp|(Read|Assign)VariableOp"
+    "|VariableShape|DisableCopyOnRead|ResourceGather(Nd)?|WordpieceTokenizeWithOffsets"
+)
+"""TensorFlow marks the ops that have effects. Of those, an export may hold only these."""
+_UNMARKED_EFFECTS = re.compile("File|Dataset|Checkpoint|Remap|ImmutableConst|Debug|PyFunc|Xla|^_")
+"""Those that read files or run foreign code, and yet are not marked."""
+_SAVING = {"SaveV2", "RestoreV2", "MergeV2Checkpoints", "ShardedFilename"}
+
+
+def op_names(path: Path) -> set[str]:
+    """The kinds of op in a SavedModel. A function that demands XLA counts as `XlaMustCompile`."""
+    graph = _read(path).meta_graphs[0].graph_def
+    functions = list(graph.library.function)
+    nodes = [*graph.node, *(node for function in functions for node in function.node_def)]
+    attributes = [part.attr for part in (*nodes, *functions)]
+    compiled = any("_XlaMustCompile" in attr and attr["_XlaMustCompile"].b for attr in attributes)
+    return {node.op for node in nodes} | ({"XlaMustCompile"} if compiled else set())
+
+
+def unsafe_ops(path: Path) -> list[str]:
+    """The ops that could touch more than the model's own weights."""
+    used = {op for graph in _read(path).meta_graphs for op in _runnable_ops(graph)}
+    return sorted(filter(_is_unsafe, used))
+
+
+def _is_unsafe(op: str) -> bool:
+    try:
+        has_effects = tf.Graph().op_def_for_type(op).is_stateful
+    except tf.errors.NotFoundError:  # a call to one of the model's own functions
+        return False
+    return bool(_UNMARKED_EFFECTS.search(op)) or (has_effects and not _HARMLESS_STATE.fullmatch(op))
+
+
+def _runnable_ops(meta_graph: Any) -> Iterator[str]:
+    """All but those of the two functions that save and restore the weights, so long as nothing
+    that is loaded here can call them."""
+    library, objects = meta_graph.graph_def.library, meta_graph.object_graph_def
+    functions = {function.signature.name: function for function in library.function}
+    yield from (node.op for node in meta_graph.graph_def.node)
+    for name, function in functions.items():
+        ops = {node.op for node in function.node_def}
+        if ops & _SAVING and objects.nodes:
+            callers = [objects, *library.gradient, *library.registered_gradients]
+            callers += [other for other in functions.values() if other is not function]
+            if not any(name.encode() in caller.SerializeToString() for caller in callers):
+                ops -= _SAVING
+        yield from ops
+
+
+def _read(path: Path) -> Any:
+    return saved_model_pb2.SavedModel.FromString((path / "saved_model.pb").read_bytes())

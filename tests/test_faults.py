@@ -1,0 +1,176 @@
+"""Guarantees 4 and 5 with real processes: killed ones, a full disk, and workers on loopback."""
+
+import json
+import os
+import random
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import h5py
+import numpy as np
+import pytest
+
+import seqwright
+from seqwright.shared.run_folder import locked
+from seqwright.tasks import TASKS
+
+NO_RANDOMNESS = {"dropout": 0, "recurrent_dropout": 0, "word_dropout": 0, "rare_word_dropout": 0}
+NO_RANDOMNESS |= {"input_dropout": 0, "masked_bands": 0, "masked_frames": 0}
+
+# The command line, without the export and the report unless FAULT is empty.
+COMMAND = """
+import os, resource, signal, time, numpy, seqwright.api.run, seqwright.api.training, seqwright.cli
+kind, _, when = os.environ["FAULT"].partition(" ")
+if kind:
+    seqwright.api.run.Run.publish = lambda *args: None
+    seqwright.api.training.evaluate = lambda run: os._exit(0)
+saves, savez = [], numpy.savez
+
+def save(path, *arrays, **named):
+    savez(path, *arrays, **named)
+    saves.append(path)
+    if len(saves) == 2 and kind == "mid-save":
+        os.truncate(path, os.path.getsize(path) // 2)
+        os.kill(os.getpid(), signal.SIGKILL)
+    if len(saves) == 2 and kind == "full":
+        resource.setrlimit(resource.RLIMIT_FSIZE, (int(when), int(when)))
+numpy.savez = save
+seqwright.cli.main()
+"""
+
+
+def some_quick(*quick):
+    return [pytest.param(task, marks=() if task in quick else pytest.mark.slow) for task in TASKS]
+
+
+@pytest.fixture
+def start(tiny_settings):
+    """Starts `train` as a process, and ends any that a test leaves running."""
+    started = []
+
+    def start(task, out, fault="none", steps=12, environment=(), **settings):
+        fields = type(TASKS[task].config_type().model).model_fields
+        settings = tiny_settings(task) | {"checks": 4, "dev_examples": 8, "xla": "off"} | settings
+        known = {k: v for k, v in settings.items() if k in fields or k not in NO_RANDOMNESS}
+        words = ["train", task, "--data=sample", f"--out={out}", f"--max-steps={steps}", "--resume"]
+        words += [f"--set={key}={value}" for key, value in known.items()]
+        variables = os.environ | {"FAULT": fault} | dict(environment)
+        pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+        started.append(
+            subprocess.Popen([sys.executable, "-c", COMMAND, *words], env=variables, **pipes)
+        )
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
+
+
+def finish(process, code=0):
+    messages = process.communicate(timeout=600)[1]
+    assert process.returncode == code and "Traceback" not in messages, messages[-3000:]
+    return messages
+
+
+def wait_for_step(process, after=0):
+    assert any(x.startswith("step") and int(x[4:].split("/")[0]) > after for x in process.stderr)
+
+
+def last_state(out):
+    with np.load(max(out.glob("checkpoints/step-*"))) as arrays:
+        return [arrays[name] for name in arrays if name != "history"]
+
+
+def best_weights(out):
+    with h5py.File(out / "checkpoints/best.weights.h5") as file:
+        names = []
+        file.visit(names.append)
+        return [file[name][()] for name in names if isinstance(file[name], h5py.Dataset)]
+
+
+def assert_same_bits(one, other):
+    for read in (last_state, best_weights):
+        assert [array.tobytes() for array in read(one)] == [x.tobytes() for x in read(other)]
+    assert not list(other.rglob(".draft-*"))
+
+
+def two_workers():
+    with socket.socket() as one, socket.socket() as other:
+        for port in (one, other):
+            port.bind(("127.0.0.1", 0))
+        cluster = {"worker": [f"127.0.0.1:{port.getsockname()[1]}" for port in (one, other)]}
+    return [
+        {"TF_CONFIG": json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}})}
+        for index in (0, 1)
+    ]
+
+
+@pytest.mark.parametrize("task", some_quick("lm", "sentiment"))
+def test_4_a_run_killed_at_any_moment_resumes_to_the_same_bits(task, start, tmp_path):
+    whole, broken = tmp_path / "whole", tmp_path / "broken"
+    uninterrupted = start(task, whole, steps=60)
+    finish(start(task, broken, "mid-save", steps=60), -signal.SIGKILL)
+    assert list(broken.glob("checkpoints/.draft-*"))
+    victim = start(task, broken, steps=60)
+    wait_for_step(victim)
+    time.sleep(random.Random(task).uniform(0, 0.2))
+    victim.kill()
+    victim.wait()
+    finish(start(task, broken, steps=60))  # and the lock died with its process
+    finish(uninterrupted)
+    assert_same_bits(whole, broken)
+
+
+def test_a_full_disk_gives_one_message_and_loses_nothing(start, tmp_path):
+    whole, broken = tmp_path / "whole", tmp_path / "broken"
+    uninterrupted = start("lm", whole)
+    assert "free space" in finish(start("lm", broken, "full 30000"), 1)
+    assert "from step 3 on" in finish(start("lm", broken))
+    finish(uninterrupted)
+    assert_same_bits(whole, broken)
+
+
+def test_a_second_command_on_a_run_is_refused(copy_of, tiny_settings):
+    path = copy_of("lm")
+    with locked(path):
+        with pytest.raises(seqwright.UserError, match="Another command"):
+            seqwright.train("lm", "sample", settings=tiny_settings("lm"), out=path, resume=True)
+        with pytest.raises(seqwright.UserError, match="Another command"):
+            seqwright.export(path)
+
+
+@pytest.mark.parametrize("task", some_quick("ner", "lm"))
+def test_5_two_workers_train_as_one_does_and_resume_when_one_has_died(task, start, tmp_path):
+    # 96 tokens give an odd number of rows, and a low limit makes every step clip.
+    settings = NO_RANDOMNESS | {"batch_tokens": 96, "optimizer": "sgd", "clip_norm": 0.05}
+    settings |= {"steps": 120, "learning_rate": 0.1, "min_steps": 120}
+    alone, shared = tmp_path / "alone", tmp_path / "shared"
+    finish(start(task, alone, **settings))
+
+    chief, other = (start(task, shared, environment=e, **settings) for e in two_workers())
+    wait_for_step(chief, after=30)
+    victim, survivor = (chief, other) if task == "lm" else (other, chief)
+    victim.kill()
+    assert "Another worker has stopped" in finish(survivor, 1)
+
+    for worker in [start(task, shared, "", environment=e, **settings) for e in two_workers()]:
+        assert "steps, from step" in finish(worker)
+    for ours, theirs in zip(last_state(shared), last_state(alone), strict=True):
+        unpadded = ours[: len(theirs)] if ours.ndim else ours
+        np.testing.assert_allclose(unpadded, theirs, rtol=1e-3, atol=1e-4)
+    assert [path.name for path in shared.glob("export/*")] == ["1"]
+    assert seqwright.load(shared).metrics["task"] == task
+
+
+def test_sigterm_to_one_worker_stops_all_at_one_saved_step(start, tmp_path):
+    options = {"steps": 4000, "min_steps": 4000, "checks": 200, "max_minutes": 20}
+    workers = [start("lm", tmp_path, environment=e, **options) for e in two_workers()]
+    wait_for_step(workers[0])
+    workers[1].terminate()
+    messages = [finish(worker, 130) for worker in workers]
+    step = int(max(tmp_path.glob("checkpoints/step-*")).stem.removeprefix("step-"))
+    assert all(f"Saved step {step}.\nTo go on, add --resume" in each for each in messages)
