@@ -193,8 +193,8 @@ class Task(ABC, Generic[C, E, V, P]):
         """A trained model's vocabulary, with what new data adds to it."""
         return earlier
 
-    def with_tokens(self, vocabulary: V, train: Split[E], config: C) -> V:
-        """Add the tokens that only the export's own ops can count. `check` does without them."""
+    def completed(self, vocabulary: V, train: Split[E], config: C) -> V:
+        """Add what needs TensorFlow or a download, such as counted tokens. `check` does without."""
         return vocabulary
 
     def check(self, split: Split[E], vocabulary: V, findings: Findings) -> None:

@@ -97,7 +97,7 @@ def load_data(
         kept = Split(folder / f"{name}.packed.jsonl", task.example_type)
         splits[name] = kept.write(task.packed(example, config) for example in splits[name])
     if config.training.max_steps:
-        vocabulary = task.with_tokens(vocabulary, splits["train"], config)
+        vocabulary = task.completed(vocabulary, splits["train"], config)
     return Data(splits, vocabulary, data.findings)
 
 

@@ -41,7 +41,7 @@ def unsafe_ops(path: Path) -> list[str]:
 def _is_unsafe(op: str) -> bool:
     try:
         has_effects = tf.Graph().op_def_for_type(op).is_stateful
-    except tf.errors.NotFoundError:  # a call to one of the model's own functions
+    except RuntimeError:  # not registered: a call to one of the model's own functions
         return False
     return bool(_UNMARKED_EFFECTS.search(op)) or (has_effects and not _HARMLESS_STATE.fullmatch(op))
 

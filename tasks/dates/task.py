@@ -60,7 +60,7 @@ class Dates(Task[DatesConfig, WrittenDate, DatesVocabulary, Reading]):
     ) -> DatesVocabulary:
         return replace(earlier, date_order=usual_order(train))
 
-    def with_tokens(
+    def completed(
         self, vocabulary: DatesVocabulary, train: Split[WrittenDate], config: DatesConfig
     ) -> DatesVocabulary:
         start_tensorflow()

@@ -45,7 +45,7 @@ class Ner(Task[NerConfig, Tagged, NerVocabulary, Tagging]):
     ) -> NerVocabulary:
         return vocabularies.adapted(earlier, train)
 
-    def with_tokens(
+    def completed(
         self, vocabulary: NerVocabulary, train: Split[Tagged], config: NerConfig
     ) -> NerVocabulary:
         if vocabulary.base:

@@ -57,7 +57,7 @@ class Sentiment(Task[SentimentConfig, Labelled, SentimentVocabulary, Verdict]):
     ) -> SentimentVocabulary:
         return vocabularies.adapted(earlier, train)
 
-    def with_tokens(
+    def completed(
         self, vocabulary: SentimentVocabulary, train: Split[Labelled], config: SentimentConfig
     ) -> SentimentVocabulary:
         if vocabulary.base:
