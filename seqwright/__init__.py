@@ -6,10 +6,11 @@
 
 from seqwright.api.checking import check
 from seqwright.api.converting import load
+from seqwright.api.debiasing import debias
 from seqwright.api.evaluation import Scores, evaluate
 from seqwright.api.exporting import export
 from seqwright.api.run import Run
 from seqwright.api.training import train
 from seqwright.shared.errors import UserError
 
-__all__ = ["Run", "Scores", "UserError", "check", "evaluate", "export", "load", "train"]
+__all__ = ["Run", "Scores", "UserError", "check", "debias", "evaluate", "export", "load", "train"]

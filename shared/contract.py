@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from seqwright.shared.data.batching import Batches
     from seqwright.shared.export.calling import Export
     from seqwright.shared.metrics import Metric
+    from seqwright.shared.pretrained.vectors import WordTable
     from seqwright.shared.report.blocks import Section
 
 Tensor: TypeAlias = Any
@@ -90,6 +91,14 @@ class Learner(ABC, Generic[E]):
 
     model: Any
     """A built `keras.Model`. That of a `converted` vocabulary has `load(weights, checkpoint)`."""
+
+    is_sparse: ClassVar[bool] = False
+    """Whether every weight is a table that the loss gathers rows of. A step then changes only
+    those rows, by Adagrad."""
+
+    def word_table(self) -> WordTable | None:
+        """For a task with a `word_size`: the table that can start from word vectors."""
+        return None
 
     def prepare(self, train: Split[E]) -> None:
         """Set any weights that are computed from the data and not learnt step by step."""
@@ -154,6 +163,10 @@ class Task(ABC, Generic[C, E, V, P]):
     """The pretrained models that it can start from: each `model_type`, with a name for people."""
     head: ClassVar[str] = ""
     """What follows "For" in the name of transformers' classes for this task."""
+    word_size: ClassVar[str] = ""
+    """If it can start from word vectors, the model's setting for their width."""
+    is_word_table: ClassVar[bool] = False
+    """Whether the word table is the whole model, so that vectors alone make a run."""
     config_type: type[C]
     example_type: type[E]
     vocabulary_type: type[V]
@@ -195,6 +208,10 @@ class Task(ABC, Generic[C, E, V, P]):
 
     def completed(self, vocabulary: V, train: Split[E], config: C) -> V:
         """Add what needs TensorFlow or a download, such as counted tokens. `check` does without."""
+        return vocabulary
+
+    def with_words(self, vocabulary: V, words: Sequence[str], config: C) -> V:
+        """Add words that have a vector to start from, though the training data may lack them."""
         return vocabulary
 
     def check(self, split: Split[E], vocabulary: V, findings: Findings) -> None:

@@ -1,5 +1,6 @@
 """One tiny run per task, trained once and shared by all tests."""
 
+import contextlib
 import functools
 import shutil
 
@@ -8,6 +9,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 import seqwright
+from seqwright.api.configuring import configure
 from seqwright.cli import main
 from seqwright.shared.runtime import start_tensorflow
 from seqwright.tasks import TASKS
@@ -16,6 +18,7 @@ start_tensorflow()
 settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
+RANDOMNESS = "dropout word_dropout rare_word_dropout masked_bands masked_frames".split()
 TINY = {
     "ner": {"min_steps": 150, "units": 32, "filters": 32, "learning_rate": 0.02},
     "sentiment": {"min_steps": 60, "units": 16},
@@ -23,12 +26,28 @@ TINY = {
     "dates": {"epochs": 7, "units": 48, "decoder_units": 64, "batch_tokens": 1024, "shapes": 2},
     "translation": {"min_steps": 250, "encoder_layers": 1, "learning_rate": 0.008},
     "speech": {"min_steps": 300, "learning_rate": 0.008, "batch_tokens": 1200, "filters": 16},
+    "embeddings": {"min_steps": 500},
+    "captions": {"min_steps": 200, "learning_rate": 0.01},
 }
 
 
 @pytest.fixture(scope="session")
 def tiny_settings():
     return lambda task: {"checks": 2, **TINY[task]}
+
+
+@pytest.fixture(scope="session")
+def replica_settings():
+    """Those that a task accepts of: no randomness, an odd number of rows, clipping at each step."""
+
+    def accepted(task):
+        wanted = dict.fromkeys(RANDOMNESS, 0) | {"batch_tokens": 96}
+        for key, value in (wanted | {"optimizer": "sgd", "clip_norm": 0.05}).items():
+            with contextlib.suppress(seqwright.UserError):
+                configure(TASKS[task], "sample", None, {key: value})
+                yield key, value
+
+    return lambda task: dict(accepted(task))
 
 
 @pytest.fixture(scope="session")

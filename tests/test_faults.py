@@ -17,9 +17,6 @@ import seqwright
 from seqwright.shared.run_folder import locked
 from seqwright.tasks import TASKS
 
-NO_RANDOMNESS = {"dropout": 0, "recurrent_dropout": 0, "word_dropout": 0, "rare_word_dropout": 0}
-NO_RANDOMNESS |= {"input_dropout": 0, "masked_bands": 0, "masked_frames": 0}
-
 # The command line, without the export and the report unless FAULT is empty.
 COMMAND = """
 import os, resource, signal, time, numpy, seqwright.api.run, seqwright.api.training, seqwright.cli
@@ -52,11 +49,9 @@ def start(tiny_settings):
     started = []
 
     def start(task, out, fault="none", steps=12, environment=(), **settings):
-        fields = type(TASKS[task].config_type().model).model_fields
         settings = tiny_settings(task) | {"checks": 4, "dev_examples": 8, "xla": "off"} | settings
-        known = {k: v for k, v in settings.items() if k in fields or k not in NO_RANDOMNESS}
         words = ["train", task, "--data=sample", f"--out={out}", f"--max-steps={steps}", "--resume"]
-        words += [f"--set={key}={value}" for key, value in known.items()]
+        words += [f"--set={key}={value}" for key, value in settings.items()]
         variables = os.environ | {"FAULT": fault} | dict(environment)
         pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
         started.append(
@@ -143,11 +138,11 @@ def test_a_second_command_on_a_run_is_refused(copy_of, tiny_settings):
             seqwright.export(path)
 
 
-@pytest.mark.parametrize("task", some_quick("ner", "lm"))
-def test_5_two_workers_train_as_one_does_and_resume_when_one_has_died(task, start, tmp_path):
-    # 96 tokens give an odd number of rows, and a low limit makes every step clip.
-    settings = NO_RANDOMNESS | {"batch_tokens": 96, "optimizer": "sgd", "clip_norm": 0.05}
-    settings |= {"steps": 120, "learning_rate": 0.1, "min_steps": 120}
+@pytest.mark.parametrize("task", some_quick("embeddings", "lm"))
+def test_5_two_workers_train_as_one_does_and_resume_when_one_has_died(
+    task, start, tmp_path, replica_settings
+):
+    settings = replica_settings(task) | {"steps": 120, "learning_rate": 0.1, "min_steps": 120}
     alone, shared = tmp_path / "alone", tmp_path / "shared"
     finish(start(task, alone, **settings))
 

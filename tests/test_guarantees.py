@@ -1,6 +1,7 @@
 """What holds for every task. docs/architecture.md lists the guarantees by these numbers."""
 
 import json
+import pickle
 import shutil
 import subprocess
 import sys
@@ -13,15 +14,16 @@ import seqwright
 from seqwright.api.run import MAX_CHARACTERS
 from seqwright.shared.export.auditing import op_names
 from seqwright.shared.export.calling import Export
+from seqwright.tasks.captions import images
 
 AWKWARD = ["", "  ", "Zoë 🙂 naïve 東京", "a\u2028b\x85c", "e\u0301" * 3, "x" * 300, "\n"]
 
 BARE = """
-import json, sys
+import json, pickle, sys
 sys.modules["seqwright"] = sys.modules["keras_hub"] = None
 import tensorflow as tf, tensorflow_text
 model = tf.saved_model.load(sys.argv[1])
-batch = {name: tf.constant(values) for name, values in json.load(sys.stdin).items()}
+batch = {name: tf.constant(values) for name, values in pickle.load(sys.stdin.buffer).items()}
 outputs = model.signatures["serving_default"](**batch)
 print(json.dumps({k: v.numpy().tolist() for k, v in outputs.items()}, default=bytes.decode))
 """
@@ -31,6 +33,8 @@ print(json.dumps({k: v.numpy().tolist() for k, v in outputs.items()}, default=by
 def texts(run):
     """Inputs for `predict`: texts, or paths."""
     examples = run.folder.split("train").sample(24)
+    if run.task.is_word_table:
+        return [example.text.split()[1] for example in examples]
     return [e.text[:80] if run.task.input_name == "text" else e.path for e in examples]
 
 
@@ -38,7 +42,7 @@ def texts(run):
 def batch(run):
     """Arguments for the bare export."""
     probes = run.task.probes(run.folder.split("train").sample(24), run.folder.config)
-    return {name: np.asarray(values).tolist() for name, values in probes.items()}
+    return {name: np.asarray(values, object).tolist() for name, values in probes.items()}
 
 
 def close(one, other):
@@ -57,7 +61,7 @@ def test_the_tiny_run_gives_several_distinct_answers(run, texts):
 def test_1_a_moved_export_in_a_fresh_process_gives_the_models_answers(run, batch, tmp_path):
     moved = shutil.copytree(run.export_path, tmp_path / "moved")
     command = [sys.executable, "-c", BARE, moved]
-    printed = subprocess.run(command, input=json.dumps(batch), text=True, capture_output=True)
+    printed = subprocess.run(command, input=pickle.dumps(batch), capture_output=True)
     live = Export(run.learner(run.folder.config).serving().signatures)
     ours = {k: v.tolist() for k, v in live.call("serving_default", **batch).items()}
     assert close(json.loads(printed.stdout), json.loads(json.dumps(ours, default=bytes.decode)))
@@ -94,6 +98,13 @@ def test_3_the_bare_export_reads_a_long_input_to_its_end_or_refuses_it(run, batc
         beginning = np.ravel(batch["audio"]).tolist() * 3
         audio = [beginning + end for end in batch["audio"][:4]]
         outputs = run.export.call("serving_default", audio=audio, lengths=list(map(len, audio)))
+    elif "image" in batch:  # what differs lies after a megabyte of comment
+        files = [images.as_jpeg(images.upright(content, 48)) for content in batch["image"][:4]]
+        comment = (b"\xff\xfe\xff\xff" + bytes(2**16 - 3)) * 16
+        outputs = run.export.call("serving_default", image=[f[:2] + comment + f[2:] for f in files])
+    elif run.task.is_word_table:
+        texts = [" + ".join(batch["text"][:1] * 99 + [end]) for end in ("king", "paris", "rice")]
+        outputs = run.export.call("serving_default", text=texts)
     else:
         beginning = " ".join(text[:80] for text in batch["text"]) * 10
         texts = [f"{beginning} {end}" for end in batch["text"][:4]]
@@ -105,9 +116,9 @@ def test_3_the_bare_export_reads_a_long_input_to_its_end_or_refuses_it(run, batc
 
 
 @pytest.mark.parametrize("texts", [[], [b""], [b"\xff\xfe broken", b"ok"]])
-def test_the_bare_export_takes_any_batch(run, texts):
-    batch = {"text": tf.constant(texts, tf.string)}
-    if run.task.input_name == "file":
+def test_the_bare_export_takes_any_batch(run, texts, batch):
+    batch = dict.fromkeys(batch, tf.constant(texts, tf.string))
+    if "audio" in batch:
         lengths = tf.constant(list(map(len, texts)), tf.int32)
         batch = {"audio": tf.ones([len(texts), 2 * len(texts[1:])]), "lengths": lengths}
     outputs = run.export.call("serving_default", **batch)

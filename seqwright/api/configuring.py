@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from seqwright.api.run import Run
-from seqwright.api.starting import Start, find_start
+from seqwright.api.starting import FINETUNE, Start, find_start
 from seqwright.shared.config import Config
 from seqwright.shared.contract import AnyTask
 from seqwright.shared.data.loading import find_files, find_split
@@ -56,12 +56,13 @@ def configure(
     settings: Settings,
     start: Start | None = None,
 ) -> Config:
-    """Layers, each over those before: the default recipe, that for fine-tuning, the chosen one,
+    """Layers, each over those before: the default recipe, that for the start, the chosen one,
     a named set's settings, an earlier run's network, and the user's settings."""
     named = task.named_sets.get(data) if isinstance(data, str) else None
     recipes, of_set = ["default"], named.settings if named else {}
-    if start and start.is_pretrained:  # a set's sizes and lengths are for training from scratch
-        recipes.append("finetune")
+    if start and start.recipe and (task.folder / f"recipes/{start.recipe}.toml").exists():
+        recipes.append(start.recipe)
+    if FINETUNE in recipes:  # a set's sizes and lengths are for training from scratch
         of_set = {k: v for k, v in of_set.items() if k in task.config_type().data.model_dump()}
     if chosen := recipe or (named.recipe if named else None):
         recipes.append(str(chosen))

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from seqwright.api.converting import load
 from seqwright.api.run import Run
+from seqwright.shared.errors import UserError
+from seqwright.shared.pretrained.vectors import VECTOR_SUFFIXES, write_vectors
 from seqwright.shared.recipes import Settings, adjust
 from seqwright.shared.run_folder import locked
 
@@ -14,9 +16,19 @@ def export(
 ) -> Path:
     """Write the next version of the SavedModel under `to`, or in the run, and return its path.
 
-    `settings` become the decoding of its `serving_default`.
+    `settings` become the decoding of its `serving_default`. If `to` ends in .txt, .vec or .bin,
+    the model's word vectors are written there instead.
     """
     run = load(run)
+    if (
+        to
+        and (path := Path(to).expanduser()).suffix.lower() in VECTOR_SUFFIXES
+        and not path.is_dir()
+    ):
+        if path.exists():
+            raise UserError("This already exists.", "Delete it, or choose another --to.", path)
+        write_vectors(path, run.word_vectors())
+        return path
     config = adjust(run.folder.config, settings or {}, ["decoding"])
     with nullcontext() if to else locked(run.path):
         learner = run.learner(config)

@@ -13,6 +13,7 @@ from seqwright.shared.contract import Answer, Learner, Refusal, Serving
 from seqwright.shared.data.files import NOT_TEXT
 from seqwright.shared.errors import UserError
 from seqwright.shared.export.calling import DECODING_FILE, Export, versions
+from seqwright.shared.pretrained.vectors import WordVectors
 from seqwright.shared.recipes import Settings, adjust
 from seqwright.shared.run_folder import RunFolder, read_part
 from seqwright.shared.runtime import start_tensorflow
@@ -105,6 +106,12 @@ class Run:
     def keras_model(self) -> Any:
         """The best model as a `keras.Model`, to inspect or to build on."""
         return self.learner(self.folder.config).model
+
+    def word_vectors(self) -> WordVectors:
+        """The words of the model's word table, and an array with a row for each."""
+        if not (table := self.learner(self.folder.config).word_table()):
+            raise UserError("This model has no table of words.", "", self.path)
+        return table.vectors()
 
     def learner(self, config: Config) -> Learner[Any]:
         start_tensorflow()

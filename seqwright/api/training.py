@@ -4,17 +4,15 @@ import itertools
 import re
 import tempfile
 import time
-from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any
 
 from seqwright.api.configuring import Job
 from seqwright.api.converting import adopt
 from seqwright.api.evaluation import evaluate
 from seqwright.api.run import Run
+from seqwright.api.starting import Start
 from seqwright.shared.console import say, warn
-from seqwright.shared.contract import Learner
 from seqwright.shared.data.loading import load_data
 from seqwright.shared.errors import UserError
 from seqwright.shared.recipes import Settings
@@ -74,9 +72,17 @@ def _lead(job: Job, path: Path, resume: bool, started: float) -> Run:
     _claim(path, resume)
     task, config, start = job.task, job.config, job.start
     with tempfile.TemporaryDirectory() as scratch:
-        loaded = load_data(task, job.files, config, Path(scratch), job.earlier_vocabulary())
+        loaded = load_data(
+            task,
+            job.files,
+            config,
+            Path(scratch),
+            job.earlier_vocabulary(),
+            start.words if start else (),
+        )
         manifest = Manifest.of(task, config, job.source, loaded, start.name if start else None)
-        earlier = [start.learner(config)] if start else []  # so an unfit model also leaves no run
+        if start:
+            start.load(config)
         with locked(path):
             _claim(path, resume)
             if not is_vacant(path) and (changes := read_manifest(path).differences(manifest)):
@@ -84,11 +90,10 @@ def _lead(job: Job, path: Path, resume: bool, started: float) -> Run:
                 raise UserError(cause, "Repeat the first command, or choose another --out.", path)
             clear_drafts(path)
             lay_out(path, task, manifest, loaded)
-            return _train_in(Run(path), earlier.pop if earlier else None, started)
+            return _train_in(Run(path), start, started)
 
 
-def _train_in(run: Run, earlier: Callable[[], Learner[Any]] | None, started: float) -> Run:
-    """`earlier` hands its learner over, so that the memory is free once the weights are copied."""
+def _train_in(run: Run, start: Start | None, started: float) -> Run:
     start_tensorflow()
     from seqwright.shared.training.devices import wait_for_all
     from seqwright.shared.training.loop import Trainer
@@ -96,10 +101,10 @@ def _train_in(run: Run, earlier: Callable[[], Learner[Any]] | None, started: flo
     wait_for_all()  # the other workers may open the run now
     if run.folder.is_finished:
         say("The run is trained already.")
-    elif earlier and not run.folder.config.training.max_steps:
-        adopt(run, earlier())
+    elif start and not run.folder.config.training.max_steps:
+        adopt(run, start.converted(run))
     else:
-        trainer = Trainer(run.task, run.folder, earlier)
+        trainer = Trainer(run.task, run.folder, start.fill if start else None)
         history = trainer.train(started)
         if history.still_improving:
             warn(

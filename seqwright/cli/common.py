@@ -1,7 +1,7 @@
 """What the commands share: error handling, the setting options, and the table of scores."""
 
 import functools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import click
@@ -66,7 +66,7 @@ def job_options(task: AnyTask) -> Callable[[Any], Any]:
     """The options that `train` and `check` share."""
     recipes = ", ".join(sorted(path.stem for path in task.folder.glob("recipes/*.toml")))
     named = ", ".join(task.named_sets)
-    start = "hf://ORG/MODEL, a model's folder, or a run."
+    start = "hf://ORG/MODEL, a model's folder, a run, or a file of word vectors."
     options = [
         click.option("--data", metavar="NAME|PATH", help=f"A file, a folder, or one of: {named}."),
         click.option("--dev", metavar="PATH", help="Data that chooses the best model."),
@@ -90,13 +90,17 @@ def given(options: Mapping[str, object]) -> dict[str, object]:
     return {name: value for name, value in options.items() if value is not None}
 
 
+def print_table(rows: Sequence[tuple[str, str, str]]) -> None:
+    first, second = (max(len(row[column]) for row in rows) for column in (0, 1))
+    for name, one, other in rows:
+        click.echo(f"{name:<{first}}   {one:<{second}}   {other}".rstrip())
+
+
 def print_scores(run: Run, scores: Scores) -> None:
     rows = [(f"{scores.split}, {scores.examples:,} examples", "model (95% interval)", "baseline")]
     for name, estimate in scores.metrics.items():
         rows.append((name, str(estimate), str(scores.baseline.get(name, ""))))
-    first, second = (max(len(row[column]) for row in rows) for column in (0, 1))
-    for name, ours, theirs in rows:
-        click.echo(f"{name:<{first}}   {ours:<{second}}   {theirs}".rstrip())
+    print_table(rows)
     for caution in cautions(run, scores):
         warn(caution)
     click.echo(f"\nReport:  {scores.folder / 'index.html'}")

@@ -8,7 +8,11 @@ from seqwright.cli.common import Command, set_option
 
 @click.command(cls=Command)
 @click.argument("run")
-@click.option("--to", metavar="PATH", help="A TensorFlow Serving base path; by default RUN/export.")
+@click.option(
+    "--to",
+    metavar="PATH",
+    help="A Serving base path, by default RUN/export; or a .txt or .bin file for word vectors.",
+)
 @set_option("Change a decoding setting of serving_default.")
 def export(run: str, to: str | None, settings: dict[str, object]) -> None:
     """Write the next version of a run's SavedModel."""

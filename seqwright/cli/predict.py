@@ -32,7 +32,7 @@ def predict(
     encoding: str | None,
     settings: dict[str, object],
 ) -> None:
-    """Answer texts, or audio files, with a run's export."""
+    """Answer texts, or audio or image files, with a run's export."""
     if bool(texts) == bool(source):
         raise click.UsageError("Give either inputs or --input.")
     opened = seqwright.load(run)

@@ -39,7 +39,7 @@ def read_lines(
     """
     name = "standard input" if path == STDIN else str(path)
     try:
-        with _open(path) as file:
+        with open_bytes(path) as file:
             yield from decode_lines(file, name, encoding, newline)
     except (OSError, EOFError, zlib.error) as error:
         cause = f"It cannot be read: {getattr(error, 'strerror', None) or error}."
@@ -98,6 +98,12 @@ def read_records(path: Path, encoding: str) -> Iterator[tuple[Origin, dict[str, 
         yield origin, value
 
 
+def read_json(path: Path, encoding: str) -> Any:
+    """A file that is one JSON document."""
+    text = "\n".join(line for _, line in read_lines(path, encoding))
+    return _parse(text, Origin(str(path), 1))
+
+
 def _array_items(text: str, file: str) -> Iterator[tuple[Origin, Any]]:
     items = _parse(text, Origin(file, 1))
     decoder, gap = json.JSONDecoder(), re.compile(r"[\s,]*")
@@ -127,7 +133,7 @@ def _parse(text: str, origin: Origin) -> Any:
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[IO[bytes]]:
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     if path == STDIN:
         yield sys.stdin.buffer
     else:

@@ -87,9 +87,14 @@ def check_data(
 
 
 def load_data(
-    task: AnyTask, files: Mapping[str, Path], config: Config, folder: Path, earlier: Any = None
+    task: AnyTask,
+    files: Mapping[str, Path],
+    config: Config,
+    folder: Path,
+    earlier: Any = None,
+    words: Sequence[str] = (),
 ) -> Data:
-    """The data, checked and made ready for a run folder."""
+    """The data, checked and made ready for a run folder. `words` have vectors to start from."""
     data = check_data(task, files, config, folder, earlier, Findings())
     data.findings.announce()
     splits, vocabulary = dict(data.splits), data.vocabulary
@@ -98,6 +103,8 @@ def load_data(
         splits[name] = kept.write(task.packed(example, config) for example in splits[name])
     if config.training.max_steps:
         vocabulary = task.completed(vocabulary, splits["train"], config)
+    if words:
+        vocabulary = task.with_words(vocabulary, words, config)
     return Data(splits, vocabulary, data.findings)
 
 

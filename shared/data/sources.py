@@ -57,10 +57,12 @@ class NamedSet:
 
 def data_entries(folder: Path) -> list[Path]:
     """A folder's entries in order, but for hidden ones, office lock files, READMEs and licences."""
-    shown = (entry for entry in folder.iterdir() if not entry.name.startswith((".", "~$")))
-    return sorted(
-        entry for entry in shown if entry.is_dir() or not _ABOUT_THE_DATA.fullmatch(entry.name)
-    )
+    return sorted(e for e in folder.iterdir() if is_data_name(e.name, e.is_dir()))
+
+
+def is_data_name(name: str, is_folder: bool = False) -> bool:
+    is_hidden = name.startswith((".", "~$", "__MACOSX"))
+    return not is_hidden and (is_folder or not _ABOUT_THE_DATA.fullmatch(name))
 
 
 def data_files(folder: Path) -> Iterator[Path]:

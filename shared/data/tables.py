@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import json
 import re
 import statistics
 from collections import Counter
@@ -83,6 +84,14 @@ class Table:
                 findings.fail(error)
             elif row.width and not (self.header and row.cells == self.header.cells):
                 yield row
+
+    def texts_in(self, cell: str) -> list[str]:
+        """In JSON, a cell may hold a list of texts."""
+        try:
+            is_list = self.is_json and re.match(r'\[["\]]', cell)
+            return list(map(str, json.loads(cell))) if is_list else [cell]
+        except ValueError:  # a text that merely starts like a list
+            return [cell]
 
     def describe(self, **columns: int) -> str:
         """How the table was understood, for the user to check."""

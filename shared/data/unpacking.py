@@ -28,14 +28,25 @@ def unpacking(path: Path, opener: Any) -> Iterator[IO[bytes]]:
         yield io.BufferedReader(_Metered(stream, packed, path), 2 * FREE_BYTES)
 
 
-class _Metered(io.RawIOBase):
-    def __init__(self, stream: Any, packed: IO[bytes], path: Path) -> None:
-        self._stream, self._packed, self._path = stream, packed, path
+class Forwards(io.RawIOBase):
+    """A stream that makes no claim to be able to seek."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        count = self._stream.readinto(buffer)
+        return self._stream.readinto(buffer)
+
+
+class _Metered(Forwards):
+    def __init__(self, stream: Any, packed: IO[bytes], path: Path) -> None:
+        super().__init__(stream)
+        self._packed, self._path = packed, path
+
+    def readinto(self, buffer: Any) -> int:
+        count = super().readinto(buffer)
         require_modest(self._stream.tell(), self._packed.tell(), self._path)
         return count

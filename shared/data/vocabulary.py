@@ -1,6 +1,8 @@
 """Lists of the words or characters that a model knows."""
 
+import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 PAD, UNKNOWN, RESERVED = 0, 1, 2
@@ -26,8 +28,18 @@ class Vocabulary:
         first_rare = self.first_rare if self.entries else other.first_rare
         return Vocabulary(tuple(dict.fromkeys(self.entries + other.entries)), first_rare)
 
+    def topped_up(self, words: Iterable[str], limit: int) -> "Vocabulary":
+        """With as many of `words` as the limit has room for."""
+        entries = tuple(dict.fromkeys([*self.entries, *words]))
+        return Vocabulary(entries[: max(limit, len(self.entries))], self.first_rare)
+
     def __len__(self) -> int:
         return RESERVED + len(self.entries)
 
 
 EMPTY = Vocabulary((), RESERVED)
+
+
+def folded(text: str) -> str:
+    """Lower case, with one spelling for accents, ligatures and full-width letters (NFKC)."""
+    return unicodedata.normalize("NFKC", text).casefold()

@@ -12,6 +12,7 @@ from seqwright.shared.layers.dropout import Dropout
 from seqwright.shared.layers.encoder import SequenceEncoder
 from seqwright.shared.layers.pooling import Pooling
 from seqwright.shared.layers.recurrent import Recurrent
+from seqwright.shared.layers.softmaxes import HierarchicalSoftmax, SampledSoftmax
 from seqwright.shared.layers.transformer import TransformerBlock
 from seqwright.shared.layers.transformer_decoder import TransformerDecoderBlock
 from seqwright.shared.layers.words import CharacterCNN, WordDropout
@@ -22,10 +23,12 @@ __all__ = [
     "AttentionDecoder",
     "CharacterCNN",
     "Dropout",
+    "HierarchicalSoftmax",
     "LogMel",
     "MultiHeadAttention",
     "Pooling",
     "Recurrent",
+    "SampledSoftmax",
     "SequenceEncoder",
     "SpecAugment",
     "TransformerBlock",

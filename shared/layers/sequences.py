@@ -32,6 +32,15 @@ def time_major(sequences: Tensor) -> Tensor:
     return ops.transpose(sequences, (1, 0, *range(2, len(sequences.shape))))
 
 
+def rows(table: keras.Variable, ids: Tensor) -> Tensor:
+    """Rows of a variable. Under TensorFlow, `ops.take` would also read all of it for its shape."""
+    if keras.backend.backend() != "tensorflow":
+        return ops.take(table, ids, axis=0)
+    import tensorflow as tf
+
+    return tf.gather(table.value, ids)
+
+
 def scan(
     step: Callable[[Any, Any], tuple[Any, Any]], state: Any, inputs: Any, reverse: bool = False
 ) -> tuple[Any, Any]:

@@ -28,7 +28,18 @@ class Sound:
     flac: bytes
 
 
-Cell = str | int | float | Marked | Sound
+@dataclass(frozen=True)
+class Picture:
+    jpeg: bytes
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Gallery:
+    pictures: Sequence[Picture]
+
+
+Cell = str | int | float | Marked | Sound | Picture
 
 
 @dataclass(frozen=True)
@@ -75,7 +86,15 @@ class Spectrogram:
     curve: Line
 
 
-Block = Table | Heatmap | Chart | Marked | Spectrogram
+@dataclass(frozen=True)
+class Map:
+    """Texts at places in a plane. One that would cover an earlier one is shown as a dot."""
+
+    texts: Sequence[str]
+    places: Sequence[Sequence[float]]
+
+
+Block = Table | Heatmap | Chart | Marked | Spectrogram | Gallery | Map
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,14 @@ import io
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from seqwright.shared.report.blocks import Chart, Section, Spectrogram
+from seqwright.shared.report.blocks import Chart, Map, Section, Spectrogram
 
 _STYLE = {
     "svg.fonttype": "none",  # the browser draws the text, in whatever script
@@ -40,10 +41,11 @@ def render(title: str, subtitle: str, cautions: Sequence[str], sections: Sequenc
     )
 
 
-def _picture(block: Chart | Spectrogram) -> bytes:
+def _picture(block: Chart | Spectrogram | Map) -> bytes:
     """The block as SVG."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
-        figure = _chart(block) if isinstance(block, Chart) else _spectrogram(block)
+        draw: Any = {Chart: _chart, Spectrogram: _spectrogram, Map: _map}[type(block)]
+        figure = draw(block)
         svg = io.BytesIO()
         figure.savefig(svg, format="svg", metadata={"Date": None})
     return svg.getvalue()
@@ -72,4 +74,20 @@ def _spectrogram(block: Spectrogram) -> Figure:
     for time, text in block.marks:
         axes.text(time, 1.05, text, ha="center", fontsize=11, parse_math=False)
     axes.set(xlabel="seconds", ylabel=curve.name, xlim=extent[:2], ylim=extent[2:])
+    return figure
+
+
+def _map(block: Map) -> Figure:
+    size = np.array([10, 7])  # inches, in which places are reckoned too
+    places = np.array(block.places) - np.min(block.places, axis=0)
+    places = places / np.maximum(places.max(axis=0), 1e-9) * (size - [1, 0.4]) + [0.5, 0.2]
+    halves = np.array([[0.036 * len(text), 0.065] for text in block.texts])
+    figure = Figure(figsize=tuple(size))
+    axes, shown = figure.add_axes((0, 0, 1, 1), xlim=(0, size[0]), ylim=(0, size[1])), list[int]()
+    for index, (text, (x, y)) in enumerate(zip(block.texts, places, strict=True)):
+        if (np.abs(places[shown] - [x, y]) > halves[shown] + halves[index]).any(axis=1).all():
+            axes.text(x, y, text, ha="center", va="center", parse_math=False)
+            shown.append(index)
+    axes.plot(*np.delete(places, shown, axis=0).T, ".", color=_COLOURS[0], alpha=0.25, zorder=0)
+    axes.set_axis_off()
     return figure

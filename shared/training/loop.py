@@ -42,11 +42,11 @@ class Trainer:
     very functions that will be exported. Of several workers, only the chief scores and saves.
 
     Args:
-        earlier: gives the learner whose weights training starts from.
+        begin: puts the weights that training starts from into a learner.
     """
 
     def __init__(
-        self, task: AnyTask, run: RunFolder, earlier: Callable[[], Learner[Any]] | None = None
+        self, task: AnyTask, run: RunFolder, begin: Callable[[Learner[Any]], None] | None = None
     ) -> None:
         self._task, self._run, self._settings = task, run, run.config.training
         self._asked_to_stop = threading.Event()
@@ -55,11 +55,16 @@ class Trainer:
 
         keras.utils.set_random_seed(self._settings.seed)
         self.served: Learner[Any] = task.learner(run.config, run.vocabulary)
-        self.served.prepare(train)
-        if earlier:
-            self.served.inherit(earlier())
         self.serving = self.served.serving()
-        self._batches = self.served.batches(train)
+        if Cluster.of_environment().is_chief:
+            self.served.prepare(train)
+            if begin:
+                begin(self.served)
+            self._batches = self.served.batches(train)
+            wait_for_all()
+        else:  # which gets its weights, and whatever a task caches, from the run folder
+            wait_for_all()
+            self._batches = self.served.batches(train)
         self._planned = planned_steps(self._settings, self._batches.per_epoch)
 
         has_gpu = bool(tf.config.list_logical_devices("GPU"))

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import keras
 import numpy as np
 import tensorflow as tf
 
@@ -11,6 +10,7 @@ from seqwright.shared.config import TrainingConfig
 from seqwright.shared.contract import Learner, Tensor
 from seqwright.shared.data.batching import Batches, with_rows
 from seqwright.shared.training.devices import own_shard
+from seqwright.shared.training.updates import DenseUpdate, RowUpdate
 
 Batch = Mapping[str, Tensor]
 
@@ -25,24 +25,11 @@ class Outcome(NamedTuple):
     """Whether any worker wishes to stop."""
 
 
-def make_optimizer(config: TrainingConfig) -> keras.optimizers.Optimizer:
-    options: dict[str, Any] = {"weight_decay": config.weight_decay or None}
-    if config.optimizer == "adamw":
-        options["weight_decay"] = config.weight_decay
-    if config.optimizer == "sgd":
-        options["momentum"] = 0.9
-    optimizer = keras.optimizers.get({"class_name": config.optimizer, "config": options})
-    # Clipping needs the sum over the replicas first, and Keras has no switch against a second sum.
-    optimizer._all_reduce_sum_gradients = lambda pairs: pairs
-    return optimizer
-
-
 class TrainStep:
     """Owns all that changes from step to step: weights, optimizer, average and carried state.
 
-    Every replica takes its share of the rows of a batch and sums its loss. The gradients are added
-    up, divided by the count over all replicas, and only then clipped. So the number of replicas
-    does not change the result. Create this in the strategy's scope, like the learner.
+    Every replica takes its share of the rows of a batch and sums its loss, and the gradients are
+    added up. Create this in the strategy's scope, like the learner.
     """
 
     def __init__(
@@ -54,13 +41,9 @@ class TrainStep:
         self._trained = learner.model.trainable_variables
         self._seeds = [v for v in learner.model.variables if v.name == "seed_generator_state"]
 
-        self._optimizer = make_optimizer(config)
-        self._optimizer.exclude_from_weight_decay([v for v in self._trained if v.ndim < 2])
-        if config.precision == "mixed_float16":
-            self._optimizer = keras.optimizers.LossScaleOptimizer(self._optimizer)
-        self._optimizer.build(self._trained)
-        averaged = self._trained if config.averaging else []
-        self._averages = [tf.Variable(v.numpy(), trainable=False) for v in averaged]
+        self._update = (
+            RowUpdate(self._trained) if learner.is_sparse else DenseUpdate(self._trained, config)
+        )
         like = batches.read(0, self._shard)
         # Each worker holds the state of all rows, so that the chief's checkpoint is complete.
         rows = len(next(iter(like.values()))) // self._shard.count * self._shard.replicas
@@ -75,9 +58,9 @@ class TrainStep:
         self._gradients = tf.function(
             self._summed_gradients, [batch_spec, state_spec], jit_compile=xla, autograph=False
         )
-        self._update = self._apply  # with several replicas it synchronises them, which XLA cannot
+        self._apply = self._update.apply  # Keras synchronises replicas in it, which XLA cannot
         if self._shard.replicas == 1:
-            self._update = tf.function(self._apply, jit_compile=xla, autograph=False)
+            self._apply = tf.function(self._apply, jit_compile=xla, autograph=False)
         scalars = [tf.TensorSpec([], tf.int32), tf.TensorSpec([]), tf.TensorSpec([])]
         self._step = tf.function(
             self._distributed_step,
@@ -96,8 +79,7 @@ class TrainStep:
 
     def weights(self) -> list[np.ndarray]:
         """The model's weights as they are to be scored: averaged, if averaging is on."""
-        averages = dict(zip(map(id, self._trained), self._averages, strict=False))
-        return [averages.get(id(v), v).numpy() for v in self._learner.model.weights]
+        return list(map(self._update.scored, self._learner.model.weights))
 
     def snapshot(self) -> list[np.ndarray]:
         return [value.numpy() for value in (*self._variables(), *self._state)]
@@ -112,8 +94,7 @@ class TrainStep:
 
     def _variables(self) -> list[tf.Variable]:
         # Dropout's seeds need no saving: each step derives them from its number.
-        held = self._learner.model.weights + self._optimizer.variables
-        return [variable.value for variable in held] + self._averages
+        return [weight.value for weight in self._learner.model.weights] + self._update.variables
 
     def _distributed_step(
         self,
@@ -123,7 +104,7 @@ class TrainStep:
         rate: Tensor,
         stop: Tensor,
     ) -> tuple[Tensor, list[Tensor]]:
-        self._optimizer.learning_rate.value.assign(rate)
+        self._update.set_rate(rate)
         results = self._strategy.run(self._replica_step, (batches, state, step, stop))
         return self._strategy.experimental_local_results(results)[0]
 
@@ -137,14 +118,14 @@ class TrainStep:
             batches = _share(batches, replica - shard.first, shard.count)
             state = _share(state, replica, shard.replicas)
         self._reseed(step * shard.replicas + replica)
-        sums = []
+        sums, packs = tf.stack([stop, 0.0, 0.0]), list[list[Tensor]]()
         for batch in batches:
-            summed, state = self._gradients(batch, state)
-            sums.append(summed)
-        summed = [tf.add_n(terms) for terms in zip(*sums, strict=True)]
-        wishes, total, count, *gradients = context.all_reduce("SUM", [tf.identity(stop), *summed])
+            loss, pack, state = self._gradients(batch, state)
+            sums, packs = sums + tf.pad(loss, [[1, 0]]), [*packs, pack]
+        wishes, total, count = tf.unstack(context.all_reduce("SUM", sums), 3)
         count = tf.maximum(count, 1e-9)
-        figures = tf.stack([total / count, self._update(gradients, count, step), wishes])
+        norm = self._apply(self._update.combine(packs), count, step)
+        figures = tf.stack([total / count, norm, wishes])
         return figures, [context.all_gather(part, axis=0) for part in state]
 
     def _reseed(self, draw: Tensor) -> None:
@@ -156,29 +137,17 @@ class TrainStep:
 
     def _summed_gradients(
         self, batch: Batch, state: list[Tensor]
-    ) -> tuple[list[Tensor], list[Tensor]]:
-        """The loss, its count and its gradients, all of which add up; and the next state."""
+    ) -> tuple[Tensor, list[Tensor], list[Tensor]]:
+        """The loss and its count, its gradients, and the next state."""
         with tf.GradientTape() as tape:
             loss = self._learner.loss(batch, state)
-            scaled = self._optimizer.scale_loss(loss.total)
+            scaled = self._update.scaled(loss.total)
         sources = [variable.value for variable in self._trained]
         gradients = tape.gradient(scaled, sources, unconnected_gradients="zero")
-        sums = [loss.total, loss.count, *map(tf.convert_to_tensor, gradients)]
-        return tf.nest.map_structure(lambda x: tf.cast(x, tf.float32), (sums, list(loss.state)))
-
-    def _apply(self, gradients: list[Tensor], count: Tensor, step: Tensor) -> Tensor:
-        norm = tf.linalg.global_norm(gradients) / self._optimizer.scale_loss(count)
-        limit = self._config.clip_norm
-        clipped = limit / tf.maximum(norm, limit) if limit else 1.0
-        factor = clipped / count
-        self._optimizer.apply([gradient * factor for gradient in gradients], self._trained)
-
-        # Early weights are soon outdated, so the average starts with a short memory.
-        seen = tf.cast(step, tf.float32)
-        decay = tf.minimum(self._config.averaging, seen / (seen + 10))
-        for average, variable in zip(self._averages, self._trained, strict=False):
-            average.assign_add((1 - decay) * (variable.value - average))
-        return norm
+        total, count, *state = (
+            tf.cast(x, tf.float32) for x in (loss.total, loss.count, *loss.state)
+        )
+        return tf.stack([total, count]), self._update.pack(gradients), state
 
 
 def _share(nest: Any, index: Tensor, count: int) -> Any:

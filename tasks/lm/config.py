@@ -39,6 +39,10 @@ class LmModel(EncoderConfig):
     """Share of the tokens' vectors that is dropped in training."""
     tied: bool = False
     """Whether the output layer shares its weights with the tokens' vectors."""
+    softmax: Literal["full", "sampled", "hierarchical"] = "full"
+    """How training scores the next token. The last two are faster; any is evaluated exactly."""
+    sampled: PositiveInt = 512
+    """Tokens that the sampled softmax draws for each batch."""
     context: Annotated[int, Field(ge=2)] = 8
     """How many tokens the feed-forward net sees."""
 

@@ -20,6 +20,7 @@ from seqwright.shared.data.batching import (
 from seqwright.shared.data.examples import Split, chunks
 from seqwright.shared.data.vocabulary import PAD, RESERVED
 from seqwright.shared.errors import Origin
+from seqwright.shared.pretrained.vectors import WordTable
 from seqwright.tasks.lm.config import LmConfig, LmTraining
 from seqwright.tasks.lm.features import tokenize
 from seqwright.tasks.lm.model import LanguageModel
@@ -31,12 +32,18 @@ class LmLearner(Learner[Passage]):
     def __init__(self, config: LmConfig, vocabulary: LmVocabulary) -> None:
         self._config, self._vocabulary = config, vocabulary
         self._table = text_ops.lookup_table(vocabulary.tokens)
-        self.model = LanguageModel(config.model, len(vocabulary.tokens))
+        self.model = LanguageModel(config.model, len(vocabulary.tokens), vocabulary.counts)
+
+    def word_table(self) -> WordTable:
+        return WordTable(
+            self._vocabulary.tokens.entries, self.model.embed.embeddings, self.model.spread
+        )
 
     def prepare(self, train: Split[Passage]) -> None:
         """Start from Zipf's law, which spares the first steps learning that "the" is common."""
         ranks = np.maximum(np.arange(len(self._vocabulary.tokens)) - RESERVED, 0) + 3
-        self.model.bias.assign(-np.log(ranks))
+        if not self.model.tree:  # a Huffman tree's even turns do the same
+            self.model.bias.assign(-np.log(ranks))
 
     def batches(self, train: Split[Passage]) -> Batches:
         cache = ArrayCache(self._encode(train))
@@ -51,8 +58,7 @@ class LmLearner(Learner[Passage]):
         """Truncated backpropagation: the state crosses between batches, the gradient does not."""
         inputs, targets = batch["ids"][:, :-1], batch["ids"][:, 1:]
         before = state or self.model.encoder.initial_state(tf.shape(inputs)[0])
-        logits, after = self.model(inputs, before, training=True)
-        each = tf.nn.sparse_softmax_cross_entropy_with_logits(targets, logits)
+        each, after = self.model.training_loss(inputs, targets, before)
         real = tf.cast(tf.not_equal(targets, PAD), tf.float32)
         return Loss(tf.reduce_sum(each * real), tf.reduce_sum(real), after if state else ())
 

@@ -6,7 +6,7 @@ import keras
 from keras import ops
 
 from seqwright.shared.contract import Tensor
-from seqwright.shared.layers import Dropout, SequenceEncoder
+from seqwright.shared.layers import Dropout, HierarchicalSoftmax, SampledSoftmax, SequenceEncoder
 from seqwright.shared.layers.sequences import Shape
 from seqwright.tasks.lm.config import LmModel
 
@@ -43,20 +43,31 @@ class FeedForward(keras.layers.Layer):
 
 
 class LanguageModel(keras.Model):
-    def __init__(self, config: LmModel, size: int) -> None:
+    """The `counts` of the ids shape the tree of a hierarchical softmax."""
+
+    def __init__(self, config: LmModel, size: int, counts: Sequence[int] = ()) -> None:
         super().__init__()
         self.tied, width = config.tied, config.embedding_size
-        spread = 0.1 if config.tied else 0.5
-        self.embed = keras.layers.Embedding(size, width, keras.initializers.RandomNormal(0, spread))
+        self.spread = 0.1 if config.tied else 0.5
+        self.embed = keras.layers.Embedding(
+            size, width, keras.initializers.RandomNormal(0, self.spread)
+        )
         self.drop = Dropout(config.dropout)
         self.drop_inputs = Dropout(config.input_dropout)
         if config.encoder == "feedforward":
             self.encoder = FeedForward(config.context, config.units, config.layers)
         else:
             self.encoder = SequenceEncoder.from_settings(config)
+        self.tree = HierarchicalSoftmax(counts) if config.softmax == "hierarchical" else None
+        self.sampled = SampledSoftmax(config.sampled) if config.softmax == "sampled" else None
         # Tied, this leads back to the tokens' own vectors (Press and Wolf 2017).
-        self.project = keras.layers.Dense(width if config.tied else size, use_bias=False)
-        self.bias = self.add_weight((size,), "zeros", name="bias")
+        self.project = keras.layers.Dense(
+            width if config.tied or self.tree else size, use_bias=bool(self.tree)
+        )
+        if self.tree:
+            self.tree.build((None, None, width))
+        else:
+            self.bias = self.add_weight((size,), "zeros", name="bias")
 
         self.embed.build()
         self.encoder.build((None, None, width))
@@ -70,11 +81,35 @@ class LanguageModel(keras.Model):
     def from_vectors(
         self, vectors: Tensor, state: State, training: bool = False
     ) -> tuple[Tensor, State]:
+        hidden, state = self._read(vectors, state, training)
+        return self._logits(hidden), state
+
+    def training_loss(self, ids: Tensor, targets: Tensor, state: State) -> tuple[Tensor, State]:
+        """[batch, time]: the cross-entropy of each of `targets`; if sampled, an estimate."""
+        hidden, state = self._read(self.embed(ids), state, training=True)
+        if self.tree:
+            return -self.tree.log_probs_of(targets, self.project(hidden)[:, :, None])[
+                :, :, 0
+            ], state
+        if not self.sampled:
+            logits = self._logits(hidden)
+            return ops.sparse_categorical_crossentropy(targets, logits, from_logits=True), state
+        table = ops.copy(self.embed.embeddings) if self.tied else ops.transpose(self.project.kernel)
+        hidden = self.project(hidden) if self.tied else hidden
+        return self.sampled(hidden, targets, table, ops.copy(self.bias)), state
+
+    def _read(self, vectors: Tensor, state: State, training: bool) -> tuple[Tensor, State]:
         # Padding only ever follows the tokens that count, so it needs no mask.
         lengths = ops.sum(ops.ones_like(vectors[:, :, 0], "int32"), axis=1)
         vectors = self.drop_inputs(vectors, training=training)
         hidden, state = self.encoder(vectors, lengths, state, training=training)
-        logits = self.project(self.drop(hidden, training=training))
+        return self.drop(hidden, training=training), state
+
+    def _logits(self, hidden: Tensor) -> Tensor:
+        logits = self.project(hidden)
+        if self.tree:
+            return self.tree(logits)
         if self.tied:
-            logits = ops.matmul(logits, ops.transpose(self.embed.embeddings))
-        return ops.cast(logits + self.bias, "float32"), state
+            table = ops.cast(self.embed.embeddings, logits.dtype)
+            logits = ops.einsum("btu,vu->btv", logits, table)
+        return ops.cast(logits, "float32") + ops.cast(self.bias, "float32")

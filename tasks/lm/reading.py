@@ -8,14 +8,13 @@ from pathlib import Path
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.files import first_lines, read_lines, suffix
 from seqwright.shared.data.findings import Findings
+from seqwright.shared.data.passages import passages_of
 from seqwright.shared.data.sources import data_files
 from seqwright.shared.data.tables import TABLE_SUFFIXES
 from seqwright.shared.errors import Origin, UserError
 from seqwright.tasks.lm.config import LmData
 from seqwright.tasks.lm.records import NEWLINE, Passage
 
-PASSAGE = 1000
-"""About this many characters make one example."""
 CONTEXT = 250
 SHORTEST_CORPUS = 1000
 _STRETCHES = (("train", 0.45), ("dev", 0.48), ("train", 0.9), ("test", 1))
@@ -89,17 +88,10 @@ def _looks_like_list(lines: Sequence[str]) -> bool:
 
 
 def _passages(lines: Iterable[tuple[Origin, str]]) -> Iterator[Passage]:
-    """Passages that, joined, are the file. They end with a line or, in a long line, with a word."""
-    text, context, start = "", "", Origin("")
-    for origin, line in lines:
-        for piece in re.findall(rf"(?s).{{1,{PASSAGE}}}(?:\s|\Z)|.{{{PASSAGE}}}", line + NEWLINE):
-            start = start if text else origin
-            text += piece
-            if len(text) >= PASSAGE:
-                yield Passage(text, start, context)
-                text, context = "", text[-CONTEXT:]
-    if text:
-        yield Passage(text, start, context)
+    context = ""
+    for origin, text in passages_of(lines):
+        yield Passage(text, origin, context)
+        context = text[-CONTEXT:]
 
 
 def _divide(passage: Passage, cut: int) -> tuple[Passage, Passage]:

@@ -55,6 +55,8 @@ class LmVocabulary:
     tokenizer: Tokenizer
     tokens: Vocabulary
     is_list: bool
+    counts: tuple[int, ...] = ()
+    """How often each id occurs, if a hierarchical softmax needs to know."""
 
     @cached_property
     def _ids(self) -> dict[str, int]:

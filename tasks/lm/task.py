@@ -37,6 +37,7 @@ class Lm(Task[LmConfig, Passage, LmVocabulary, Surprise]):
     example_input = "The"
     baseline_name = "an n-gram model with Kneser-Ney smoothing"
     length_unit = "characters"
+    word_size = "embedding_size"
     config_type, example_type, vocabulary_type = LmConfig, Passage, LmVocabulary
 
     def read(self, path: Path, config: LmConfig, findings: Findings) -> Iterator[Passage]:
@@ -56,17 +57,32 @@ class Lm(Task[LmConfig, Passage, LmVocabulary, Surprise]):
             counts.update(tokenizer(passage.text + NEWLINE * is_list))
         # A model must meet unknown words in training. If the text marks none, its rarest will do.
         min_count = 2 if tokenizer.by_words and UNKNOWN_WORD not in counts else 1
+        total = counts.total()
         del counts[UNKNOWN_WORD]
         known = Vocabulary.of(counts, config.model.vocabulary, min_count)
         if NEWLINE not in known.entries:
             known = Vocabulary((*known.entries, NEWLINE), known.first_rare)
-        return LmVocabulary(tokenizer, known, is_list)
+        if config.model.softmax != "hierarchical":
+            return LmVocabulary(tokenizer, known, is_list)
+        of_known = [counts[token] for token in known.entries]
+        return LmVocabulary(tokenizer, known, is_list, (0, total - sum(of_known), *of_known))
 
     def adapted(
         self, earlier: LmVocabulary, train: Split[Passage], config: LmConfig
     ) -> LmVocabulary:
         found = self.vocabulary(train, config)
+        if earlier.counts:  # the tree has no room for new tokens
+            return replace(earlier, is_list=found.is_list)
         return replace(found, tokens=earlier.tokens.extended(found.tokens))
+
+    def with_words(
+        self, vocabulary: LmVocabulary, words: Sequence[str], config: LmConfig
+    ) -> LmVocabulary:
+        if not vocabulary.tokenizer.by_words:
+            raise UserError(
+                "A model of characters has no use for word vectors.", "Add --recipe words."
+            )
+        return vocabulary
 
     def check(self, split: Split[Passage], vocabulary: LmVocabulary, findings: Findings) -> None:
         unknown = total = 0

@@ -13,6 +13,7 @@ from seqwright.shared.data.batching import ArrayCache, BucketedBatches, Encoded
 from seqwright.shared.data.examples import Split, chunks
 from seqwright.shared.data.vocabulary import Vocabulary
 from seqwright.shared.pretrained.inheriting import copy_outputs, copy_weights
+from seqwright.shared.pretrained.vectors import WordTable
 from seqwright.tasks.ner import features
 from seqwright.tasks.ner.config import NerConfig
 from seqwright.tasks.ner.model import Tagger
@@ -31,6 +32,11 @@ class NerLearner(Learner[Tagged]):
         else:
             self._featurize = features.Featurizer(vocabulary)
             self.model = Tagger(config.model, vocabulary)
+
+    def word_table(self) -> WordTable | None:
+        if self._vocabulary.base:
+            return None
+        return WordTable(self._vocabulary.words.entries, self.model.words.embeddings, spread=0.3)
 
     def inherit(self, earlier: Self) -> None:
         new, old = self.model, earlier.model

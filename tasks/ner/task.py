@@ -1,11 +1,14 @@
 """The `ner` task."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from seqwright.shared.contract import Learner, Task
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.findings import Findings
+from seqwright.shared.data.vocabulary import folded
 from seqwright.shared.errors import Origin, UserError
 from seqwright.shared.export.calling import Export, Outputs
 from seqwright.shared.metrics import Metric
@@ -28,6 +31,7 @@ class Ner(Task[NerConfig, Tagged, NerVocabulary, Tagging]):
     example_input = "Ada Okafor flew to Lisbon on Monday."
     baseline_name = "each word's most frequent tag in the training data"
     length_unit = "words"
+    word_size = "word_size"
     architectures, head = ENCODERS, "TokenClassification"
     config_type, example_type, vocabulary_type = NerConfig, Tagged, NerVocabulary
 
@@ -50,7 +54,13 @@ class Ner(Task[NerConfig, Tagged, NerVocabulary, Tagging]):
     ) -> NerVocabulary:
         if vocabulary.base:
             return vocabulary
-        return vocabularies.with_words(vocabulary, train, config.model.words)
+        return vocabularies.with_tokens(vocabulary, train, config.model.words)
+
+    def with_words(
+        self, vocabulary: NerVocabulary, words: Sequence[str], config: NerConfig
+    ) -> NerVocabulary:
+        keys = (re.sub("[1-9]", "0", folded(word)) for word in words)  # as `features.word_key`
+        return replace(vocabulary, words=vocabulary.words.topped_up(keys, config.model.words))
 
     def check(self, split: Split[Tagged], vocabulary: NerVocabulary, findings: Findings) -> None:
         for doubt in vocabulary.tag_set.doubts():

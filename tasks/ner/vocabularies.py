@@ -52,7 +52,7 @@ def adapted(earlier: NerVocabulary, train: Split[Tagged]) -> NerVocabulary:
     return replace(earlier, tag_set=tag_set, rules=rules, lenient=False)
 
 
-def with_words(known: NerVocabulary, train: Split[Tagged], limit: int) -> NerVocabulary:
+def with_tokens(known: NerVocabulary, train: Split[Tagged], limit: int) -> NerVocabulary:
     start_tensorflow()
     from seqwright.tasks.ner.learner import word_vocabularies
 

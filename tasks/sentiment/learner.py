@@ -14,6 +14,7 @@ from seqwright.shared.data.batching import ArrayCache, BucketedBatches, Encoded
 from seqwright.shared.data.examples import Split, chunks
 from seqwright.shared.export.calling import Export
 from seqwright.shared.pretrained.inheriting import copy_outputs, copy_weights
+from seqwright.shared.pretrained.vectors import WordTable
 from seqwright.tasks.sentiment import features
 from seqwright.tasks.sentiment.bag import fit_bags
 from seqwright.tasks.sentiment.calibration import calibrate
@@ -104,6 +105,9 @@ class SentimentLearner(ClassifierLearner):
         self.model = Classifier(config.model, vocabulary)
         explain = explainer(self.model, self._table, config.model)
         self._serving = classifier_serving(self.model, explain, [self._table], vocabulary)
+
+    def word_table(self) -> WordTable:
+        return WordTable(self._vocabulary.words.entries, self.model.words.embeddings, spread=0.3)
 
     def prepare(self, train: Split[Labelled]) -> None:
         if self._config.model.bag:

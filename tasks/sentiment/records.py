@@ -1,7 +1,6 @@
 """The classifier's examples, vocabulary and answers."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from functools import cached_property
 from seqwright.shared.contract import Answer
 from seqwright.shared.data.examples import Example, Split
 from seqwright.shared.data.splitting import fingerprint
-from seqwright.shared.data.vocabulary import Vocabulary
+from seqwright.shared.data.vocabulary import Vocabulary, folded
 from seqwright.shared.patterns import LETTER, SPACE
 from seqwright.shared.pretrained.encoder_spec import EncoderSpec
 
@@ -78,7 +77,7 @@ class Verdict(Answer):
 
 def label_key(label: str) -> str:
     """What spellings of one label share. A column with gaps often turns 1 into 1.0."""
-    plain = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+    plain = " ".join(folded(label).split())
     return re.sub(r"^(-?\d+)\.0$", r"\1", plain)
 
 

@@ -1,12 +1,14 @@
 """The `sentiment` task."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from seqwright.shared.contract import Learner, Task
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.sources import NamedSet
+from seqwright.shared.data.vocabulary import folded
 from seqwright.shared.export.calling import Export
 from seqwright.shared.metrics import Metric
 from seqwright.shared.pretrained.checkpoint import Checkpoint
@@ -40,6 +42,7 @@ class Sentiment(Task[SentimentConfig, Labelled, SentimentVocabulary, Verdict]):
     example_input = "Slow delivery, but the kettle is lovely."
     baseline_name = "logistic regression on TF-IDF weights of words and word pairs"
     length_unit = "words"
+    word_size = "word_size"
     architectures, head = ENCODERS, "SequenceClassification"
     config_type, example_type, vocabulary_type = SentimentConfig, Labelled, SentimentVocabulary
 
@@ -62,7 +65,13 @@ class Sentiment(Task[SentimentConfig, Labelled, SentimentVocabulary, Verdict]):
     ) -> SentimentVocabulary:
         if vocabulary.base:
             return vocabulary
-        return vocabularies.with_words(vocabulary, train, config.model.words)
+        return vocabularies.with_tokens(vocabulary, train, config.model.words)
+
+    def with_words(
+        self, vocabulary: SentimentVocabulary, words: Sequence[str], config: SentimentConfig
+    ) -> SentimentVocabulary:
+        keys = map(folded, words)
+        return replace(vocabulary, words=vocabulary.words.topped_up(keys, config.model.words))
 
     def check(
         self, split: Split[Labelled], vocabulary: SentimentVocabulary, findings: Findings

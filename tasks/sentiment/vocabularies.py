@@ -50,7 +50,7 @@ def adapted(earlier: SentimentVocabulary, train: Split[Labelled]) -> SentimentVo
     return replace(earlier, labels=labels, counts=tuple(found.get(x, 0) for x in labels))
 
 
-def with_words(
+def with_tokens(
     known: SentimentVocabulary, train: Split[Labelled], limit: int
 ) -> SentimentVocabulary:
     start_tensorflow()

@@ -1,7 +1,6 @@
 """Tables of pairs: which columns hold the source and its translations."""
 
 import functools
-import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -34,7 +33,7 @@ def read_table(
     roles = {f"translation {n + 1}" if n else "translation": c for n, c in enumerate(targets)}
     findings.note(table.describe(source=source, **roles))
     for row in table.filled_rows(findings):
-        cells = [text for column in targets for text in _listed(row[column], table.is_json)]
+        cells = [text for column in targets for text in table.texts_in(row[column])]
         yield row.origin, row[source], cells, None if group is None else row[group].strip() or None
 
 
@@ -72,15 +71,6 @@ def _numbered(table: Table, names: tuple[str, ...]) -> list[int]:
     """The columns with one of the names, perhaps followed by a number: `ref 1`, `ref 2`."""
     plain = (re.sub(r" ?\d+$", "", plain_name(table.name(c))) for c in range(table.width))
     return [column for column, name in enumerate(plain) if name in names]
-
-
-def _listed(cell: str, is_json: bool) -> list[str]:
-    try:
-        return (
-            list(map(str, json.loads(cell))) if is_json and re.match(r'\[["\]]', cell) else [cell]
-        )
-    except ValueError:  # a text that merely starts like a list
-        return [cell]
 
 
 def _names(language: str | None) -> tuple[str, ...]:

@@ -21,6 +21,7 @@ CASES = {
     "CRF": ({"tags": 8}, (VECTORS, LENGTHS)),
     "CharacterCNN": ({"alphabet": 9, "embedding": 3, "filters": 4}, (IDS,)),
     "Dropout": ({"rate": 0.3}, (VECTORS,)),
+    "HierarchicalSoftmax": ({"counts": [5, 3, 1, 1]}, (VECTORS,)),
     "LogMel": ({"sample_rate": 8000, "bands": 20}, (np.tile(VECTORS[:, 0], 50), 80 * LENGTHS)),
     "SpecAugment": ({"bands": 2, "frames": 3}, (VECTORS,)),
     "MultiHeadAttention": (
@@ -37,14 +38,14 @@ CASES = {
     "TransformerDecoderBlock": ({"units": 8, "heads": 2}, (VECTORS, np.tile(VECTORS, 2), LENGTHS)),
     "WordDropout": ({"rate": 0.1, "rare_rate": 0.5, "first_rare": 4}, (IDS,)),
 }
-WITHOUT_GRADIENTS = {"CRF", "Dropout", "LogMel", "SpecAugment", "WordDropout"}
+WITHOUT_GRADIENTS = {"CRF", "Dropout", "LogMel", "SampledSoftmax", "SpecAugment", "WordDropout"}
 
 
 def first(outputs):
     return keras.tree.flatten(outputs)[0]
 
 
-@pytest.mark.parametrize("name", layers.__all__)
+@pytest.mark.parametrize("name", sorted(set(layers.__all__) - {"SampledSoftmax"}))  # it is random
 def test_a_layer_survives_a_saved_functional_model(name, tmp_path):
     config, arrays = CASES[name]
     inputs = [keras.Input(array.shape[1:], dtype=str(array.dtype)) for array in arrays]

@@ -109,6 +109,9 @@ def test_nan_stops_the_run_and_keeps_the_best_weights(outcome, name, train, tmp_
             {"encoder": "feedforward", "unit": "word", "tied": True, "precision": "mixed_bfloat16"},
         ),
         ("lm", {"encoder": "transformer", "xla": "on"}),
+        ("lm", {"unit": "word", "softmax": "sampled", "sampled": 32, "xla": "on"}),
+        ("lm", {"unit": "word", "softmax": "hierarchical", "precision": "mixed_bfloat16"}),
+        ("captions", {"attention_units": 0, "precision": "mixed_bfloat16"}),
     ],
 )
 def test_other_settings_train_too(task, settings, train, tmp_path):

@@ -1,5 +1,6 @@
 """Two virtual CPU devices need a process of their own, in which this file runs as a script."""
 
+import json
 import subprocess
 import sys
 import tempfile
@@ -10,9 +11,6 @@ import pytest
 
 from seqwright.tasks import TASKS
 
-NO_RANDOMNESS = {"dropout": 0, "recurrent_dropout": 0, "word_dropout": 0, "rare_word_dropout": 0}
-NO_RANDOMNESS |= {"input_dropout": 0, "masked_bands": 0, "masked_frames": 0}
-
 
 @pytest.mark.parametrize(
     "tasks",
@@ -21,13 +19,14 @@ NO_RANDOMNESS |= {"input_dropout": 0, "masked_bands": 0, "masked_frames": 0}
         pytest.param([task for task in TASKS if task not in ("ner", "lm")], marks=pytest.mark.slow),
     ],
 )
-def test_5_two_replicas_train_as_one_does(tasks):
-    result = subprocess.run([sys.executable, __file__, *tasks], capture_output=True, text=True)
+def test_5_two_replicas_train_as_one_does(tasks, replica_settings):
+    settings = json.dumps({task: replica_settings(task) for task in tasks})
+    result = subprocess.run([sys.executable, __file__, settings], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr[-3000:]
     assert result.stdout.split() == list(tasks)
 
 
-def weights_after_training(name, strategy):
+def weights_after_training(name, settings, strategy):
     import numpy as np
 
     from seqwright.api.configuring import configure
@@ -35,15 +34,16 @@ def weights_after_training(name, strategy):
     from seqwright.shared.training.step import TrainStep
 
     task = TASKS[name]
-    fields = type(task.config_type().model).model_fields
-    settings = {key: value for key, value in NO_RANDOMNESS.items() if key in fields}
-    # 96 tokens give an odd number of rows, and a low limit makes every step clip.
-    settings |= {"units": 8, "batch_tokens": 96, "optimizer": "sgd", "clip_norm": 0.05}
     config = configure(task, "sample", None, settings)
     with tempfile.TemporaryDirectory() as folder, strategy.scope():
         data = load_data(task, task.named_sets["sample"].fetch(), config, Path(folder))
         learner, random = task.learner(config, data.vocabulary), np.random.default_rng(0)
-        learner.model.set_weights([random.normal(0, 0.3, w.shape) for w in learner.model.weights])
+        learner.model.set_weights(
+            [
+                random.normal(0, 0.1, w.shape) ** (1 if w.trainable else 2)
+                for w in learner.model.weights
+            ]
+        )
         batches = learner.batches(data.splits["train"])
         step = TrainStep(learner, config.training, batches, xla=False)
     return [step(number, 1.0)[:2] for number in range(6)], step.weights()
@@ -95,13 +95,14 @@ if __name__ == "__main__":
     assert times_each_input_is_kept(mirrored, 2) == {0, -1, -2}  # each has a mask of its own
     assert times_each_input_is_kept(mirrored, 2, "mixed_float16") == {0, -1, -2}
     assert times_each_input_is_kept(mirrored, 1) == {0, -1}  # the second has no examples
-    for name in sys.argv[1:]:
+    for name, settings in json.loads(sys.argv[1]).items():
         one, both = (
-            weights_after_training(name, s) for s in (tf.distribute.get_strategy(), mirrored)
+            weights_after_training(name, settings, s)
+            for s in (tf.distribute.get_strategy(), mirrored)
         )
         for ours, theirs in zip(tf.nest.flatten(one), tf.nest.flatten(both), strict=True):
             np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-5)
         print(name)
     with tempfile.TemporaryDirectory() as folder:
-        run = seqwright.train(sys.argv[1], "sample", max_steps=2, out=Path(folder, "run"))
+        run = seqwright.train(name, "sample", max_steps=2, out=Path(folder, "run"))
         assert run.folder.history.step == 2

@@ -6,6 +6,7 @@ import sacrebleu
 
 import seqwright
 from seqwright.shared.errors import Origin
+from seqwright.shared.overlap import tokenizer_for
 from seqwright.tasks.translation import report, scoring, serving
 from seqwright.tasks.translation.records import Sentence, Translated
 
@@ -91,7 +92,7 @@ def test_scores_are_sacrebleus_with_every_reference():
     ],
 )
 def test_the_tokenizer_suits_the_script(text, tokenizer):
-    assert scoring.tokenizer_for([text]) == tokenizer
+    assert tokenizer_for([text]) == tokenizer
 
 
 def test_the_baseline_recalls_the_nearest_sentence(run):

@@ -1,0 +1,68 @@
+"""Reading the texts in a tar or zip file. Nothing is unpacked to disk, so no name can do harm."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import IO
+
+from seqwright.shared.data.files import decode_lines
+from seqwright.shared.data.sources import is_data_name
+from seqwright.shared.data.unpacking import Forwards, require_modest, unpacking
+from seqwright.shared.errors import Origin, UserError
+
+_OPENERS = {".tar": nullcontext, ".tgz": gzip.open, ".gz": gzip.open}
+_OPENERS |= {".bz2": bz2.open, ".xz": lzma.open}
+_DAMAGE = (OSError, EOFError, RuntimeError, tarfile.TarError, zipfile.BadZipFile)
+
+
+def is_archive(path: Path) -> bool:
+    return bool(re.search(r"(?i)\.(zip|tgz|tar(\.(gz|bz2|xz))?)$", path.name))
+
+
+def read_members(path: Path, encoding: str) -> Iterator[Iterator[tuple[Origin, str]]]:
+    """The lines of each text, which must be read before the next text is asked for."""
+
+    def lines(name: str, file: IO[bytes]) -> Iterator[tuple[Origin, str]]:
+        with _damage_reported(path):
+            yield from decode_lines(file, f"{path}/{name}", encoding)
+
+    with _damage_reported(path):
+        for name, file in _zipped(path) if path.suffix.lower() == ".zip" else _tarred(path):
+            *folders, last = name.split("/")
+            if is_data_name(last) and all(x in ".." or is_data_name(x, True) for x in folders):
+                yield lines(name, file)
+
+
+def _zipped(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
+    with zipfile.ZipFile(path) as archive:
+        members = [member for member in archive.infolist() if not member.is_dir()]
+        require_modest(sum(member.file_size for member in members), path.stat().st_size, path)
+        yield from ((member.filename, archive.open(member)) for member in members)
+
+
+def _tarred(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
+    """Links are passed over, and so are sparse files, which swell without being unpacked."""
+    with (
+        unpacking(path, _OPENERS[path.suffix.lower()]) as stream,
+        tarfile.open(fileobj=stream, mode="r|") as archive,
+    ):
+        for member in archive:
+            if member.isfile() and not member.issparse() and (file := archive.extractfile(member)):
+                yield member.name, io.BufferedReader(Forwards(file))
+
+
+@contextmanager
+def _damage_reported(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (*_DAMAGE, zlib.error, lzma.LZMAError) as error:
+        cause = f"The archive cannot be read ({error})."
+        raise UserError(cause, "Give a whole archive without a password.", path) from error

@@ -1,0 +1,119 @@
+"""From gradients to new weights: all at once by a Keras optimizer, or a table's rows alone."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from seqwright.shared.config import TrainingConfig
+from seqwright.shared.contract import Tensor
+
+
+def make_optimizer(config: TrainingConfig) -> keras.optimizers.Optimizer:
+    options: dict[str, Any] = {"weight_decay": config.weight_decay or None}
+    if config.optimizer == "adamw":
+        options["weight_decay"] = config.weight_decay
+    if config.optimizer == "sgd":
+        options["momentum"] = 0.9
+    optimizer = keras.optimizers.get({"class_name": config.optimizer, "config": options})
+    # Clipping needs the sum over the replicas first, and Keras has no switch against a second sum.
+    optimizer._all_reduce_sum_gradients = lambda pairs: pairs
+    return optimizer
+
+
+class DenseUpdate:
+    """Clipping, the optimizer and the moving average. A sum of gradients is divided by its count
+    and only then clipped, so the number of replicas does not change the result."""
+
+    def __init__(self, weights: Sequence[Any], config: TrainingConfig) -> None:
+        self._weights, self._config = weights, config
+        self._optimizer = make_optimizer(config)
+        self._optimizer.exclude_from_weight_decay([weight for weight in weights if weight.ndim < 2])
+        if config.precision == "mixed_float16":
+            self._optimizer = keras.optimizers.LossScaleOptimizer(self._optimizer)
+        self._optimizer.build(weights)
+        averaged = weights if config.averaging else []
+        self._averages = {id(w): tf.Variable(w.numpy(), trainable=False) for w in averaged}
+        self.variables = [v.value for v in self._optimizer.variables] + [*self._averages.values()]
+
+    def scaled(self, loss: Tensor) -> Tensor:
+        """In float16, a larger loss keeps small gradients from vanishing."""
+        return self._optimizer.scale_loss(loss)
+
+    def set_rate(self, rate: Tensor) -> None:
+        self._optimizer.learning_rate.value.assign(rate)
+
+    def pack(self, gradients: Sequence[Any]) -> list[Tensor]:
+        return [tf.cast(tf.convert_to_tensor(gradient), tf.float32) for gradient in gradients]
+
+    def combine(self, packs: Sequence[list[Tensor]]) -> list[Tensor]:
+        """Over the accumulated batches, and over the replicas."""
+        summed = [tf.add_n(terms) for terms in zip(*packs, strict=True)]
+        return tf.distribute.get_replica_context().all_reduce("SUM", summed)
+
+    def apply(self, gradients: list[Tensor], count: Tensor, step: Tensor) -> Tensor:
+        """Returns the norm of the mean gradient."""
+        norm = tf.linalg.global_norm(gradients) / self.scaled(count)
+        limit = self._config.clip_norm
+        factor = (limit / tf.maximum(norm, limit) if limit else 1.0) / count
+        self._optimizer.apply([gradient * factor for gradient in gradients], self._weights)
+
+        # Early weights are soon outdated, so the average starts with a short memory.
+        seen = tf.cast(step, tf.float32)
+        decay = tf.minimum(self._config.averaging, seen / (seen + 10))
+        for average, weight in zip(self._averages.values(), self._weights, strict=False):
+            average.assign_add((1 - decay) * (weight.value - average))
+        return norm
+
+    def scored(self, weight: Any) -> np.ndarray:
+        return self._averages.get(id(weight), weight).numpy()
+
+
+class RowUpdate:
+    """Adagrad (Duchi et al. 2011) on the rows that have a gradient, with one sum for each row.
+
+    Keras's optimizers that adapt their rate all go over the whole table at each step.
+    """
+
+    FIRST_SUM = 1e-3
+
+    def __init__(self, tables: Sequence[Any]) -> None:
+        self._tables, self._rate = tables, tf.Variable(0.0, trainable=False)
+        self.variables = [
+            tf.Variable(tf.fill([table.shape[0], 1], self.FIRST_SUM), trainable=False)
+            for table in tables
+        ]
+
+    def scaled(self, loss: Tensor) -> Tensor:
+        return loss
+
+    def set_rate(self, rate: Tensor) -> None:
+        self._rate.assign(rate)
+
+    def pack(self, gradients: Sequence[tf.IndexedSlices]) -> list[Tensor]:
+        """Each table's row numbers and their gradients, in turn."""
+        return [part for gradient in gradients for part in (gradient.indices, gradient.values)]
+
+    def combine(self, packs: Sequence[list[Tensor]]) -> list[Tensor]:
+        gather = tf.distribute.get_replica_context().all_gather
+        return [gather(tf.concat(parts, 0), axis=0) for parts in zip(*packs, strict=True)]
+
+    def apply(self, packed: list[Tensor], count: Tensor, step: Tensor) -> Tensor:
+        squares = []
+        for table, sums, ids, values in zip(
+            self._tables, self.variables, packed[::2], packed[1::2], strict=True
+        ):
+            rows, places = tf.unique(ids)  # threads would scatter onto one row in any order
+            gradient = tf.math.unsorted_segment_sum(values, places, tf.size(rows))
+            square = tf.reduce_mean(gradient * gradient, axis=1, keepdims=True)
+            total = tf.gather(sums, rows) + square
+            sums.scatter_update(tf.IndexedSlices(total, rows))
+            change = gradient * (self._rate * tf.math.rsqrt(total))
+            table.value.scatter_sub(tf.IndexedSlices(change, rows))
+            squares.append(tf.reduce_sum(square) * table.shape[1])
+        return tf.sqrt(tf.add_n(squares)) / count
+
+    def scored(self, weight: Any) -> np.ndarray:
+        return weight.numpy()

@@ -1,0 +1,1 @@
+"""A sentence that describes a picture."""

@@ -1,0 +1,71 @@
+"""From a file's bytes to the pixels that the encoder reads, in TensorFlow ops."""
+
+import tensorflow as tf
+
+from seqwright.shared.contract import Tensor
+
+# EXIF's entry for the orientation, up to its value, in either byte order: tag, type and count.
+_ORIENTATION = ([1, 18, 0, 3, 0, 0, 0, 1, 0], [18, 1, 3, 0, 1, 0, 0, 0])
+
+
+def is_image(contents: Tensor) -> Tensor:
+    return _is_png(contents) | _starts(contents, b"\xff\xd8\xff") | _starts(contents, b"RIFF")
+
+
+def pixels_of(contents: Tensor, size: int) -> Tensor:
+    """Files [batch] to [batch, size, size, 3], from 0 to 1. What is no image becomes white."""
+
+    def one(content: Tensor) -> Tensor:
+        return tf.cond(is_image(content), lambda: _pixels(content, size), lambda: tf.ones(shape))
+
+    shape = [size, size, 3]
+    spare = tf.pad(contents, [[0, 1]])  # as map_fn cannot stack none
+    return tf.map_fn(one, spare, tf.TensorSpec(shape), parallel_iterations=1)[:-1]
+
+
+def _pixels(content: Tensor, size: int) -> Tensor:
+    decoded = tf.case(
+        [
+            # Asked for 4 channels, it would make a PNG of under 8 bits all but transparent.
+            (_is_png(content), lambda: tf.io.decode_png(content, channels=0)),
+            (_starts(content, b"RIFF"), lambda: tf.io.decode_webp(content)[0]),
+        ],
+        lambda: tf.io.decode_jpeg(content, channels=3, dct_method="INTEGER_ACCURATE"),
+    )
+    decoded = tf.ensure_shape(decoded, [None, None, None])
+    has_alpha = tf.equal(tf.shape(decoded)[2] % 2, 0)
+    colours = tf.cond(has_alpha, lambda: _on_white(decoded), lambda: decoded)
+    small = tf.broadcast_to(tf.image.resize(colours, [size, size], antialias=True), [size, size, 3])
+    return _upright(small / 255, _orientation(content))
+
+
+def _on_white(pixels: Tensor) -> Tensor:
+    ink = tf.cast(255 - pixels[:, :, :-1], tf.int32) * tf.cast(pixels[:, :, -1:], tf.int32) // 255
+    return 255 - tf.cast(ink, tf.uint8)
+
+
+def _orientation(content: Tensor) -> Tensor:
+    """The value of the first such entry anywhere in the file, or 1. TensorFlow ignores EXIF."""
+    codes = tf.io.decode_raw(content + bytes([*_ORIENTATION[1], 1, 0]), tf.uint8)
+    tags = tf.cast(tf.where(tf.equal(codes[1:-9], 18))[:, 0] + 1, tf.int32)
+    around = tf.gather(codes, tags[:, None] + tf.range(-1, 9))  # [candidates, 10]
+    fits = tf.reduce_all(tf.equal(around[:, :9], _ORIENTATION[0]), axis=1)
+    fits |= tf.reduce_all(tf.equal(around[:, 1:9], _ORIENTATION[1]), axis=1)
+    return tf.cast(tf.boolean_mask(around[:, 9], fits)[0], tf.int32)
+
+
+def _upright(pixels: Tensor, orientation: Tensor) -> Tensor:
+    def is_one_of(*values: int) -> Tensor:
+        return tf.reduce_any(tf.equal(orientation, values))
+
+    pixels = tf.where(is_one_of(5, 6, 7, 8), tf.transpose(pixels, [1, 0, 2]), pixels)
+    pixels = tf.where(is_one_of(2, 3, 6, 7), pixels[:, ::-1], pixels)
+    return tf.where(is_one_of(3, 4, 7, 8), pixels[::-1], pixels)
+
+
+def _is_png(contents: Tensor) -> Tensor:
+    return _starts(contents, b"\x89PNG")
+
+
+def _starts(contents: Tensor, magic: bytes) -> Tensor:
+    return tf.equal(tf.strings.substr(contents, 0, len(magic)), magic)

@@ -1,0 +1,145 @@
+"""Opening image files, also inside a zip file, and finding the one that a name means."""
+
+import base64
+import functools
+import io
+import os
+import unicodedata
+import warnings
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from seqwright.shared.data.sources import data_entries
+from seqwright.tasks.captions.records import Described
+
+SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
+MAX_BYTES, MAX_PIXELS = 100_000_000, 64_000_000
+KEPT_BYTES, KEPT_PIXELS = 100_000, 512
+"""A run keeps a larger test image as a JPEG of at most so many pixels each way."""
+
+
+class UnusableImage(Exception):
+    """Its message is the reason, as a phrase."""
+
+
+def load(source: str) -> bytes:
+    """The file's bytes, once they are known to decode."""
+    content = read(source)
+    _decoded(content, 1)
+    return content
+
+
+def read(source: str) -> bytes:
+    """`source` may lead into a zip file, as in `photos.zip/cat.jpg`."""
+    path = Path(source).expanduser()
+    try:
+        archive = next(
+            (p for p in path.parents if p.suffix.lower() == ".zip" and p.is_file()), None
+        )
+        if archive:
+            opened = _zip(archive, archive.stat().st_mtime_ns).open(
+                path.relative_to(archive).as_posix()
+            )
+        with opened if archive else path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except (FileNotFoundError, KeyError) as error:
+        raise UnusableImage("there is no such file") from error
+    except (OSError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+        raise UnusableImage(f"it cannot be read ({getattr(error, 'strerror', error)})") from error
+    if len(content) > MAX_BYTES:
+        raise UnusableImage(f"it is larger than the limit of {MAX_BYTES // 10**6} MB")
+    return content
+
+
+def content_of(example: Described) -> bytes:
+    return base64.b64decode(example.packed) if example.packed else read(example.path)
+
+
+def upright(content: bytes, size: int) -> Any:
+    """As a person sees it: turned as EXIF says, on white, and at most `size` each way."""
+    from PIL import Image, ImageOps
+
+    image = ImageOps.exif_transpose(_decoded(content, size))
+    if image.mode.startswith("I"):  # 16 bits of grey
+        image = image.point(lambda value: value / 256)
+    image = image.convert("RGBA")
+    image.thumbnail((size, size))
+    return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
+
+
+def as_jpeg(image: Any, quality: int = 85) -> bytes:
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=quality)
+    return file.getvalue()
+
+
+def to_keep(content: bytes) -> bytes:
+    return content if len(content) <= KEPT_BYTES else as_jpeg(upright(content, KEPT_PIXELS), 92)
+
+
+class Finder:
+    """A name is a path from one of `roots`, or that of one image in a folder or zip file there."""
+
+    def __init__(self, roots: Sequence[Path]) -> None:
+        self._roots = roots
+
+    def __call__(self, name: str) -> str:
+        spelt = name.replace("\\", "/")
+        for path in (root / spelt for root in self._roots):
+            if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises if the name is too long)
+                return str(path.absolute())
+        found = self._by_name.get(_key(PurePosixPath(spelt).name), [])
+        found = [path for path in found if _key(path).endswith(_key(f"/{spelt}"))] or found
+        if found[1:]:
+            raise UnusableImage(f"it could be {found[0]} or {found[1]}")
+        return found[0] if found else str((self._roots[0] / spelt).absolute())
+
+    @functools.cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        """Files win over those in a zip file, which is often left beside its unpacked copy."""
+        loose, zipped = defaultdict(list), defaultdict(list)
+        for path in dict.fromkeys(p for root in self._roots for p in _files(root.absolute(), 2)):
+            if path.suffix.lower() == ".zip" and zipfile.is_zipfile(path):
+                for member in _zip(path, path.stat().st_mtime_ns).namelist():
+                    zipped[_key(PurePosixPath(member).name)].append(f"{path}/{member}")
+            else:
+                loose[_key(path.name)].append(str(path))
+        return {**zipped, **loose}
+
+
+def _files(path: Path, depth: int) -> Iterator[Path]:
+    if not path.is_dir():
+        yield from [path] * (path.suffix.lower() in (*SUFFIXES, ".zip"))
+    elif depth >= 0 and os.access(path, os.R_OK):
+        yield from (file for entry in data_entries(path) for file in _files(entry, depth - 1))
+
+
+def _key(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+@functools.lru_cache(maxsize=4)
+def _zip(path: Path, version: int) -> zipfile.ZipFile:
+    return zipfile.ZipFile(path)
+
+
+def _decoded(content: bytes, size: int) -> Any:
+    from PIL import Image
+
+    too_large = UnusableImage(f"it has more than the limit of {MAX_PIXELS // 10**6} megapixels")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            image = Image.open(io.BytesIO(content), formats=["JPEG", "PNG", "WEBP"])
+            if image.width * image.height * getattr(image, "n_frames", 1) > MAX_PIXELS:
+                raise too_large
+            image.draft("RGB", (size, size))  # a JPEG can be decoded at a fraction of its size
+            image.load()
+    except Image.DecompressionBombError as error:
+        raise too_large from error
+    except (OSError, ValueError, SyntaxError) as error:
+        raise UnusableImage("it is damaged, or not a JPEG, PNG or WebP image") from error
+    return image

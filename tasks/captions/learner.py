@@ -1,0 +1,85 @@
+"""Feeding the captioner."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import keras_hub
+import numpy as np
+import tensorflow as tf
+
+from seqwright.shared.contract import Learner, Loss, Serving, Tensor
+from seqwright.shared.data.batching import (
+    WHOLE,
+    ArrayCache,
+    Arrays,
+    Batches,
+    BucketedBatches,
+    Encoded,
+    Shard,
+)
+from seqwright.shared.data.examples import Split
+from seqwright.shared.data.vocabulary import PAD
+from seqwright.shared.errors import Origin
+from seqwright.shared.export.calling import Export
+from seqwright.shared.pretrained.checkpoint import Checkpoint
+from seqwright.tasks.captions.config import CaptionsConfig
+from seqwright.tasks.captions.grids import Grids
+from seqwright.tasks.captions.model import Captioner
+from seqwright.tasks.captions.records import MAX_WORDS, CaptionsVocabulary, Described
+from seqwright.tasks.captions.serving import caption_serving
+from seqwright.tasks.captions.vocabularies import RANDOM
+
+
+class CaptionsLearner(Learner[Described]):
+    def __init__(self, config: CaptionsConfig, vocabulary: CaptionsVocabulary) -> None:
+        assert vocabulary.encoder
+        self._config, self._vocabulary = config, vocabulary
+        self.model = Captioner(config.model, vocabulary.encoder, len(vocabulary.words))
+        self._serving = caption_serving(self.model, vocabulary, config)
+
+    def prepare(self, train: Split[Described]) -> None:
+        if self.model.spec != RANDOM:
+            checkpoint = Checkpoint.find(self.model.spec.source)
+            checkpoint.fetch()
+            loaded = keras_hub.models.ResNetBackbone.from_preset(str(checkpoint.folder))
+            self.model.resnet.set_weights(loaded.get_weights())
+
+    def batches(self, train: Split[Described]) -> Batches:
+        grids = Grids(train).compute_once(Export(self._serving.signatures))
+        if not self.model.mean.numpy().any():  # else it is an earlier run's
+            self.model.standardise_like(grids.read(np.arange(0, len(train), 1 + len(train) // 300)))
+        return WithGrids(
+            BucketedBatches(ArrayCache(self._encode(train)), self._config.training), grids
+        )
+
+    def loss(self, batch: Mapping[str, Tensor], state: Sequence[Tensor]) -> Loss:
+        previous, targets = batch["words"][:, :-1], batch["words"][:, 1:]
+        logits = tf.cast(self.model(batch["grid"], previous, training=True)[0], tf.float32)
+        each = tf.nn.sparse_softmax_cross_entropy_with_logits(targets, logits)
+        real = tf.cast(tf.not_equal(targets, PAD), tf.float32)
+        return Loss(tf.reduce_sum(each * real), tf.reduce_sum(real))
+
+    def serving(self) -> Serving:
+        return self._serving
+
+    def _encode(self, train: Split[Described]) -> Iterator[Encoded]:
+        for number, example in enumerate(train):
+            for ids in map(self._vocabulary.encode, example.captions):
+                if len(ids) <= MAX_WORDS + 2:
+                    yield (
+                        example.origin,
+                        {"words": np.array(ids, np.int32), "image": np.array([number])},
+                    )
+
+
+class WithGrids(Batches):
+    """Batches of captions, in which each image's number is replaced by its grid."""
+
+    def __init__(self, captions: Batches, grids: Grids) -> None:
+        self._captions, self._grids, self.per_epoch = captions, grids, captions.per_epoch
+
+    def read(self, index: int, shard: Shard = WHOLE) -> Arrays:
+        batch = self._captions.read(index, shard)
+        return {"words": batch["words"], "grid": self._grids.read(batch["image"][:, 0])}
+
+    def origins(self, index: int) -> Sequence[Origin]:
+        return self._captions.origins(index)

@@ -1,0 +1,160 @@
+"""Reading captions: Flickr8k's layout, COCO's JSON, and tables of path and caption."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from seqwright.shared.data.files import first_lines, read_json, read_lines, suffix
+from seqwright.shared.data.findings import Findings
+from seqwright.shared.data.sources import data_entries, splits_among, splits_in
+from seqwright.shared.data.tables import TABLE_SUFFIXES, Table
+from seqwright.shared.errors import Origin, UserError, quoted
+from seqwright.tasks.captions import images
+from seqwright.tasks.captions.config import CaptionsData
+from seqwright.tasks.captions.records import Described, words_of
+
+IMAGE_NAMES = (
+    *("image", "path", "file", "file name", "filename", "image path", "image name", "image file"),
+    *("img", "photo", "picture"),
+)
+_CAPTION_NAMES = ("caption", "text", "description", "comment", "sentence", "alt", "label")
+_LIST_FOLDER = re.compile(r"(?i)annotations|.*_text")
+_SPLIT_LIST = re.compile(r"(?i).*\.(train|dev|test)Images\.txt")
+
+
+class Entry(NamedTuple):
+    name: str
+    caption: str
+    origin: Origin
+    group: str | None = None
+
+
+def locate(path: Path) -> dict[str, Path]:
+    if not path.is_dir():
+        return splits_in(path)
+    below = [e for e in data_entries(path) if e.is_dir() and _LIST_FOLDER.fullmatch(e.name)]
+    files = [file for folder in (path, *below) for file in data_entries(folder) if file.is_file()]
+    if splits := {m[1].lower(): file for file in files if (m := _SPLIT_LIST.fullmatch(file.name))}:
+        return splits
+    lists = [file for file in files if suffix(file) in {*TABLE_SUFFIXES, ".txt"}]
+    lists = [file for file in lists if re.search("(?i)caption|8k.token", file.name)] or lists
+    if found := splits_among(lists, path) or ({"train": lists[0]} if len(lists) == 1 else {}):
+        return found
+    cause = f"Any of {len(lists):,} files could hold" if lists else "No file here holds"
+    remedy = "Give a table of paths and captions, COCO's JSON, or Flickr8k's folder."
+    raise UserError(f"{cause} the captions.", remedy, path)
+
+
+def read_described(path: Path, config: CaptionsData, findings: Findings) -> Iterator[Described]:
+    """All captions of an image make one example, so they cannot end up in different splits."""
+    by_image: dict[str, list[Entry]] = defaultdict(list)
+    for entry in _entries(path, config, findings):
+        if entry.name and words_of(entry.caption):
+            by_image[entry.name].append(entry)
+        else:
+            findings.warn("left out: no image or no caption", entry.origin, entry.name)
+    find = finder_for(path, config.images)
+    for name, entries in by_image.items():
+        _, _, origin, group = entries[0]
+        try:
+            digest = hashlib.sha256(images.load(source := find(name))).hexdigest()
+        except images.UnusableImage as reason:
+            remedy = "Mend it or remove its captions; if the images are elsewhere, give --images."
+            findings.fail(UserError(f"{name} cannot be used: {reason}.", remedy, origin))
+            continue
+        captions = tuple(" ".join(entry.caption.split()) for entry in entries)
+        yield Described(name, origin, captions, source, digest, group=group)
+
+
+def finder_for(listing: Path, given: str | None = None) -> images.Finder:
+    folder = listing.absolute().parent
+    above = [folder.parent] if _LIST_FOLDER.fullmatch(folder.name) else []
+    return images.Finder([Path(given).expanduser()] if given else [folder, *above])
+
+
+def _entries(path: Path, config: CaptionsData, findings: Findings) -> Iterable[Entry]:
+    if _SPLIT_LIST.fullmatch(path.name):
+        read = _listed_images
+    elif suffix(path) == ".json" and _is_coco(path, config):
+        read = _coco
+    elif suffix(path) not in TABLE_SUFFIXES and _has_numbered_lines(path, config):
+        read = _numbered_lines
+    else:
+        return _table(path, config, findings)
+    if config.group_column:
+        raise UserError("Only tables have groups.", "Leave out --group-column.", path)
+    findings.note(f"{path}: read as {'COCO' if read is _coco else 'Flickr8k'} writes captions.")
+    return read(path, config)
+
+
+def _has_numbered_lines(path: Path, config: CaptionsData) -> bool:
+    return bool(re.match(r"[^\t]+#\d+\s", first_lines(path, config.encoding, 1)[0]))
+
+
+def _numbered_lines(path: Path, config: CaptionsData) -> Iterator[Entry]:
+    """Lines of `NAME#NUMBER CAPTION`."""
+    for origin, line in read_lines(path, config.encoding):
+        if parts := re.fullmatch(r"(.+?)#\d+(\s.*)?", line.strip()):
+            yield Entry(parts[1], parts[2] or "", origin)
+        elif line.strip():
+            raise UserError(
+                "The line names no image.", "Write NAME#0, a tab and a caption.", origin
+            )
+
+
+def _listed_images(path: Path, config: CaptionsData) -> Iterator[Entry]:
+    """A name on each line. The captions of all splits are in one file beside it."""
+    tokens = [file for file in data_entries(path.parent) if "8k.token." in file.name.lower()]
+    if not tokens:
+        raise UserError("There are no captions beside it.", "Add Flickr8k.token.txt.", path)
+    names = {line.strip(): origin for origin, line in read_lines(path, config.encoding)}
+    undescribed = names.keys() - {""}
+    for entry in _numbered_lines(tokens[0], config):
+        if entry.name in names:
+            undescribed.discard(entry.name)
+            yield entry
+    yield from (Entry(name, "", names[name]) for name in sorted(undescribed))
+
+
+def _is_coco(path: Path, config: CaptionsData) -> bool:
+    start = "".join(first_lines(path, config.encoding, 3))
+    return bool(re.match(r'\s*\{\s*"(info|images|licenses|annotations|type|categories)"', start))
+
+
+def _coco(path: Path, config: CaptionsData) -> Iterator[Entry]:
+    document, origin = read_json(path, config.encoding), Origin(str(path))
+    try:
+        names = {image["id"]: str(image["file_name"]) for image in document["images"]}
+        notes = document["annotations"]
+        yield from (Entry(names[n["image_id"]], str(n["caption"] or ""), origin) for n in notes)
+    except (KeyError, TypeError) as error:
+        cause = f"A field or an image is missing, or has the wrong form: {quoted(str(error))}."
+        remedy = "Give images an id and a file_name, and annotations an image_id and a caption."
+        raise UserError(cause, remedy, path) from error
+
+
+def _table(path: Path, config: CaptionsData, findings: Findings) -> Iterator[Entry]:
+    asked = [config.image_column, config.text_column, config.group_column]
+    table = Table(path, config.encoding, asked, [*IMAGE_NAMES, *_CAPTION_NAMES])
+    if not table.sample:
+        return
+    group = table.find("--group-column", config.group_column)
+    image = table.find("--image-column", config.image_column, IMAGE_NAMES)
+    text = table.find("--text-column", config.text_column, _CAPTION_NAMES)
+    free = [column for column in table.filled_columns() if column not in (image, text, group)]
+    if image is None:
+        cells = ((c, row[c].strip().lower()) for row in table.sample[:5] for c in free)
+        image = next((c for c, cell in cells if cell.endswith(images.SUFFIXES)), None)
+    if text is None and len(free := [column for column in free if column != image]) == 1:
+        text = free[0]
+    if image is None or text is None or image == text:
+        cause = "It is not clear which columns hold the image's path and the caption."
+        raise table.ask_for("--image-column and --text-column", cause)
+    findings.note(table.describe(image=image, caption=text))
+    for row in table.filled_rows(findings):
+        key = None if group is None else row[group].strip() or None
+        for caption in table.texts_in(row[text]):
+            yield Entry(row[image].strip(), caption, row.origin, key)

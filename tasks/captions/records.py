@@ -1,0 +1,85 @@
+"""The captioner's examples, vocabulary and answers."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import regex
+
+from seqwright.shared.contract import Answer
+from seqwright.shared.data.examples import Example
+from seqwright.shared.data.vocabulary import RESERVED, UNKNOWN, Vocabulary, folded
+from seqwright.shared.patterns import LETTER, UNSPACED
+
+EDGE = "."
+"""The first word of the vocabulary, which stands before and after each caption."""
+MAX_WORDS = 100
+"""In a caption that is trained on."""
+
+_WORDS = regex.compile(f"[{LETTER}]+(?:['-][{LETTER}]+)*|[{UNSPACED}]").findall
+
+
+@dataclass(frozen=True)
+class Described(Example):
+    """`text` is the image's name, as the data gives it."""
+
+    captions: tuple[str, ...]
+    path: str
+    digest: str
+    packed: str = ""
+    """The image itself in Base64, once it is packed."""
+
+    @property
+    def content(self) -> str:
+        return self.digest
+
+    def __len__(self) -> int:
+        return round(sum(len(words_of(caption)) for caption in self.captions) / len(self.captions))
+
+    def expected(self) -> str:
+        return " | ".join(self.captions)
+
+
+@dataclass(frozen=True)
+class ResNetSpec:
+    """What a run must know of its image encoder to build it again without the checkpoint."""
+
+    source: str
+    """With its revision, if it is from the hub."""
+    filters: tuple[int, ...]
+    blocks: tuple[int, ...]
+    bottleneck: bool
+    mean: tuple[float, ...]
+    deviation: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class CaptionsVocabulary:
+    words: Vocabulary
+    longest: int
+    """Words in the longest caption that was trained on."""
+    encoder: ResNetSpec | None = None
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return {word: index for index, word in enumerate(self.words.entries, start=RESERVED)}
+
+    def encode(self, caption: str) -> list[int]:
+        return [self._ids.get(word, UNKNOWN) for word in (EDGE, *words_of(caption), EDGE)]
+
+
+@dataclass(frozen=True)
+class Captioned(Answer):
+    caption: str
+    score: float = 0.0
+    """What the search maximises."""
+
+    def columns(self) -> dict[str, str | float | None]:
+        return {"caption": self.caption, "score": self.score if self.caption else None}
+
+    def __str__(self) -> str:
+        return self.caption
+
+
+def words_of(caption: str) -> list[str]:
+    """In lower case and without punctuation, as captions are usually scored."""
+    return _WORDS(folded(caption).replace("’", "'"))

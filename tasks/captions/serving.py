@@ -1,0 +1,64 @@
+"""The captioner's export: the bytes of an image file in, a caption out."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from seqwright.shared.contract import Serving, Tensor
+from seqwright.shared.data.vocabulary import RESERVED
+from seqwright.shared.decoding.beam import Search, beam_search, length_normalised
+from seqwright.shared.export.signatures import INTEGER, NUMBER, TEXTS, signature
+from seqwright.shared.patterns import UNSPACED
+from seqwright.tasks.captions.config import CaptionsConfig
+from seqwright.tasks.captions.features import is_image, pixels_of
+from seqwright.tasks.captions.model import Captioner
+from seqwright.tasks.captions.records import CaptionsVocabulary
+
+_EDGE = RESERVED
+
+
+def caption_serving(
+    model: Captioner, vocabulary: CaptionsVocabulary, config: CaptionsConfig
+) -> Serving:
+    names = ["", "", "", *vocabulary.words.entries[1:]]
+
+    @signature(image=TEXTS)
+    def see(image: Tensor) -> dict[str, Tensor]:
+        return {"grid": model.see(pixels_of(image, config.model.image_size))}
+
+    def step(last: Tensor, state: Tensor, context: Any) -> tuple[Tensor, Tensor]:
+        """The unknown word is never written, and a caption has at least one word."""
+        logits, state = model.decoder.step(last, state, context)
+        first_allowed = tf.where(tf.equal(last, _EDGE), _EDGE + 1, _EDGE)
+        return tf.where(tf.range(len(names)) >= first_allowed[:, None], logits, -1e9), state
+
+    @signature(image=TEXTS, beam_width=INTEGER, length_penalty=NUMBER)
+    def describe(image: Tensor, beam_width: Tensor, length_penalty: Tensor) -> dict[str, Tensor]:
+        """With the caption's `words`, and each one's `attention` over the grid, row by row."""
+        count, usable = tf.size(image), is_image(image)
+        at_least_one = tf.pad(image, [[0, tf.maximum(1 - count, 0)]])
+        context = model.remember(see(at_least_one)["grid"])
+        limits = tf.fill(tf.shape(context[1]), vocabulary.longest + 1)
+        search = Search(_EDGE, _EDGE, tf.maximum(beam_width, 1), length_penalty)
+        beams = beam_search(step, model.decoder.initial_state(*context), context, limits, search)
+        best = beams.tokens[:, 0]
+        previous = tf.pad(best[:, :-1], [[0, 0], [1, 0]], constant_values=_EDGE)
+        scores = length_normalised(beams.log_probs[:, 0], beams.lengths[:, 0], length_penalty)
+
+        words = tf.where(usable[:, None], tf.gather(names, best[:count]), "")
+        spaced = tf.strings.reduce_join(words, axis=1, separator=" ")
+        caption = tf.strings.regex_replace(spaced, f" ?([{UNSPACED}]) ?", r"\1")
+        return {
+            "caption": tf.strings.strip(caption),
+            "score": tf.where(usable, scores[:count], 0.0),
+            "words": words,
+            "attention": model.decoder(previous, *context)[1][:count],
+        }
+
+    @signature(image=TEXTS)
+    def serving_default(image: Tensor) -> dict[str, Tensor]:
+        """Bytes that are no JPEG, PNG or WebP file get the caption ""."""
+        outputs = describe(image, config.decoding.beam_width, config.decoding.length_penalty)
+        return {name: outputs[name] for name in ("caption", "score")}
+
+    return Serving({f.__name__: f for f in (serving_default, describe, see)})

@@ -1,0 +1,50 @@
+"""Feeding the word vectors."""
+
+from collections.abc import Mapping, Sequence
+from typing import Self
+
+import numpy as np
+
+from seqwright.shared.contract import Learner, Loss, Serving, Tensor
+from seqwright.shared.data.batching import ArrayCache, Batches
+from seqwright.shared.data.examples import Split
+from seqwright.shared.data.vocabulary import RESERVED
+from seqwright.shared.pretrained.vectors import WordTable
+from seqwright.tasks.embeddings.batches import CountedPairs, Stretches
+from seqwright.tasks.embeddings.config import EmbeddingsConfig
+from seqwright.tasks.embeddings.model import MODELS
+from seqwright.tasks.embeddings.records import EmbeddingsVocabulary, Item
+from seqwright.tasks.embeddings.serving import vector_serving
+
+
+class EmbeddingsLearner(Learner[Item]):
+    is_sparse = True
+
+    def __init__(self, config: EmbeddingsConfig, vocabulary: EmbeddingsVocabulary) -> None:
+        self._config, self._vocabulary = config, vocabulary
+        self._counts = (0,) * RESERVED + vocabulary.counts
+        self.model = MODELS[config.model.method](config.model, self._counts)
+
+    def word_table(self) -> WordTable:
+        return WordTable(self._vocabulary.words.entries, self.model.words)
+
+    def inherit(self, earlier: Self) -> None:
+        """Only the words' own vectors, since another corpus has another tree and other counts."""
+        self.word_table().fill(earlier.word_table().vectors())
+
+    def batches(self, train: Split[Item]) -> Batches:
+        cache = ArrayCache(
+            (item.origin, {"ids": self._vocabulary.encode(item.text)}) for item in train
+        )
+        if self._config.model.method == "glove":
+            return CountedPairs(cache, len(self._counts), self._config)
+        return Stretches(cache, np.array(self._counts), self._config)
+
+    def loss(self, batch: Mapping[str, Tensor], state: Sequence[Tensor]) -> Loss:
+        return Loss(*self.model.summed_loss(batch))
+
+    def calibrate(self, dev: Sequence[Item]) -> None:
+        self.model.settle()
+
+    def serving(self) -> Serving:
+        return vector_serving(self.model, self._vocabulary, self._config.decoding)

@@ -1,0 +1,120 @@
+"""The word vectors' examples, vocabulary and answers."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import regex
+
+from seqwright.shared.contract import Answer
+from seqwright.shared.data.examples import Example
+from seqwright.shared.data.vocabulary import RESERVED, UNKNOWN, Vocabulary, folded
+from seqwright.shared.patterns import LETTER, UNSPACED
+
+_WORDS = regex.compile(f"[{LETTER}]+|[{UNSPACED}]").findall
+_ASCII_WORDS = re.compile("[a-z0-9]+").findall  # the same where it applies, and faster
+
+
+@dataclass(frozen=True)
+class Item(Example):
+    """A passage of the corpus; or a question, whose words are its `text`."""
+
+    kind: Literal["passage", "analogy", "similarity"] = "passage"
+    section: str = ""
+    """A question's section or file."""
+    rating: float = 0.0
+
+    def __len__(self) -> int:
+        return len(self.text)
+
+    def expected(self) -> str:
+        if self.kind == "analogy":
+            return self.text.split()[3]
+        return f"{self.rating:g}" if self.kind == "similarity" else ""
+
+
+@dataclass(frozen=True)
+class Bias:
+    """How far some words lie along a direction, before and after it was removed."""
+
+    sides: tuple[str, str]
+    """The first pair, whose first word is on the positive side."""
+    words: tuple[str, ...]
+    before: tuple[float, ...]
+    after: tuple[float, ...]
+    clustering: tuple[float, float]
+    """Of the nearest neighbours among the most biased words, the percent from the same side."""
+
+
+@dataclass(frozen=True)
+class EmbeddingsVocabulary:
+    words: Vocabulary
+    counts: tuple[int, ...]
+    """How often each occurs in the training text."""
+    pretokenized: bool
+    bias: Bias | None = None
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        """Vectors from a file may have capitals. Lower case then finds the commonest spelling."""
+        exact = {word: index for index, word in enumerate(self.words.entries, start=RESERVED)}
+        return {folded(word): index for word, index in reversed(exact.items())} | exact
+
+    @cached_property
+    def first_content_word(self) -> int:
+        """The id after those of the commonest words, which make up half of the text."""
+        return RESERVED + int(np.searchsorted(np.cumsum(self.counts), sum(self.counts) / 2))
+
+    def find(self, word: str) -> int:
+        return self.ids.get(word) or self.ids.get(folded(word), UNKNOWN)
+
+    def encode(self, text: str) -> np.ndarray:
+        """The ids of the known words alone."""
+        known = filter(None, map(self.ids.get, words_of(text, self.pretokenized)))
+        return np.fromiter(known, np.int32)
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    word: str
+    score: float
+    """The cosine."""
+
+
+@dataclass(frozen=True)
+class Neighbours(Answer):
+    neighbours: list[Neighbour]
+    unknown: list[str] = field(default_factory=list)
+    """The words that have no vector. If there are any, there are no neighbours."""
+
+    def columns(self) -> dict[str, str | float | None]:
+        listed = ", ".join(neighbour.word for neighbour in self.neighbours)
+        return {"neighbours": listed, "unknown": ", ".join(self.unknown)}
+
+    def __str__(self) -> str:
+        if self.unknown:
+            return f"(unknown: {', '.join(self.unknown)})"
+        return ", ".join(f"{each.word} {each.score:.2f}" for each in self.neighbours)
+
+
+@dataclass(frozen=True)
+class Guess:
+    """What vectors make of an item. Nothing is covered if they lack its words."""
+
+    text: str
+    covered: int = 0
+    """1 for a question; for a passage, the number of comparisons."""
+    word: str = ""
+    value: float = 0.0
+    """Of a pair, the cosine; else how many of `covered` were right."""
+
+    def __str__(self) -> str:
+        return (self.word or f"{self.value / self.covered:.2f}") if self.covered else "not covered"
+
+
+def words_of(text: str, pretokenized: bool) -> Sequence[str]:
+    text = folded(text)
+    return text.split() if pretokenized else (_ASCII_WORDS if text.isascii() else _WORDS)(text)
