@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+PEERS := .bench/venv
 DEMO := saved_models/demo
 
-.PHONY: install demo test test-slow lint
+.PHONY: install demo test test-slow lint bench
 
 install: $(INSTALLED)
 
@@ -32,3 +33,12 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+$(PEERS)/installed: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/python -m pip install --quiet -r $<
+	touch $@
+
+# `make bench ROW=lstm` runs one row.
+bench: install $(PEERS)/installed
+	$(BIN)/python benchmarks/peers/compare.py $(PEERS)/bin/python .bench $(ROW)

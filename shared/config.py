@@ -14,6 +14,7 @@ class ConfigSection(BaseModel):
 
     model_config = ConfigDict(
         frozen=True,
+        defer_build=True,  # so that a command builds only its own task's
         extra="forbid",
         use_attribute_docstrings=True,
         coerce_numbers_to_str=True,

@@ -41,7 +41,7 @@ class Run:
         """An answer per text or file, as `predict --json` prints it. `settings` change decoding."""
         if isinstance(inputs, str | Path):
             raise TypeError(f"predict takes a list of {self.task.input_name}s, not one")
-        texts = (str(item) if isinstance(item, Path) else item for item in inputs)
+        texts = [str(item) if isinstance(item, Path) else item for item in inputs]
         answers = self.answers(texts, self.configured(settings or {}, ["decoding"]))
         return list(map(self.record, answers))
 
@@ -125,8 +125,9 @@ class Run:
 
 
 def _portions(texts: Iterable[str], is_waiting: Callable[[], bool]) -> Iterator[list[str]]:
-    """Small at first, for an early answer, then large enough to be sorted by length."""
-    portion, characters, size = [], 0, FIRST_PORTION
+    """Large enough to be sorted by length, but for a stream small at first, for an early answer."""
+    portion, characters = [], 0
+    size = LARGEST_PORTION if isinstance(texts, list) else FIRST_PORTION
     for text in texts:
         portion.append(text)
         characters += len(str(text))

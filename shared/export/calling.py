@@ -1,5 +1,6 @@
 """Calling an export's signatures from Python. All predictions and scores come through here."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ Outputs = Mapping[str, Any]
 
 BATCH_ROWS = 256
 BATCH_CHARACTERS = 24_000
+FREE_PADDING = 400
+"""Of arrays, padding up to this costs less than another call. Texts are best in large batches."""
 NUMBERS_PER_CHARACTER = 50
 """How many numbers of an array count as one character."""
 DECODING_FILE = Path("assets.extra") / "decoding.json"
@@ -70,7 +73,8 @@ class Export:
         leading = next(iter(columns.values()))
         sizes = list(map(_size, leading))
         results: dict[int, Outputs] = {}
-        for batch in _batches(sizes):
+        are_arrays = any(isinstance(item, np.ndarray) for item in leading[:1])
+        for batch in _batches(sizes, FREE_PADDING if are_arrays else math.inf):
             picked = {name: _pad([items[i] for i in batch]) for name, items in columns.items()}
             outputs = self.call(signature, **inputs | picked)
             for row, index in enumerate(batch):
@@ -84,13 +88,16 @@ def versions(base: Path) -> list[int]:
     return sorted(int(name) for name in names if name.isascii() and name.isdigit())
 
 
-def _batches(sizes: Sequence[int]) -> Iterator[list[int]]:
-    batch: list[int] = []
+def _batches(sizes: Sequence[int], free_padding: float) -> Iterator[list[int]]:
+    batch, real = list[int](), 0
     for index in sorted(range(len(sizes)), key=sizes.__getitem__):
-        if len(batch) == BATCH_ROWS or (batch and len(batch) * sizes[index] > BATCH_CHARACTERS):
+        padded = len(batch) * sizes[index]
+        wastes = padded - real > max(free_padding, real / 8)
+        if len(batch) == BATCH_ROWS or padded > BATCH_CHARACTERS or wastes:
             yield batch
-            batch = []
+            batch, real = [], 0
         batch.append(index)
+        real += sizes[index]
     if batch:
         yield batch
 

@@ -1,8 +1,9 @@
 """A script that runs a SavedModel the way a deployment would: without Seqwright.
 
-Usage: python -P fresh_process.py MODEL INPUTS.json OUTPUTS.json
+Usage: python -P fresh_process.py MODEL OUTPUTS.json < INPUTS.json
 
-INPUTS.json maps the name of each argument to its type and its serialised tensor in hex.
+INPUTS.json maps the name of each argument to its type and its serialised tensor in hex. The model
+need not exist until that has arrived, so it can be written while TensorFlow is being imported.
 """
 
 import json
@@ -20,15 +21,15 @@ def as_lists(outputs: dict[str, Any]) -> dict[str, list[Any]]:
     }
 
 
-def main(model: str, inputs: str, outputs: str) -> None:
+def main(model: str, outputs: str) -> None:
     import tensorflow as tf
     import tensorflow_text  # noqa: F401
 
-    loaded = tf.saved_model.load(model)
     batch = {
         name: tf.io.parse_tensor(bytes.fromhex(serialised), dtype)
-        for name, (dtype, serialised) in json.loads(Path(inputs).read_bytes()).items()
+        for name, (dtype, serialised) in json.load(sys.stdin).items()
     }
+    loaded = tf.saved_model.load(model)
     results = loaded.signatures["serving_default"](**batch)
     arrays = {name: tensor.numpy() for name, tensor in results.items()}
     Path(outputs).write_text(json.dumps(as_lists(arrays)))

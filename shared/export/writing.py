@@ -8,8 +8,11 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any
 
 import tensorflow as tf
@@ -31,7 +34,10 @@ def publish(
 ) -> Path:
     """Write the next version under `base`, if a fresh process gets the model's answers from it."""
     base.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".draft-", dir=base) as scratch:
+    with (
+        tempfile.TemporaryDirectory(prefix=".draft-", dir=base) as scratch,
+        _fresh_process(Path(scratch, "moved")) as process,
+    ):
         written, moved = Path(scratch, "written"), Path(scratch, "moved")
         _save(model, serving, written)
         write_file(written / DECODING_FILE, decoding.model_dump_json())
@@ -42,7 +48,7 @@ def publish(
             )
         if unsafe := unsafe_ops(moved):
             raise _refusal(f"holds ops that reach outside it: {', '.join(unsafe)}", base)
-        _compare(serving, moved, probes, base)
+        _compare(serving, process, moved, probes, base)
         while True:
             version = base / str(max(versions(base), default=0) + 1)
             try:
@@ -63,24 +69,37 @@ def _save(model: Any, serving: Serving, path: Path) -> None:
         tf.saved_model.save(module, str(path), functions, options)
 
 
-def _compare(serving: Serving, path: Path, probes: Mapping[str, Any], base: Path) -> None:
-    inputs, outputs = path.with_name("inputs.json"), path.with_name("outputs.json")
+@contextmanager
+def _fresh_process(path: Path) -> Iterator[subprocess.Popen[str]]:
+    command = [sys.executable, "-P", fresh_process.__file__, f"{path}", f"{path}.json"]
+    no_gpu = os.environ | {"CUDA_VISIBLE_DEVICES": ""}  # so a GPU's model is proved on a CPU
+    with subprocess.Popen(
+        command, stdin=PIPE, stderr=PIPE, errors="replace", env=no_gpu
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def _compare(
+    serving: Serving,
+    process: subprocess.Popen[str],
+    path: Path,
+    probes: Mapping[str, Any],
+    base: Path,
+) -> None:
     serialised = {
         name: (tensor.dtype.name, tf.io.serialize_tensor(tensor).numpy().hex())
         for name, tensor in zip(probes, map(tf.constant, probes.values()), strict=True)
     }
-    inputs.write_text(json.dumps(serialised))
-    command = [sys.executable, "-P", fresh_process.__file__, *map(str, (path, inputs, outputs))]
-    no_gpu = os.environ | {"CUDA_VISIBLE_DEVICES": ""}  # so a GPU's model is proved on a CPU
-    with (
-        subprocess.Popen(command, stderr=subprocess.PIPE, errors="replace", env=no_gpu) as process,
-        tf.device("CPU"),
-    ):
+    with ThreadPoolExecutor(1) as pool, tf.device("CPU"):
+        ended = pool.submit(process.communicate, json.dumps(serialised))
         ours = Export(serving.signatures).call("serving_default", **probes)
-        complaints = process.communicate()[1].strip()
+    complaints = ended.result()[1].strip()
     if process.returncode:
         raise _refusal(f"fails in a fresh process: {complaints.rpartition(chr(10))[2]}", base)
-    theirs = json.loads(outputs.read_bytes())
+    theirs = json.loads(path.with_suffix(".json").read_bytes())
     for name, (shape, values) in fresh_process.as_lists(ours).items():
         if theirs[name][0] != shape or not all(map(_same, values, theirs[name][1])):
             raise _refusal(f"gives another {name!r} than the trained model", base)

@@ -12,6 +12,7 @@ from seqwright.shared.contract import Tensor
 from seqwright.shared.layers import Dropout
 from seqwright.shared.layers.sequences import length_mask, lengths_of
 from seqwright.shared.pretrained.encoder_spec import XLM_R_FIRST_POSITION, EncoderSpec
+from seqwright.shared.pretrained.packed import Packing, encode_packed
 from seqwright.shared.pretrained.weights import Weights
 
 PIECES_AT_ONCE = 4096
@@ -74,7 +75,9 @@ class PretrainedEncoder(keras.layers.Layer):
 
     def per_text(self, pieces: Tensor, head: Head, training: bool = False) -> Tensor:
         """[batch, outputs]: what `head` makes of each window's first vector, weighted by length."""
-        outputs, lengths = self._read(pieces, lambda hidden: head(hidden[:, 0]), training)
+        outputs, lengths = self._read(
+            pieces, lambda hidden: head(hidden[:, 0]), training, first_only=True
+        )
         shares = ops.cast(ops.maximum(lengths, 0), outputs.dtype)[:, :, None] + 1e-9
         return ops.sum(outputs * shares, axis=1) / ops.sum(shares, axis=1)
 
@@ -88,14 +91,26 @@ class PretrainedEncoder(keras.layers.Layer):
         place = window * width + ops.minimum(position - window * self.hop, width - 1)
         return tf.gather(ops.reshape(outputs, (batch, windows * width, size)), place, batch_dims=1)
 
-    def call(self, ids: Tensor, lengths: Tensor, training: bool = False) -> Tensor:
-        """The backbone, on the tokenizer's own ids with their special ones: [rows, time, units]."""
+    def call(
+        self, ids: Tensor, lengths: Tensor, training: bool = False, first_only: bool = False
+    ) -> Tensor:
+        """The backbone, on the tokenizer's own ids with their special ones: [rows, time, units].
+
+        With `first_only`, all positions but the first may be left out.
+        """
         backbone, real = self.backbone, length_mask(lengths, ids)
         hidden = backbone.embeddings_layer_norm(backbone.embeddings(ids))
-        for layer in backbone.transformer_layers:
-            hidden = self.drop(hidden, training=training and layer.trainable)
-            hidden = layer(hidden, padding_mask=real)
-        return hidden
+        if training:
+            for layer in backbone.transformer_layers:
+                hidden = layer(self.drop(hidden, training=layer.trainable), padding_mask=real)
+            return hidden
+        *lower, top = backbone.transformer_layers
+        packing = Packing(real)
+        tokens = packing.pack(hidden)
+        for layer in lower:
+            tokens = encode_packed(layer, tokens, packing)
+        tokens = encode_packed(top, tokens, packing, first_only)
+        return tokens[:, None] if first_only else packing.unpack(tokens)
 
     def load(self, weights: Weights) -> None:
         kind, tables = self.spec.kind, self.backbone.embeddings
@@ -115,7 +130,9 @@ class PretrainedEncoder(keras.layers.Layer):
             modules = dict(zip(LAYER_PARTS, parts, strict=True))
             weights.fill_parts(layer, modules, f"{stack}.layer.{depth}.")
 
-    def _read(self, pieces: Tensor, head: Head, training: bool) -> tuple[Tensor, Tensor]:
+    def _read(
+        self, pieces: Tensor, head: Head, training: bool, first_only: bool = False
+    ) -> tuple[Tensor, Tensor]:
         """The head's outputs [batch, windows, ...], and the pieces in each window."""
         batch, time = ops.shape(pieces)
         width = ops.minimum(time, self.size)
@@ -132,7 +149,7 @@ class PretrainedEncoder(keras.layers.Layer):
         ids = ops.where(ops.equal(position, 0), self.ends[0], ids)
 
         def read(rows: slice) -> Tensor:
-            return head(self(ids[rows], closed[rows], training=training))
+            return head(self(ids[rows], closed[rows], training=training, first_only=first_only))
 
         outputs = read(slice(None)) if training else _in_groups(read, *ops.shape(ids))
         return ops.reshape(outputs, (batch, ops.size(starts), *ops.shape(outputs)[1:])), lengths

@@ -34,7 +34,7 @@ class CaptionsModel(ConfigSection):
 
 
 class CaptionsDecoding(ConfigSection):
-    beam_width: Annotated[int, Field(ge=1, le=64)] = 3
+    beam_width: Annotated[int, Field(ge=1, le=64)] = 5
     """Captions that the search follows at once; 1 is greedy."""
     length_penalty: Annotated[float, Field(ge=0, le=5)] = 0.5
     """A log-probability is divided by the length to this power; 0 favours short captions."""

@@ -30,12 +30,14 @@ class Captioner(keras.Model):
         self.mean = self.add_weight((self.features,), "zeros", trainable=False, name="mean")
         self.scale = self.add_weight((self.features,), "ones", trainable=False, name="scale")
         self.drop = Dropout(config.dropout)
-        self.project = keras.layers.Dense(config.units, "relu")
+        self.project = keras.layers.Dense(config.units)
+        self.norm = keras.layers.LayerNormalization()  # or the attention's tanh soon saturates
         self.decoder = AttentionDecoder(
             words, config.units, config.attention_units, config.decoder, config.dropout
         )
 
         self.project.build((None, None, self.features))
+        self.norm.build((None, None, config.units))
         self.decoder.build((None, None), (None, None, config.units))
         self.built = True
 
@@ -55,7 +57,8 @@ class Captioner(keras.Model):
     def remember(self, grid: Tensor, training: bool = False) -> tuple[Tensor, Tensor]:
         """The decoder's memory and its lengths."""
         cells = grid if self.attends else ops.mean(grid, axis=1, keepdims=True)
-        memory = self.project(self.drop((cells - self.mean) * self.scale, training=training))
+        cells = self.drop((cells - self.mean) * self.scale, training=training)
+        memory = self.norm(self.project(cells))
         return memory, ops.sum(ops.ones_like(memory[:, :, 0], "int32"), axis=1)
 
     def call(self, grid: Tensor, previous: Tensor, training: bool = False) -> tuple[Tensor, Tensor]:

@@ -13,7 +13,7 @@ from seqwright.shared.data.vocabulary import Vocabulary, folded
 from seqwright.shared.patterns import LETTER, SPACE
 from seqwright.shared.pretrained.encoder_spec import EncoderSpec
 
-LINEAR_MODEL_CHARACTERS = 25_000_000
+LINEAR_MODEL_CHARACTERS = 10_000_000
 
 TOKEN = f"n't|'?[{LETTER}]+|[^{SPACE}]"
 """A word, a clitic, or any other single character, such as an emoji or a Chinese one."""

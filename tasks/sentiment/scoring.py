@@ -80,6 +80,7 @@ def tfidf_baseline(
             token_pattern=None,
             ngram_range=(1, 2),
             sublinear_tf=True,
+            dtype=np.float32,
         ),
         LogisticRegression(C=10, class_weight="balanced", max_iter=300),
     )

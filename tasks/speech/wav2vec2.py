@@ -13,6 +13,7 @@ from seqwright.shared.layers import Dropout
 from seqwright.shared.layers.sequences import length_mask
 from seqwright.shared.pretrained.checkpoint import Checkpoint
 from seqwright.shared.pretrained.encoder import LAYER_PARTS
+from seqwright.shared.pretrained.packed import Packing, encode_packed
 from seqwright.shared.pretrained.weights import Weights
 from seqwright.tasks.speech.config import SpeechConfig
 from seqwright.tasks.speech.records import Wav2Vec2Spec
@@ -130,10 +131,15 @@ class Wav2Vec2(keras.Model):
         """[batch, samples] to logits [batch, frames, symbols], and each row's frames."""
         hidden, frames = self.front(audio, lengths)
         hidden, real = hidden if self.norm_first else self.norm(hidden), length_mask(frames, hidden)
-        for layer in self.stack:
-            hidden = layer(
-                self.drop(hidden, training=training and layer.trainable), padding_mask=real
-            )
+        if training:
+            for layer in self.stack:
+                hidden = layer(self.drop(hidden, training=layer.trainable), padding_mask=real)
+        else:
+            packing = Packing(length_mask(ops.maximum(frames, 1), hidden))
+            tokens = packing.pack(hidden)
+            for layer in self.stack:
+                tokens = encode_packed(layer, tokens, packing)
+            hidden = packing.unpack(tokens)
         hidden = self.norm(hidden) if self.norm_first else hidden
         return self.emit(self.drop(hidden, training=training)), frames
 

@@ -13,7 +13,7 @@ from seqwright.tasks.translation.features import Pieces, split_sentences
 from seqwright.tasks.translation.model import Translator
 from seqwright.tasks.translation.records import END, PAD, TranslationVocabulary
 
-PIECES_AT_ONCE = 8_000
+PIECES_AT_ONCE = 20_000
 """Source pieces times beams in one search. This bounds the memory, however long the input."""
 SHORTEST_PART = 150
 """Characters. No sentence up to this length is cut, even if training had only shorter ones."""

@@ -47,8 +47,8 @@ class T5(keras.Model):
         self, source: Tensor, previous: Tensor, training: bool = False
     ) -> tuple[Tensor, Tensor]:
         caches, context = self.begin(source, training)
-        logits, attention, _ = self._decode(previous, caches, context, training)
-        return logits, ops.mean(attention, axis=1)
+        hidden, attention, _ = self._decode(previous, caches, context, training)
+        return self.backbone.token_embedding(hidden, reverse=True), ops.mean(attention, axis=1)
 
     def begin(self, source: Tensor, training: bool = False) -> tuple[list[Tensor], Any]:
         backbone, time = self.backbone, ops.shape(source)[1]
@@ -66,8 +66,12 @@ class T5(keras.Model):
         return [[part[:, :, :0] for part in memory] for memory in memories], (memories, real)
 
     def step(self, last: Tensor, caches: list[Tensor], context: Any) -> tuple[Tensor, list[Tensor]]:
-        logits, _, caches = self._decode(last[:, None], caches, context)
-        return logits[:, 0], caches
+        hidden, _, caches = self._decode(last[:, None], caches, context)
+        table = self.backbone.token_embedding
+        if not self.spec.tied:
+            return table(hidden[:, 0], reverse=True), caches
+        # With few rows, a product is several times as fast if the large table comes first.
+        return ops.transpose(ops.matmul(table.embeddings, ops.transpose(hidden[:, 0]))), caches
 
     def load(self, weights: Weights, checkpoint: Checkpoint) -> None:
         backbone, table = self.backbone, self.backbone.token_embedding
@@ -110,7 +114,7 @@ class T5(keras.Model):
             )
             hidden = self._feed(layer, hidden, ops.reshape(attended, ops.shape(hidden)), training)
         hidden = backbone.decoder_layer_norm(hidden) * self.spec.units ** (-0.5 * self.spec.scaled)
-        return backbone.token_embedding(hidden, reverse=True), attention, grown
+        return hidden, attention, grown
 
     def _feed(self, layer: Any, hidden: Tensor, attended: Tensor, training: bool) -> Tensor:
         """The residual of an attention, then the feed-forward net with its own."""

@@ -1,0 +1,100 @@
+"""Seqwright's side of each comparison, with its defaults."""
+
+import itertools
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import turns
+from turns import Turn, batches, inputs, warmed
+
+import seqwright
+from seqwright.api.configuring import Job
+from seqwright.shared.data.loading import load_data
+from seqwright.shared.runtime import start_tensorflow
+
+
+def _trainer(task: str, data: str, settings: dict[str, object]) -> tuple[Any, Any, Any, Any]:
+    """The job, its learner, its step and its batches."""
+    start_tensorflow()
+    from seqwright.shared.training.step import TrainStep
+
+    job = Job.of(task, data, None, None, None, settings, None)
+    with tempfile.TemporaryDirectory() as scratch:
+        loaded = load_data(job.task, job.files, job.config, Path(scratch))
+        learner = job.task.learner(job.config, loaded.vocabulary)
+        source = learner.batches(loaded.splits["train"])
+    return (
+        job,
+        learner,
+        TrainStep(learner, job.config.training, source, not learner.is_sparse),
+        source,
+    )
+
+
+def language_model(folder: Path) -> Turn:
+    """The peer starts from the same weights and reads the same batches, which this writes."""
+    _, learner, step, source = _trainer("lm", "tinyshakespeare", inputs(folder))
+    np.savez(folder / "weights.npz", *learner.model.get_weights())
+    np.save(folder / "batches.npy", [source.read(index)["ids"] for index in range(2000)])
+    numbers = itertools.count()
+
+    def train(count: int) -> float:
+        return float(np.mean([step(next(numbers), turns.RATE).loss for _ in range(count)]))
+
+    train(turns.WARM_STEPS)
+    return lambda: train(turns.STEPS)
+
+
+def ner(folder: Path) -> Turn:
+    run = seqwright.load(folder / "run")
+
+    def tag(texts: Sequence[str]) -> list[Any]:
+        return [answer.spans for answer in run.answers(texts, run.configured({}, []))]
+
+    return warmed(tag, inputs(folder))
+
+
+def sentiment(folder: Path) -> Turn:
+    export = seqwright.load(f"hf://{turns.SENTIMENT}").export
+
+    def label(texts: Sequence[str]) -> list[str]:
+        answers = (export.call("serving_default", text=batch) for batch in batches(texts, 32))
+        return [label.decode() for answer in answers for label in answer["label"]]
+
+    return warmed(label, inputs(folder))
+
+
+def t5(folder: Path) -> Turn:
+    run, settings = seqwright.load(f"hf://{turns.T5}"), {"beam_width": turns.BEAMS}
+    return warmed(
+        lambda texts: [a["translation"] for a in run.predict(texts, settings)], inputs(folder)
+    )
+
+
+def wav2vec2(folder: Path) -> Turn:
+    run = seqwright.load(f"hf://{turns.WAV2VEC2}")
+    return warmed(lambda files: [a["transcript"] for a in run.predict(files)], inputs(folder))
+
+
+def word2vec(folder: Path) -> Turn:
+    from seqwright.shared.pretrained.vectors import write_vectors
+    from seqwright.shared.training.schedule import learning_rate, planned_steps
+
+    job, learner, step, source = _trainer("embeddings", "novels100", {})
+    start, steps = step.snapshot(), planned_steps(job.config.training, source.per_epoch)
+
+    def train() -> str:
+        step.restore(start)
+        for number in range(steps):
+            step(number, learning_rate(job.config.training, number, steps))
+        write_vectors(folder / "ours.bin", learner.word_table().vectors())
+        return str(folder / "ours.bin")
+
+    return train
+
+
+if __name__ == "__main__":
+    turns.serve({f.__name__: f for f in (language_model, ner, sentiment, t5, wav2vec2, word2vec)})

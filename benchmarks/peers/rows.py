@@ -1,0 +1,131 @@
+"""The work of each comparison: its inputs, its size, and how its quality is judged."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import jiwer
+import sacrebleu
+import turns
+
+import seqwright
+from seqwright.api.configuring import Job
+from seqwright.shared.data.findings import Findings
+from seqwright.tasks.embeddings.records import words_of
+from seqwright.tasks.speech.records import SAMPLE_RATE
+
+TOKENS, ALPHABET, EMBEDDING = 1024, 67, 64
+"""Of the language models: a batch, and the two ends of the network."""
+
+
+@dataclass(frozen=True)
+class Work:
+    inputs: Any
+    size: float
+    unit: str
+    quality: Callable[[Any], float]
+    measure: str
+    tolerance: float
+    """How much worse than the peer's our quality may be; negative if lower is better."""
+    flops: float = 0
+    """In matrix products, for each unit."""
+
+
+@dataclass(frozen=True)
+class Row:
+    peer: str
+    ours: str
+    theirs: str
+    work: Callable[[Path], Work]
+    turns: int = 5
+
+
+def examples(task: str, data: str, split: str) -> list[Any]:
+    job = Job.of(task, data, None, None, None, {}, None)
+    return list(job.task.read(job.files[split], job.config, Findings()))
+
+
+def training(settings: dict[str, Any], products: int) -> Work:
+    """`products` is the multiplications for a token, forwards. Backwards they are twice that."""
+    settings |= {"weight_decay": 0.1, "averaging": 0, "dropout": 0, "batch_tokens": TOKENS}
+    flops = 6 * (products + settings["units"] * ALPHABET)
+    return Work(settings, TOKENS * turns.STEPS, "tokens/s", float, "loss", -0.03, flops)
+
+
+def transformer(folder: Path, units: int = 128, layers: int = 4, span: int = 64) -> Work:
+    sizes = {"units": units, "layers": layers, "heads": 4, "span": span, "window": span}
+    products = EMBEDDING * units + layers * (12 * units**2 + 2 * 2 * span * units)
+    return training({"encoder": "transformer", **sizes}, products)
+
+
+def lstm(folder: Path, units: int = 256) -> Work:
+    return training({"encoder": "lstm", "units": units}, 4 * units * (units + EMBEDDING))
+
+
+def ner(folder: Path) -> Work:
+    run = folder / "run"
+    if not (run / "report").exists():
+        seqwright.train("ner", "conll2003", out=run, resume=True)
+    test = examples("ner", "conll2003", "test")
+    wanted = {(n, *span) for n, example in enumerate(test) for span in example.spans}
+
+    def f1(outputs: list[Any]) -> float:
+        given = {(n, *span) for n, spans in enumerate(outputs) for span in spans}
+        return 200 * len(given & wanted) / (len(given) + len(wanted))
+
+    return Work([e.text for e in test], sum(map(len, test)), "words/s", f1, "F1", 0)
+
+
+def sentiment(folder: Path) -> Work:
+    dev = sorted(examples("sentiment", "sst", "dev")[::3], key=lambda example: len(example.text))
+
+    def accuracy(labels: list[str]) -> float:
+        return 100 * sum(x.lower() == e.label for x, e in zip(labels, dev, strict=True)) / len(dev)
+
+    return Work([e.text for e in dev], len(dev), "sentences/s", accuracy, "accuracy", 0.5)
+
+
+def t5(folder: Path) -> Work:
+    test = sorted(examples("translation", "multi30k", "test")[::8], key=lambda e: len(e.text))
+    references = [[example.references[0] for example in test]]
+
+    def bleu(outputs: list[str]) -> float:
+        return sacrebleu.corpus_bleu(outputs, references).score
+
+    return Work([e.text for e in test], len(test), "sentences/s", bleu, "BLEU", 1)
+
+
+def wav2vec2(folder: Path) -> Work:
+    clips = examples("speech", "librispeech", "test")[::4]
+    wer = partial(jiwer.wer, [clip.transcript for clip in clips])
+    seconds = sum(clip.samples for clip in clips) / SAMPLE_RATE
+    return Work([c.path for c in clips], seconds, "s of audio/s", lambda x: 100 * wer(x), "WER", -1)
+
+
+def word2vec(folder: Path) -> Work:
+    from gensim.models import KeyedVectors
+
+    job = Job.of("embeddings", "novels100", None, None, None, {}, None)
+    with (folder / "corpus.txt").open("w") as corpus:
+        for item in job.task.read(job.files["train"], job.config, Findings()):
+            print(*words_of(item.text, pretokenized=False), file=corpus)
+
+    def accuracy(file: str) -> float:
+        vectors = KeyedVectors.load_word2vec_format(file, binary=True)
+        return 100 * vectors.evaluate_word_analogies(job.files["test"], restrict_vocab=30_000)[0]
+
+    return Work(None, 3600, "trainings/hour", accuracy, "analogies", 0)
+
+
+ROWS = {
+    "transformer": Row("PyTorch", "language_model", "language_model", transformer),
+    "lstm": Row("PyTorch", "language_model", "language_model", lstm),
+    "ner": Row("spaCy", "ner", "ner", ner),
+    "sentiment": Row("transformers", "sentiment", "sentiment", sentiment),
+    "t5": Row("transformers", "t5", "t5", t5, 3),
+    "ctranslate2": Row("CTranslate2", "t5", "ctranslate2", t5, 3),
+    "wav2vec2": Row("transformers", "wav2vec2", "wav2vec2", wav2vec2, 3),
+    "word2vec": Row("gensim", "word2vec", "word2vec", word2vec, 1),
+}

@@ -1,0 +1,188 @@
+"""The peers' side of each comparison. This runs in their own environment, without Seqwright."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import turns
+from turns import Turn, batches, inputs, warmed
+
+THREADS = len(os.sched_getaffinity(0))
+SPACY_EPOCHS = 10
+
+
+def _torch() -> Any:
+    import torch
+
+    torch.set_num_threads(THREADS)
+    return torch
+
+
+def language_model(folder: Path) -> Turn:
+    from torch_models import LanguageModel
+
+    torch, settings = _torch(), inputs(folder)
+    model = LanguageModel(map(torch.tensor, np.load(folder / "weights.npz").values()), settings)
+    groups = [
+        {"params": [p for p in model.parameters() if p.ndim == n], "weight_decay": decay}
+        for n, decay in ((1, 0), (2, settings["weight_decay"]))
+    ]
+    optimizer = torch.optim.AdamW(groups, turns.RATE, eps=1e-7, fused=True)
+    source, state = iter(torch.tensor(np.load(folder / "batches.npy")).long()), None
+
+    def step() -> float:
+        nonlocal state
+        loss, state = model(next(source), state)
+        optimizer.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        optimizer.step()
+        return loss.item()
+
+    for _ in range(turns.WARM_STEPS):
+        step()
+    return lambda: float(np.mean([step() for _ in range(turns.STEPS)]))
+
+
+def ner(folder: Path) -> Turn:
+    import spacy
+
+    if not (folder / "spacy").exists():
+        _train_spacy(folder)
+    pipeline = spacy.load(folder / "spacy" / "model-best")
+
+    def tag(texts: Sequence[str]) -> list[Any]:
+        documents = pipeline.pipe(texts, batch_size=256)
+        return [[(e.start_char, e.end_char, e.label_) for e in each.ents] for each in documents]
+
+    return warmed(tag, inputs(folder))
+
+
+def _train_spacy(folder: Path) -> None:
+    """Its own configuration for a CPU, on the splits of Seqwright's run."""
+    import json
+
+    import spacy
+    from spacy.tokens import Doc, DocBin
+
+    vocabulary = spacy.blank("en").vocab
+    for split in ("train", "dev"):
+        documents = DocBin()
+        for line in (folder / "run" / "data" / f"{split}.jsonl").read_bytes().splitlines():
+            example = json.loads(line)
+            document = Doc(vocabulary, example["text"].split(" "))
+            document.ents = [document.char_span(*span) for span in example["spans"]]
+            documents.add(document)
+        documents.to_disk(folder / f"{split}.spacy")
+    for command in (
+        "init config spacy.cfg --lang en --pipeline ner --optimize efficiency --force",
+        "train spacy.cfg --paths.train train.spacy --paths.dev dev.spacy --output draft "
+        "--training.patience 0 "
+        f"--training.max_epochs {SPACY_EPOCHS} --training.eval_frequency 1000",
+    ):
+        words = [sys.executable, "-m", "spacy", *command.split()]
+        subprocess.run(words, cwd=folder, stdout=sys.stderr, check=True)
+    (folder / "draft").rename(folder / "spacy")
+
+
+def sentiment(folder: Path) -> Turn:
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(turns.SENTIMENT)
+    model = AutoModelForSequenceClassification.from_pretrained(turns.SENTIMENT)
+
+    @_torch().inference_mode()
+    def label(texts: Sequence[str]) -> list[str]:
+        encoded = (
+            tokenizer(batch, padding=True, return_tensors="pt") for batch in batches(texts, 32)
+        )
+        best = (model(**batch).logits.argmax(1).tolist() for batch in encoded)
+        return [model.config.id2label[index] for batch in best for index in batch]
+
+    return warmed(label, inputs(folder))
+
+
+def t5(folder: Path) -> Turn:
+    from transformers import AutoTokenizer, T5ForConditionalGeneration
+
+    tokenizer = AutoTokenizer.from_pretrained(turns.T5)
+    model = T5ForConditionalGeneration.from_pretrained(turns.T5)
+
+    @_torch().inference_mode()
+    def translate(batch: Sequence[str]) -> list[str]:
+        encoded = tokenizer([turns.PROMPT + x for x in batch], padding=True, return_tensors="pt")
+        ids = model.generate(
+            **encoded, num_beams=turns.BEAMS, max_new_tokens=128, early_stopping=True
+        )
+        return tokenizer.batch_decode(ids, skip_special_tokens=True)
+
+    return warmed(
+        lambda texts: [x for b in batches(texts, 32) for x in translate(b)], inputs(folder)
+    )
+
+
+def ctranslate2(folder: Path) -> Turn:
+    import ctranslate2
+    from transformers import AutoTokenizer
+
+    if not (folder / "converted").exists():
+        ctranslate2.converters.TransformersConverter(turns.T5).convert(str(folder / "converted"))
+    tokenizer = AutoTokenizer.from_pretrained(turns.T5)
+    model = ctranslate2.Translator(
+        str(folder / "converted"), compute_type="float32", intra_threads=THREADS
+    )
+
+    def translate(texts: Sequence[str]) -> list[str]:
+        sources = [
+            tokenizer.convert_ids_to_tokens(tokenizer.encode(turns.PROMPT + x)) for x in texts
+        ]
+        results = model.translate_batch(sources, beam_size=turns.BEAMS, max_batch_size=32)
+        return [tokenizer.convert_tokens_to_string(result.hypotheses[0]) for result in results]
+
+    return warmed(translate, inputs(folder))
+
+
+def wav2vec2(folder: Path) -> Turn:
+    import soundfile
+    from transformers import Wav2Vec2ForCTC, Wav2Vec2Processor
+
+    processor = Wav2Vec2Processor.from_pretrained(turns.WAV2VEC2)
+    model = Wav2Vec2ForCTC.from_pretrained(turns.WAV2VEC2)
+
+    @_torch().inference_mode()
+    def transcribe(file: str) -> str:
+        """One by one, since padding changes this model's answers."""
+        samples, rate = soundfile.read(file, dtype="float32")
+        logits = model(**processor(samples, sampling_rate=rate, return_tensors="pt")).logits
+        return processor.decode(logits[0].argmax(1)).lower()
+
+    return warmed(lambda files: list(map(transcribe, files)), inputs(folder))
+
+
+def word2vec(folder: Path) -> Turn:
+    from gensim.models import Word2Vec
+
+    def train() -> str:
+        model = Word2Vec(
+            corpus_file=str(folder / "corpus.txt"),
+            sg=1,
+            vector_size=100,
+            window=5,
+            negative=5,
+            min_count=5,
+            epochs=5,
+            workers=THREADS,
+        )
+        model.wv.save_word2vec_format(str(folder / "theirs.bin"), binary=True)
+        return str(folder / "theirs.bin")
+
+    return train
+
+
+if __name__ == "__main__":
+    sides = (language_model, ner, sentiment, t5, ctranslate2, wav2vec2, word2vec)
+    turns.serve({side.__name__: side for side in sides})

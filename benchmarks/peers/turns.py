@@ -1,0 +1,46 @@
+"""What the two sides of a comparison share. Each is a process that does a turn when told to."""
+
+import json
+import resource
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+Turn = Callable[[], Any]
+"""Does the work once, and returns what its quality is judged by."""
+Side = Callable[[Path], Turn]
+"""Loads and warms up, from a folder that holds the row's inputs."""
+
+SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+T5, WAV2VEC2 = "google-t5/t5-small", "facebook/wav2vec2-base-960h"
+PROMPT, BEAMS = "translate English to German: ", 4
+WARM_STEPS, STEPS, RATE = 5, 100, 0.002
+
+
+def inputs(folder: Path) -> Any:
+    return json.loads((folder / "inputs.json").read_bytes())
+
+
+def batches(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def warmed(work: Callable[[Sequence[T]], Any], items: Sequence[T]) -> Turn:
+    work(items[:: len(items) // 4])
+    return lambda: work(items)
+
+
+def serve(sides: Mapping[str, Side]) -> None:
+    answers, sys.stdout = sys.stdout, sys.stderr  # libraries print too
+    turn = sides[sys.argv[1]](Path(sys.argv[2]))
+    print(file=answers, flush=True)
+    for _ in sys.stdin:
+        start = time.perf_counter()
+        outputs = turn()
+        seconds = time.perf_counter() - start
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+        print(json.dumps([seconds, peak, outputs]), file=answers, flush=True)

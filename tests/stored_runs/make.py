@@ -1,0 +1,58 @@
+"""Stores a tiny run of each task that has none yet in the current format.
+
+Usage: python tests/stored_runs/make.py
+
+A stored run stands for those that users have, so it is never replaced. If a change stops one from
+opening, the change needs a migration.
+"""
+
+import contextlib
+import json
+import shutil
+import tarfile
+import tempfile
+from pathlib import Path
+
+import seqwright
+from seqwright.shared.run_folder import FORMAT
+from seqwright.tasks import TASKS
+
+SMALL = {  # lines of the sample to train on, and settings
+    "ner": (60, {"units": 8, "word_size": 8, "filters": 8}),
+    "sentiment": (60, {"units": 8, "word_size": 8, "affixes": 64}),
+    "lm": (100, {"units": 16, "length": 20}),
+    "dates": (60, {"units": 8, "decoder_units": 8}),
+    "translation": (60, {"units": 8, "encoder_layers": 1, "decoder_layers": 1, "length_limit": 0}),
+    "speech": (9, {"units": 8, "layers": 1, "filters": 2}),
+    "embeddings": (700, {"word_size": 8}),
+    "captions": (21, {"units": 8, "image_encoder": "random", "image_size": 32}),
+}
+
+
+def store(name, archive):
+    task, (count, settings) = TASKS[name], SMALL[name]
+    for file in task.folder.glob("sample.*"):
+        shutil.copy(file, file.name)
+    data = Path(task.named_sets["sample"].files["train"])
+    lines = data.read_text().splitlines(keepends=True)
+    data.write_text("".join(lines[:count]))
+    held_out = data.with_name(f"sample.held{data.suffix}")
+    held_out.write_text("".join(lines[: 3 if task.input_name == "file" else 12]))
+    options = {"dev": held_out, "test": held_out, "max_steps": 20, "out": "run"}
+    run = seqwright.train(name, data, settings=settings | {"checks": 1}, **options)
+    Path("run/answers.json").write_text(
+        json.dumps(run.predict([task.example_input])[0] | {task.input_name: ""})
+    )
+    shutil.rmtree("run/logs")  # their names hold the host's
+    for split in Path("run/data").glob("*.jsonl"):
+        split.write_text(split.read_text().replace(f"{Path.cwd()}/", ""))
+    with tarfile.open(archive, "w:xz") as stored:
+        stored.add("run")
+
+
+if __name__ == "__main__":
+    for name in TASKS:
+        archive = Path(__file__).with_name(f"{name}-{FORMAT}.tar.xz").absolute()
+        if not archive.exists():
+            with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+                store(name, archive)
