@@ -1,6 +1,6 @@
 """The typed settings of a run. Each task extends these sections and fills them from a recipe."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 
@@ -24,6 +24,9 @@ class ConfigSection(BaseModel):
 
 class DataConfig(ConfigSection):
     """How to read the files. Each field is also an option of its own, such as `--encoding`."""
+
+    of_the_files: ClassVar[tuple[str, ...]] = ("encoding",)
+    """The fields that say nothing about any files but those that a run was trained on."""
 
     encoding: str = "utf-8"
     """Encoding of the text files, such as cp1252 or utf-16."""

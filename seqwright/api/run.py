@@ -66,8 +66,9 @@ class Run:
     def configured(self, settings: Settings, sections: list[str]) -> Config:
         """The run's config with the export's decoding, then `settings` from `sections`."""
         exported = read_part(self.export_path / DECODING_FILE, dict[str, Any])
-        # The encoding was that of the training files, and says nothing about any others.
-        config = adjust(self.folder.config, exported | {"encoding": "utf-8"}, ["data", "decoding"])
+        usual = type(self.folder.config.data)()
+        reset = usual.model_dump(include=set(usual.of_the_files))
+        config = adjust(self.folder.config, exported | reset, ["data", "decoding"])
         return adjust(config, settings, sections)
 
     @property

@@ -33,7 +33,7 @@ class Survey:
     def warn_where(self, holds: np.ndarray, message: str, findings: Findings) -> None:
         for example, is_meant in zip(self.split if holds.any() else (), holds, strict=False):
             if is_meant:
-                findings.warn(message, example.origin, "" if example.origin.line else example.text)
+                findings.warn(message, example.origin, example.name)
 
 
 def check_splits(

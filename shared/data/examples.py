@@ -32,6 +32,16 @@ class Example(ABC):
         return self.text
 
     @property
+    def name(self) -> str:
+        """If the input is a file, its name."""
+        return ""
+
+    @property
+    def place(self) -> Origin:
+        """Where to look for it: its line or, if no line lists it, the file that it is."""
+        return Origin(self.name) if self.name and not self.origin.line else self.origin
+
+    @property
     def labels(self) -> Sequence[str]:
         """The classes that it is an example of, if the task has classes."""
         return ()

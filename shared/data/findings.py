@@ -9,7 +9,7 @@ from typing import Literal
 from seqwright.shared.console import say, warn
 from seqwright.shared.errors import Origin, UserError
 
-PLACES_SHOWN = 20
+PLACES_SHOWN = WARNINGS_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -86,5 +86,8 @@ class Findings:
     def announce(self) -> None:
         for note in self.notes:
             say(note)
-        for warning in self.warnings:
+        warnings = self.warnings
+        for warning in warnings[:WARNINGS_SHOWN]:
             warn(warning)
+        if warnings[WARNINGS_SHOWN:]:
+            warn(f"`seqwright check` lists all {len(warnings):,} warnings.")

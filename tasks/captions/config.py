@@ -8,6 +8,8 @@ from seqwright.shared.config import Config, ConfigSection, DataConfig, Share
 
 
 class CaptionsData(DataConfig):
+    of_the_files = ("encoding", "images")
+
     images: str | None = None
     """The folder or zip file of the images, if they do not lie beside their captions."""
     image_column: str | None = None

@@ -66,7 +66,7 @@ class CaptionsLearner(Learner[Described]):
             for ids in map(self._vocabulary.encode, example.captions):
                 if len(ids) <= MAX_WORDS + 2:
                     yield (
-                        example.origin,
+                        example.place,
                         {"words": np.array(ids, np.int32), "image": np.array([number])},
                     )
 

@@ -32,6 +32,10 @@ class Described(Example):
     def content(self) -> str:
         return self.digest
 
+    @property
+    def name(self) -> str:
+        return self.text
+
     def __len__(self) -> int:
         return round(sum(len(words_of(caption)) for caption in self.captions) / len(self.captions))
 

@@ -33,9 +33,7 @@ class SpeechLearner(Learner[Clip]):
     def batches(self, train: Split[Clip]) -> AugmentedBatches:
         model, training = self._config.model, self._config.training
         fit = (clip for clip in train if not self._vocabulary.flaw(clip))
-        utterances = (
-            Utterance(audio.samples_of(c), c.transcript, c.origin, c.speaker) for c in fit
-        )
+        utterances = (Utterance(audio.samples_of(c), c.transcript, c.place, c.speaker) for c in fit)
         longest = max(clip.samples for clip in train if not self._vocabulary.flaw(clip))
         every = with_extras(utterances, model.joined, longest, training.seed)
         cache = ArrayCache(map(self._encode, every))

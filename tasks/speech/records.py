@@ -39,6 +39,10 @@ class Clip(Example):
         return self.digest
 
     @property
+    def name(self) -> str:
+        return self.text
+
+    @property
     def kin(self) -> str | None:
         return self.speaker and f"speaker {self.speaker}"
 
