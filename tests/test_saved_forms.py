@@ -62,8 +62,6 @@ def test_another_way_to_save_a_file_gives_the_same_examples(task, form, tmp_path
     sample, folder = sample_of(task), tmp_path / "mes données"
     shutil.copytree(sample.parent, folder, ignore=shutil.ignore_patterns("*.py", "__pycache__"))
     path = folder / f"Résumé 1{sample.suffix.upper()}{'.GZ' * (form == 'gzip')}"
-    for sibling in sorted(folder.glob("sample.*")):  # a list of parts finds its recording by name
-        sibling.rename(sibling.with_stem("Résumé 1"))
     path.write_bytes((ANY_FILE | TABLES)[form](sample.read_text()))
     settings = {"encoding": form} if form == "utf-16" else {}
     assert read(task, path, **settings) == read(task, sample)

@@ -13,7 +13,7 @@ from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.passages import passages_of
 from seqwright.shared.data.sources import data_files
 from seqwright.shared.data.splitting import fingerprint
-from seqwright.shared.data.tables import TABLE_SUFFIXES, Table
+from seqwright.shared.data.tables import TABLE_SUFFIXES, Table, plain_name
 from seqwright.shared.errors import Origin, UserError, quoted
 from seqwright.tasks.embeddings.records import Item
 
@@ -22,7 +22,7 @@ Lines = Iterable[tuple[Origin, str]]
 HELD_OUT = 200
 """About this many passages make a split that is cut from a corpus, but at most a tenth."""
 
-_NUMBER = r"-?\d+([.,]\d+)?"
+_NUMBER = r"-?\d+([.,]\d+)?([eE][-+]?\d\d?)?"
 _RATING_NAMES = ("simlex999", "similarity", "score", "rating", "sim", "human (mean)", "mean")
 
 
@@ -100,8 +100,9 @@ def _rated_table(path: Path, config: DataConfig, findings: Findings) -> Iterator
         if _most([row[column].strip() for row in rows], _NUMBER)
     ]
     words = [column for column in table.filled_columns() if column not in numeric][:2]
-    ratings = [column for column in numeric if words[1:] and column > words[1]]
-    if not ratings:
+    ratings = [column for column in numeric if plain_name(table.name(column)) in _RATING_NAMES]
+    ratings += [column for column in numeric if words and column > words[-1]]
+    if len(words) < 2 or not ratings:
         remedy = "Save a corpus as .txt. A table needs two columns of words, then a rating."
         raise UserError("This table is not a list of rated pairs of words.", remedy, path)
     findings.note(table.describe(word=words[0], other=words[1], rating=ratings[0]))

@@ -43,6 +43,7 @@ def test_an_archive_is_read_without_being_unpacked(name, tmp_path):
     [
         ("a.txt", "Cup mug 8.5\r\n\r\nsun car 1\r\ncup sun 2\r\nmug car 0"),
         ("a.txt", "# by people\nCup\tmug\t8.5\nsun\tcar\t1\ncup\tsun\t2\nmug\tcar\t0"),
+        ("a.csv", "id,score,a,b\n1,8.5e0,Cup,mug\n2,1,sun,car"),
         ("a.csv", "Word 1;Word 2;Human (mean)\nCup;mug;8,5\nsun;car;1"),
         ("a.tsv", "word1\tword2\tPOS\tSimLex999\tconc\nCup\tmug\tN\t8.5\t3\nsun\tcar\tN\t1\t4"),
     ],
