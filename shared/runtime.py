@@ -4,7 +4,6 @@ import functools
 import gc
 import importlib.metadata
 import os
-import platform
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,8 +17,6 @@ def start_tensorflow() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # Reuse memory, or each training step spends much of its time getting fresh pages.
     os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
-    if platform.machine() == "x86_64":  # TensorFlow turns oneDNN on only for the newest of them
-        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     # Take a GPU's memory as it is needed, and not all at once.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 
