@@ -24,7 +24,8 @@ def lengths_of(ids: Tensor) -> Tensor:
 
 
 def masked_softmax(scores: Tensor, allowed: Tensor) -> Tensor:
-    return ops.softmax(ops.where(allowed, scores, ops.cast(IMPOSSIBLE, scores.dtype)), axis=-1)
+    """The mask is added: unlike a choice between two values, that costs nothing going backwards."""
+    return ops.softmax(scores + ops.cast(ops.where(allowed, 0.0, IMPOSSIBLE), scores.dtype))
 
 
 def time_major(sequences: Tensor) -> Tensor:

@@ -70,9 +70,9 @@ def test_scheduled_sampling_starts_with_the_reference_and_rises():
     class Same:
         per_epoch = 10
 
-        def __getitem__(self, index):
+        def read(self, index, shard):
             return {"target": np.ones((200, 100))}
 
     schedule = SamplingSchedule(Same(), 0.4, seed=0)
-    shares = [schedule[index]["guessed"].mean() for index in (0, 20, 10_000)]
+    shares = [schedule.read(index)["guessed"].mean() for index in (0, 20, 10_000)]
     assert shares == pytest.approx([0, 0.2, 0.4], abs=0.015)
