@@ -19,20 +19,11 @@ from seqwright.tasks.sentiment.model import Classifier
 def fit_bags(
     model: Classifier, texts: Sequence[str], labels: Sequence[int], config: SentimentModel
 ) -> None:
-    matrices, used_columns = [], []
-    for bag, counts in zip(model.bags, _count_matrices(texts, model.buckets), strict=True):
-        used = np.unique(counts.indices)  # an n-gram that training lacks keeps a weight of 0
-        weighting = TfidfTransformer(sublinear_tf=True)
-        matrices.append(weighting.fit_transform(counts[:, used]))
-        used_columns.append(used)
-        idf = np.zeros(model.buckets)
-        idf[used] = weighting.idf_
-        bag.idf.assign(idf)
-
+    matrix, used_columns = _weighted_counts(model, texts)
     weights = "balanced" if config.balance else None
     fitted = LogisticRegression(C=config.bag_freedom, class_weight=weights, max_iter=300)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # near enough
-        fitted.fit(sparse.hstack(matrices, "csr"), labels)
+        fitted.fit(matrix, labels)
     coefficients, intercept = fitted.coef_, fitted.intercept_
     if len(fitted.classes_) == 2:  # scikit-learn then gives only the difference of the two logits
         coefficients = np.concatenate([-coefficients, coefficients]) / 2
@@ -45,6 +36,23 @@ def fit_bags(
         bias[fitted.classes_] = intercept / len(parts)
         bag.kernel.assign(kernel)
         bag.bias.assign(bias)
+
+
+def _weighted_counts(
+    model: Classifier, texts: Sequence[str]
+) -> tuple[sparse.csr_matrix, list[np.ndarray]]:
+    """TF-IDF of the bags side by side, and each one's buckets that are its columns. An n-gram that
+    training lacks has no column, and keeps a weight of 0."""
+    matrices = _count_matrices(texts, model.buckets)
+    used_columns = [np.flatnonzero(counts.getnnz(axis=0)) for counts in matrices]
+    for index, (bag, used) in enumerate(zip(model.bags, used_columns, strict=True)):
+        matrices[index] = matrices[index][:, used]  # in its place, since these are large
+        weighting = TfidfTransformer(sublinear_tf=True).fit(matrices[index])
+        matrices[index] = weighting.transform(matrices[index], copy=False)
+        idf = np.zeros(model.buckets)
+        idf[used] = weighting.idf_
+        bag.idf.assign(idf)
+    return sparse.hstack(matrices, "csr"), used_columns
 
 
 def _count_matrices(texts: Sequence[str], buckets: int) -> list[sparse.csr_matrix]:
