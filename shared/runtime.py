@@ -20,7 +20,7 @@ def start_tensorflow() -> None:
     # Take a GPU's memory as it is needed, and not all at once.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 
-    with _silenced(), _without_keras(), _without_collection():
+    with _silenced(), _without_keras(), without_collection():
         import tensorflow as tf
 
         # These hold the ops. Importing tensorflow_text would load them too, and Keras with them.
@@ -69,12 +69,14 @@ def _without_keras() -> Iterator[None]:
 
 
 @contextmanager
-def _without_collection() -> Iterator[None]:
+def without_collection() -> Iterator[None]:
     """An import makes a million objects and no garbage, so looking for some is wasted."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
+        gc.freeze()
+        gc.unfreeze()  # now all count as old, which spares them the next collections too
         if was_enabled:
             gc.enable()

@@ -1,5 +1,8 @@
 """The `seqwright` command. Each subcommand is a thin shell over `seqwright.api`."""
 
+import atexit
+import gc
+
 import click
 
 from seqwright.cli.check import check
@@ -8,6 +11,9 @@ from seqwright.cli.evaluate import evaluate
 from seqwright.cli.export import export
 from seqwright.cli.predict import predict
 from seqwright.cli.train import train
+
+# On leaving, Python would search all objects for garbage: a second, once TensorFlow is loaded.
+atexit.register(gc.freeze)
 
 
 @click.group(commands=[check, train, evaluate, predict, export, debias])
