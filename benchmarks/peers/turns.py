@@ -1,7 +1,6 @@
 """What the two sides of a comparison share. Each is a process that does a turn when told to."""
 
 import json
-import resource
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -42,5 +41,6 @@ def serve(sides: Mapping[str, Side]) -> None:
         start = time.perf_counter()
         outputs = turn()
         seconds = time.perf_counter() - start
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+        # getrusage would count the peak of the parent process too.
+        peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1e6
         print(json.dumps([seconds, peak, outputs]), file=answers, flush=True)
