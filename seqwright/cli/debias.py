@@ -27,5 +27,5 @@ def debias(run: str, **options: Any) -> None:
         old, new = (each.metrics["metrics"] for each in (before, after))
         rows += [[name, old[name]["value"], new[name]["value"]] for name in new]
     print_table([("", "before", "after"), *((f"{n}", f"{a:.2f}", f"{b:.2f}") for n, a, b in rows)])
-    click.echo("\nWhere same-side neighbours stay above 50%, the bias can still be recovered.")
+    click.echo("\nWhile over 50% of neighbours are from the same side, the bias can be recovered.")
     click.echo(f"Report:  {after.folder.report / 'index.html'}" if has_report else after.path)

@@ -54,8 +54,8 @@ def _bias(bias: Bias) -> Section:
         "Bias, before and after",
         f"A word's lean is its cosine, times 100, with the direction from {bias.sides[1]} to "
         f"{bias.sides[0]}. Debiasing sets it to 0, which hides the bias more than it removes it: "
-        "the words that leant furthest each way still have neighbours from their own side, where "
-        "chance would give 50%, so a model can recover it (Gonen and Goldberg 2019). Any other "
+        "while the words that leant furthest each way have more neighbours from their own side "
+        "than the 50% of chance, a model can recover it (Gonen and Goldberg 2019). Any other "
         "bias stays as it was.",
         [bias_summary(bias), Table(["Word", "Lean before", "After"], rows)],
     )
