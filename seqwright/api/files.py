@@ -59,7 +59,7 @@ class Inputs:
         if column is None and table.width > 1:
             cause = f"It is not clear which column holds the {task.input_name}."
             raise table.ask_for("--text-column or, if each line is one input, save as .txt", cause)
-        say(table.describe(**{task.input_name: column or 0}))
+        say(table.use(**{task.input_name: column or 0}))
         return cls(table, task.inputs_in(table, column or 0), table, path)
 
 

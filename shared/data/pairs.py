@@ -39,7 +39,7 @@ def read_pairs(
         return
     text, label = _choose_columns(table, config, label_names, label_pattern)
     group = table.find("--group-column", config.group_column)
-    findings.note(table.describe(text=text, label=label))
+    findings.note(table.use(text=text, label=label))
     for row in table.filled_rows(findings):
         key = None if group is None else row[group].strip()
         yield Pair(row[text], row[label].strip(), row.origin, key or None)

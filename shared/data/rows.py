@@ -112,6 +112,24 @@ def sheet_rows(path: Path) -> Iterator[Row]:
                 held_back.clear()
 
 
+def uncalculated_formulas(path: Path, first_line: int) -> dict[int, Origin]:
+    """For each column, its first formula without a stored value, as scripts write them."""
+    found: dict[int, Origin] = {}
+    with (
+        opened_workbook(path, read_only=True) as written,
+        opened_workbook(path, read_only=True, data_only=True) as stored,
+    ):
+        written.active.reset_dimensions()
+        stored.active.reset_dimensions()
+        rows = (workbook.active.iter_rows(min_row=first_line) for workbook in (written, stored))
+        for formulas, values in zip(*rows, strict=True):
+            for cell, result in zip(formulas, values, strict=True):
+                # A formula whose stored value is the empty text has the type "str".
+                if cell.data_type == "f" and result.value is None and result.data_type == "n":
+                    found.setdefault(cell.column - 1, Origin(str(path), cell.row))
+    return found
+
+
 @contextmanager
 def opened_workbook(path: Path, **options: bool) -> Iterator[Any]:
     import openpyxl

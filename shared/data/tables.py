@@ -12,7 +12,14 @@ from pathlib import Path
 
 from seqwright.shared.data.files import JSON_SUFFIXES, first_lines, is_json, suffix
 from seqwright.shared.data.findings import Findings
-from seqwright.shared.data.rows import Row, find_dialect, json_rows, sheet_rows, text_rows
+from seqwright.shared.data.rows import (
+    Row,
+    find_dialect,
+    json_rows,
+    sheet_rows,
+    text_rows,
+    uncalculated_formulas,
+)
 from seqwright.shared.errors import UserError
 
 WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xls", ".ods"}  # the last two, to refuse them by name
@@ -67,6 +74,9 @@ class Table:
         self._first_row = 0 if position is None else position + 1
         self.sample = [row for row in top[self._first_row :] if row.width]
 
+        is_workbook = self._all_rows.func is sheet_rows
+        self._uncalculated = uncalculated_formulas(path, self._first_row + 1) if is_workbook else {}
+
         if self.delimiter:  # a longer row is then a sign of missing quotes
             rows = [self.header] if self.header else self.sample
             self.width = statistics.mode(len(row.cells) for row in rows)
@@ -93,8 +103,10 @@ class Table:
         except ValueError:  # a text that merely starts like a list
             return [cell]
 
-    def describe(self, **columns: int) -> str:
-        """How the table was understood, for the user to check."""
+    def use(self, **columns: int) -> str:
+        """Check that the columns can be read, and describe the choice for the user to confirm."""
+        for column in columns.values():
+            self._readable(column)
         place = (self.header or self.sample[0]).origin.file
         chosen = ", ".join(f"{role} from column {self.name(c)}" for role, c in columns.items())
         if not self.header:
@@ -117,7 +129,8 @@ class Table:
         return (self.header[column].strip() if self.header else "") or str(column + 1)
 
     def filled_columns(self) -> list[int]:
-        return [c for c in range(self.width) if any(row[c].strip() for row in self.sample)]
+        filled = {c for c in range(self.width) if any(row[c].strip() for row in self.sample)}
+        return sorted(filled.union(self._uncalculated))
 
     def find(self, option: str, asked: str | None, usual: Sequence[str] = ()) -> int | None:
         """The column that the user asked for, else the only one with a usual name, else None.
@@ -130,11 +143,11 @@ class Table:
             best = [column for column in matches if names[column] == usual[0]] or matches
             if len(best) > 1:
                 raise self.ask_for(option, "Several columns could be meant.")
-            return best[0] if best else None
+            return self._readable(best[0]) if best else None
         if names.count(plain_name(asked)) == 1:
-            return names.index(plain_name(asked))
+            return self._readable(names.index(plain_name(asked)))
         if asked.isdecimal() and 1 <= int(asked) <= self.width:
-            return int(asked) - 1
+            return self._readable(int(asked) - 1)
         problem = "is more than one" if plain_name(asked) in names else "is no"
         raise self.ask_for(option, f"There {problem} column {asked!r}.")
 
@@ -143,6 +156,12 @@ class Table:
         return UserError(
             f"{cause} The columns are {columns}.", f"Choose with {options}.", self.path
         )
+
+    def _readable(self, column: int) -> int:
+        if origin := self._uncalculated.get(column):
+            cause = f"Column {self.name(column)!r} has a formula whose value was never saved."
+            raise UserError(cause, "Open the workbook in a spreadsheet and save it again.", origin)
+        return column
 
 
 def _find_header(top: Sequence[Row], named: Collection[str], usual: Collection[str]) -> int | None:

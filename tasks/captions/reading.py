@@ -153,7 +153,7 @@ def _table(path: Path, config: CaptionsData, findings: Findings) -> Iterator[Ent
     if image is None or text is None or image == text:
         cause = "It is not clear which columns hold the image's path and the caption."
         raise table.ask_for("--image-column and --text-column", cause)
-    findings.note(table.describe(image=image, caption=text))
+    findings.note(table.use(image=image, caption=text))
     for row in table.filled_rows(findings):
         key = None if group is None else row[group].strip() or None
         for caption in table.texts_in(row[text]):

@@ -105,7 +105,7 @@ def _rated_table(path: Path, config: DataConfig, findings: Findings) -> Iterator
     if len(words) < 2 or not ratings:
         remedy = "Save a corpus as .txt. A table needs two columns of words, then a rating."
         raise UserError("This table is not a list of rated pairs of words.", remedy, path)
-    findings.note(table.describe(word=words[0], other=words[1], rating=ratings[0]))
+    findings.note(table.use(word=words[0], other=words[1], rating=ratings[0]))
     for row in table.filled_rows(findings):
         if not row[0].startswith("#"):
             with findings.catching():

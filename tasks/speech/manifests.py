@@ -43,9 +43,7 @@ def read_manifest(path: Path, config: SpeechData, findings: Findings) -> Iterato
     speaker = table.find("--group-column", config.group_column, _SPEAKER_NAMES)
     audio, text = _choose_columns(table, config, speaker)
     roles = {"audio": audio, "transcript": text, "speaker": speaker}
-    findings.note(
-        table.describe(**{k: column for k, column in roles.items() if column is not None})
-    )
+    findings.note(table.use(**{k: column for k, column in roles.items() if column is not None}))
     sources = Sources(table, audio)
     for row in table.filled_rows(findings):
         who = None if speaker is None else row[speaker].strip() or None

@@ -31,7 +31,7 @@ def read_table(
     group = table.find("--group-column", config.group_column)
     source, targets = _choose_columns(table, config, group)
     roles = {f"translation {n + 1}" if n else "translation": c for n, c in enumerate(targets)}
-    findings.note(table.describe(source=source, **roles))
+    findings.note(table.use(source=source, **roles))
     for row in table.filled_rows(findings):
         cells = [text for column in targets for text in table.texts_in(row[column])]
         yield row.origin, row[source], cells, None if group is None else row[group].strip() or None

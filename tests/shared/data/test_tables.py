@@ -2,6 +2,8 @@ import csv
 import gzip
 import io
 import json
+import re
+import zipfile
 
 import openpyxl
 import pytest
@@ -76,6 +78,46 @@ def test_a_workbook(tmp_path):
     book.active["A5"].number_format = "000"
     book.save(tmp_path / "book.xlsx")
     assert read(tmp_path / "book.xlsx") == [("fine", "5"), ("007", "1")]
+
+
+def workbook_of(path, rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("rows", "line"),
+    [
+        ([("text", "label"), *[("fine", "pos")] * 600, ("poor", '="neg"')], 602),
+        ([("fine", "=1+1"), ("poor", "=1-1")], 1),
+    ],
+)
+def test_a_needed_formula_without_a_value_is_refused(tmp_path, rows, line):
+    with pytest.raises(UserError, match=f"line {line}: .*formula"):
+        read(workbook_of(tmp_path / "book.xlsx", rows))
+
+
+def test_formulas_in_a_title_or_another_column_do_no_harm(tmp_path):
+    rows = [("=TODAY()",), ("text", "label", "sum"), ("fine", "pos", "=1+1")]
+    assert read(workbook_of(tmp_path / "book.xlsx", rows)) == [("fine", "pos")]
+
+
+def test_a_formula_gives_its_stored_value_even_if_that_is_empty(tmp_path):
+    rows = [("text", "label"), ("fine", "=X1"), ("poor", "=X2")]
+    with (
+        zipfile.ZipFile(workbook_of(tmp_path / "script.xlsx", rows)) as source,
+        zipfile.ZipFile(tmp_path / "saved.xlsx", "w") as target,
+    ):
+        for name in source.namelist():
+            xml = source.read(name).decode()
+            for cell, value in [("X1", "pos"), ("X2", "")]:
+                stored = f' t="str"><f>{cell}</f><v>{value}</v></c>'
+                xml = re.sub(f"><f>{cell}</f>.*?</c>", stored, xml)
+            target.writestr(name, xml)
+    assert read(tmp_path / "saved.xlsx") == [("fine", "pos"), ("poor", "")]
 
 
 def test_a_stray_quote_in_a_tab_separated_file_swallows_no_lines(write):
