@@ -12,13 +12,15 @@ import shutil
 import tarfile
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import seqwright
 from seqwright.shared.run_folder import FORMAT
 from seqwright.tasks import TASKS
+from seqwright.tasks.captions.learner import CaptionsLearner
 
 SMALL = {  # lines of the sample to train on, and settings
-    "ner": (60, {"units": 8, "word_size": 8, "filters": 8}),
+    "ner": (60, {"units": 8, "word_size": 8, "filters": 8, "words": 20}),
     "sentiment": (60, {"units": 8, "word_size": 8, "affixes": 64}),
     "lm": (100, {"units": 16, "length": 20}),
     "dates": (60, {"units": 8, "decoder_units": 8}),
@@ -29,6 +31,13 @@ SMALL = {  # lines of the sample to train on, and settings
 }
 
 
+def coarsen_encoder(learner, train):
+    """keras-hub builds no ResNet under 64 filters, so its weights are rounded to compress well."""
+    resnet = learner.model.resnet
+    resnet.set_weights([weight.round(1) for weight in resnet.get_weights()])
+
+
+@mock.patch.object(CaptionsLearner, "prepare", coarsen_encoder)
 def store(name, archive):
     task, (count, settings) = TASKS[name], SMALL[name]
     for file in task.folder.glob("sample.*"):
