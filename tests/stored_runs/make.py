@@ -1,4 +1,4 @@
-"""Stores a tiny run of each task that has none yet in the current format.
+"""Stores a tiny run of each task, and of each kind of start, that has none in the current format.
 
 Usage: python tests/stored_runs/make.py
 
@@ -14,7 +14,10 @@ import tempfile
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
+
 import seqwright
+from seqwright.shared.pretrained.vectors import WordVectors, write_vectors
 from seqwright.shared.run_folder import FORMAT
 from seqwright.tasks import TASKS
 from seqwright.tasks.captions.learner import CaptionsLearner
@@ -29,6 +32,15 @@ SMALL = {  # lines of the sample to train on, and settings
     "embeddings": (700, {"word_size": 8}),
     "captions": (21, {"units": 8, "image_encoder": "random", "image_size": 32}),
 }
+CHECKPOINTS = Path(__file__).absolute().parents[1] / "pretrained" / "checkpoints"
+CONVERTED = ["ner-bert", "sentiment-distilbert", "ner-xlm-r", "translation-t5", "speech-base"]
+TUNED = ["sentiment-bert", "ner-distilbert", "sentiment-xlm-r", "translation-flan", "speech-large"]
+RUNS = {  # the start and the number of steps, by a name that begins with the task's
+    **{task: (None, 20) for task in TASKS},
+    **{f"{name}-converted": (CHECKPOINTS / name, 0) for name in CONVERTED},
+    **{f"{name}-tuned": (CHECKPOINTS / name, 20) for name in TUNED},
+    "ner-vectors": ("words.txt", 20),
+}
 
 
 def coarsen_encoder(learner, train):
@@ -38,8 +50,10 @@ def coarsen_encoder(learner, train):
 
 
 @mock.patch.object(CaptionsLearner, "prepare", coarsen_encoder)
-def store(name, archive):
+def store(name, start, steps, archive):
     task, (count, settings) = TASKS[name], SMALL[name]
+    words = ["the", "to", "ada", "lisbon", "zebra"]
+    write_vectors(Path("words.txt"), WordVectors(words, np.random.default_rng(0).random((5, 8))))
     for file in task.folder.glob("sample.*"):
         shutil.copy(file, file.name)
     data = Path(task.named_sets["sample"].files["train"])
@@ -47,12 +61,18 @@ def store(name, archive):
     data.write_text("".join(lines[:count]))
     held_out = data.with_name(f"sample.held{data.suffix}")
     held_out.write_text("".join(lines[: 3 if task.input_name == "file" else 12]))
-    options = {"dev": held_out, "test": held_out, "max_steps": 20, "out": "run"}
+    options = {
+        "dev": held_out,
+        "test": held_out,
+        "start_from": start,
+        "max_steps": steps,
+        "out": "run",
+    }
     run = seqwright.train(name, data, settings=settings | {"checks": 1}, **options)
     Path("run/answers.json").write_text(
         json.dumps(run.predict([task.example_input])[0] | {task.input_name: ""})
     )
-    shutil.rmtree("run/logs")  # their names hold the host's
+    shutil.rmtree("run/logs", ignore_errors=True)  # their names hold the host's
     for split in Path("run/data").glob("*.jsonl"):
         split.write_text(split.read_text().replace(f"{Path.cwd()}/", ""))
     with tarfile.open(archive, "w:xz") as stored:
@@ -60,8 +80,8 @@ def store(name, archive):
 
 
 if __name__ == "__main__":
-    for name in TASKS:
+    for name, (start, steps) in RUNS.items():
         archive = Path(__file__).with_name(f"{name}-{FORMAT}.tar.xz").absolute()
         if not archive.exists():
             with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-                store(name, archive)
+                store(name.partition("-")[0], start, steps, archive)
