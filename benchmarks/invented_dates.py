@@ -23,7 +23,7 @@ JOINED = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2\d\d")
 
 
 def snippets(split: str) -> list[str]:
-    files = [NAMED_SETS[name].fetch()[split] for name in ("conll2003", "wnut17")]
+    files = [NAMED_SETS[name].fetch()[split][0] for name in ("conll2003", "wnut17")]
     corpora = [[e.words for e in read_tagged(file, NerData(), Findings())] for file in files]
     draw = random.Random(0)
     by_digits: dict[bool, list[str]] = {False: [], True: []}

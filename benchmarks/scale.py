@@ -46,7 +46,7 @@ class Case(NamedTuple):
 
 def read(task: str, data: str) -> Iterator[Any]:
     job = Job.of(task, data, None, None, None, {}, None)
-    return job.task.read(job.files["train"], job.config, Findings())
+    return job.task.read(*job.files["train"], job.config, Findings())
 
 
 def copies(task: str, data: str, record: Callable[[Any, str], Any], expand: Any = iter) -> Any:

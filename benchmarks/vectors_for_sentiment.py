@@ -21,7 +21,7 @@ from seqwright.shared.data.findings import Findings
 def main(vectors: str, split: str = "test") -> None:
     job = Job.of("sentiment", "sst", None, None, None, {}, None)
     train, scored = (
-        list(job.task.read(job.files[name], job.config, Findings())) for name in ("train", split)
+        list(job.task.read(*job.files[name], job.config, Findings())) for name in ("train", split)
     )
     scores: dict[str, list[float]] = {"without vectors": [], "with vectors": []}
     for seed in range(3):

@@ -1,23 +1,68 @@
 """Writing files so that a crash leaves the old version or the new one, never half of one."""
 
 import os
+import re
+import shutil
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock
+
+DRAFT = ".draft-seqwright-"
+_LOCK = ".in-use"
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a hidden name to write to, which becomes `path` if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".draft-{os.getpid()}-{path.name}")  # some writers need the suffix
-    try:
+def draft_folder(parent: Path | None = None) -> Iterator[Path]:
+    """A hidden folder for unfinished work, by default among the system's temporary files.
+
+    It is deleted when the block ends. If the process is killed first, the system frees the folder's
+    lock, and the next draft beside it clears it away.
+    """
+    parent = parent or Path(tempfile.gettempdir())
+    parent.mkdir(parents=True, exist_ok=True)
+    for lock in parent.glob(f"{DRAFT}*/{_LOCK}"):
+        with suppress(OSError):  # it is in use, or someone else's
+            if not lock.parent.is_symlink():
+                with FileLock(lock).acquire(blocking=False):
+                    shutil.rmtree(lock.parent)
+    with (
+        tempfile.TemporaryDirectory(prefix=DRAFT, dir=parent) as folder,
+        FileLock(Path(folder, _LOCK)),
+    ):
+        yield Path(folder)
+
+
+@contextmanager
+def replacing(path: Path, through_hard_links: bool = False) -> Iterator[Path]:
+    """Yield a name to write to, whose content becomes that of `path` if the block succeeds.
+
+    A symbolic link stays one, and a file that is replaced keeps its permissions. Hard links can be
+    kept only by writing in place, which a crash would leave half done.
+    """
+    is_stream, target = is_device(path), path.resolve()
+    with draft_folder(None if is_stream else target.parent) as folder:
+        draft = folder / path.name  # some writers need the suffix
         yield draft
         with draft.open("rb") as written:
             os.fsync(written.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+            if is_stream or (
+                target.is_file() and target.stat().st_nlink > 1 and through_hard_links
+            ):
+                with path.open("ab" if is_stream else "wb") as file:
+                    shutil.copyfileobj(written, file)
+                return
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+
+
+def is_device(path: Path) -> bool:
+    """Whether writing to it replaces nothing: a pipe, a device, or a name such as /dev/stdout."""
+    is_descriptor = re.fullmatch(r"/dev/std\w+|/(dev|proc/\w+)/fd/\d+", str(path.absolute()))
+    return path.exists() and bool(is_descriptor or not (path.is_file() or path.is_dir()))
 
 
 def write_file(path: Path, content: str | bytes) -> None:

@@ -2,11 +2,41 @@
 
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+
+TABLE_FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "parquet")
+
+
+def _one_character(name: str) -> str:
+    character = {"tab": "\t", "\\t": "\t", "space": " "}.get(name, name)
+    if len(character) != 1 or character in '"\r\n':
+        raise ValueError("give one character other than a quote, or tab or space")
+    return character
+
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
+Names = Annotated[
+    tuple[str, ...],
+    BeforeValidator(lambda v: v if isinstance(v, list | tuple) else () if v is None else (v,)),
+]
+"""The values of an option that may be repeated."""
+Delimiter = Annotated[str, AfterValidator(_one_character)]
+YesOrNo = Annotated[
+    Literal["yes", "no"],
+    BeforeValidator(lambda v: {"true": "yes", "false": "no"}.get(str(v).lower(), v)),
+]
 
 
 class ConfigSection(BaseModel):
@@ -25,20 +55,37 @@ class ConfigSection(BaseModel):
 class DataConfig(ConfigSection):
     """How to read the files. Each field is also an option of its own, such as `--encoding`."""
 
-    of_the_files: ClassVar[tuple[str, ...]] = ("encoding",)
+    of_the_files: ClassVar[tuple[str, ...]] = ("encoding", "format", "delimiter", "header", "sheet")
     """The fields that say nothing about any files but those that a run was trained on."""
+    formats: ClassVar[tuple[str, ...]] = ()
+    """What `format` can be, beside the formats of tables."""
 
     encoding: str = "utf-8"
-    """Encoding of the text files, such as cp1252 or utf-16."""
+    """Encoding of the text files that have no byte order mark, such as cp1252."""
+    format: str | None = None
+    """The files' format, where their names and content do not tell it."""
+    delimiter: Delimiter | None = None
+    """The character between a table's cells, such as ; or tab."""
+    header: YesOrNo | None = None
+    """Whether a table starts with the names of its columns: yes or no."""
+    sheet: Names = ()
+    """Name or number of a workbook's sheet. May be repeated."""
     group_column: str | None = None
     """Column or JSON field whose rows must stay in one split, such as an author."""
 
+    @field_validator("format")
+    @classmethod
+    def _is_a_format(cls, name: str | None) -> str | None:
+        if name is not None and name.lower() not in (known := TABLE_FORMATS + cls.formats):
+            raise ValueError(f"it can be {', '.join(known)}")
+        return name and name.lower()
+
 
 class TableConfig(DataConfig):
-    text_column: str | None = None
-    """Name or number of the column that holds the text."""
-    label_column: str | None = None
-    """Name or number of the column that holds the right answer."""
+    text_column: Names = ()
+    """Name or number of the column that holds the text. Several are joined."""
+    label_column: Names = ()
+    """Name or number of the column that holds the right answer. May be repeated."""
 
 
 def require_whole_heads(units: int, heads: int) -> None:

@@ -25,8 +25,10 @@ from seqwright.shared.config import Config
 from seqwright.shared.data.examples import Example, Split
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.pairs import TEXT_NAMES
+from seqwright.shared.data.records import Source
 from seqwright.shared.data.rows import Row
 from seqwright.shared.data.sources import NamedSet, splits_in
+from seqwright.shared.data.split_names import Splits
 from seqwright.shared.data.splitting import cut_by_hash
 from seqwright.shared.data.tables import Table
 from seqwright.shared.errors import UserError
@@ -173,12 +175,12 @@ class Task(ABC, Generic[C, E, V, P]):
 
     # Reading
 
-    def locate(self, path: Path, config: C) -> dict[str, Path]:
+    def locate(self, path: Path, config: C, findings: Findings) -> Splits:
         """What to `read` for each split that a path provides; nothing if there is no such path."""
-        return splits_in(path)
+        return splits_in(path, findings)
 
     @abstractmethod
-    def read(self, path: Path, config: C, findings: Findings) -> Iterator[E]: ...
+    def read(self, source: Source, config: C, findings: Findings) -> Iterator[E]: ...
 
     def generate(self) -> Iterator[E]:
         """The examples to train on when the user gives none."""
@@ -232,8 +234,17 @@ class Task(ABC, Generic[C, E, V, P]):
         """From a row of a table to the input that it stands for."""
         return lambda row: row[column]
 
+    def as_file(self, item: object) -> bytes:
+        """For a task whose inputs are files: one with the content of an array or the like.
+
+        Raises:
+            ValueError: with the reason, as a phrase.
+        """
+        raise NotImplementedError
+
     @abstractmethod
-    def predict(self, export: Export, texts: Sequence[str], config: C) -> Sequence[Answer]: ...
+    def predict(self, export: Export, texts: Sequence[Any], config: C) -> Sequence[Answer]:
+        """An answer for each text; or for each file, given by its path or as its bytes."""
 
     # Scoring
 
@@ -248,6 +259,10 @@ class Task(ABC, Generic[C, E, V, P]):
     @abstractmethod
     def score(self, examples: Sequence[E], predictions: Sequence[P]) -> dict[str, Metric]:
         """The metrics by name. The first is the headline, and chooses the best model."""
+
+    @abstractmethod
+    def metric_names(self, vocabulary: V) -> Sequence[str]:
+        """All that a run can be scored by, so that a mistyped one is caught before scoring."""
 
     def gist(self, prediction: P) -> str:
         """A prediction in a line. Two runs differ on an example if these do."""

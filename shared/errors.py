@@ -1,5 +1,6 @@
 """The one error type for a user's mistakes, and the place in a file that it points to."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -37,6 +38,11 @@ class UserError(Exception):
 def quoted(text: str, limit: int = 60) -> str:
     """A user's text, short and escaped enough to stand inside a message."""
     return repr(text if len(text) <= limit else text[:limit] + "…")
+
+
+def without_folders(text: str) -> str:
+    """With each absolute path cut to its last part."""
+    return re.sub(r"""(?<![^\s('"])(?:/[^/\n]*[^/\s])+/(?=\S)""", "", text)
 
 
 def listed(origins: Iterable[Origin]) -> str:

@@ -8,13 +8,14 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from seqwright.shared.config import Config
+from seqwright.shared.config import Config, ConfigSection
 from seqwright.shared.errors import UserError
 
 Settings = Mapping[str, object]
 """Values by key. A key is `section.name`, or `name` alone."""
 
 C = TypeVar("C", bound=Config)
+S = TypeVar("S", bound=ConfigSection)
 
 
 def read_recipe(name: str | Path, folder: Path) -> tuple[Path, Settings]:
@@ -43,12 +44,23 @@ def build_config(schema: type[C], *layers: tuple[Path | None, Settings]) -> C:
     try:
         return schema.model_validate(tables)
     except ValidationError as error:
-        first = error.errors()[0]
-        place = tuple(map(str, first["loc"][:2]))
-        subject = f"{place[1]} cannot be {first['input']!r}" if place[1:] else "Settings conflict"
-        cause = f"{subject}: {first['msg'].removeprefix('Value error, ')}."
-        file = files.get((place[0], place[1])) if place[1:] else None
-        raise UserError(cause, "`seqwright train TASK --help` lists them.", file) from error
+        section, name, *_ = *map(str, error.errors()[0]["loc"]), "", ""
+        remedy = "`seqwright train TASK --help` lists them."
+        raise UserError(_objection(error, name), remedy, files.get((section, name))) from error
+
+
+def build_section(schema: type[S], settings: Settings) -> S:
+    try:
+        return schema.model_validate(settings)
+    except ValidationError as error:
+        name = str(error.errors()[0]["loc"][0])
+        raise UserError(_objection(error, name), "--help lists the options.") from error
+
+
+def _objection(error: ValidationError, name: str) -> str:
+    first = error.errors()[0]
+    subject = f"{name} cannot be {first['input']!r}" if name else "Settings conflict"
+    return f"{subject}: {first['msg'].removeprefix('Value error, ')}."
 
 
 def adjust(config: C, settings: Settings, sections: Collection[str]) -> C:

@@ -148,6 +148,18 @@ def test_6_a_crash_while_exporting_publishes_nothing(run, tmp_path, monkeypatch)
     assert list((tmp_path / "served").iterdir()) == []
 
 
+def test_the_report_and_the_export_hold_no_absolute_path(run):
+    files = [
+        f for part in ("report", "export") for f in (run.path / part).rglob("*") if f.is_file()
+    ]
+    for folder in (run.task.folder, run.task.folder.resolve(), run.path.parent):
+        assert not [file for file in files if str(folder).encode() in file.read_bytes()]
+
+
+def test_the_task_names_its_metrics_beforehand(run):
+    assert {*run.metrics["metrics"]} <= {*run.task.metric_names(run.folder.vocabulary)}
+
+
 def test_the_run_folder_is_complete_and_can_be_moved(run, texts, copy_of):
     moved = seqwright.load(copy_of(run.task.name))
     for part in ("checkpoints/best.weights.h5", "export/1/saved_model.pb", "report/index.html"):

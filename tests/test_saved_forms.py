@@ -11,7 +11,7 @@ import pytest
 import seqwright
 from seqwright.api.configuring import configure
 from seqwright.shared.data.findings import Findings
-from seqwright.shared.data.loading import find_split
+from seqwright.shared.data.locating import find_split
 from seqwright.shared.data.splitting import fingerprint
 from seqwright.tasks import TASKS
 
@@ -28,6 +28,7 @@ ANY_FILE = {
     "bom and crlf": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
     "gzip": lambda text: gzip.compress(text.encode()),
     "utf-16": lambda text: text.encode("utf-16"),
+    "utf-16-le": lambda text: text.encode("utf-16-le"),
     "nfd": lambda text: unicodedata.normalize("NFD", text).encode(),
 }
 TABLES = {
@@ -39,13 +40,14 @@ TABLES = {
 
 
 def sample_of(task):
-    return TASKS[task].named_sets["sample"].fetch()["train"]
+    return TASKS[task].named_sets["sample"].fetch()["train"][0]
 
 
 def read(name, path, **settings):
     task = TASKS[name]
     config = configure(task, None, None, settings)
-    examples = task.read(find_split(task, path, config, "train"), config, Findings())
+    (source,) = find_split(task, [path], config, "train", Findings())
+    examples = task.read(source, config, Findings())
     return [(fingerprint(e.content), fingerprint(e.expected())) for e in examples]
 
 
@@ -63,7 +65,7 @@ def test_another_way_to_save_a_file_gives_the_same_examples(task, form, tmp_path
     shutil.copytree(sample.parent, folder, ignore=shutil.ignore_patterns("*.py", "__pycache__"))
     path = folder / f"Résumé 1{sample.suffix.upper()}{'.GZ' * (form == 'gzip')}"
     path.write_bytes((ANY_FILE | TABLES)[form](sample.read_text()))
-    settings = {"encoding": form} if form == "utf-16" else {}
+    settings = {"encoding": form} if form == "utf-16-le" else {}
     assert read(task, path, **settings) == read(task, sample)
     if settings:
         with pytest.raises(seqwright.UserError, match="--encoding"):

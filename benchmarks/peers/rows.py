@@ -44,7 +44,7 @@ class Row:
 
 def examples(task: str, data: str, split: str) -> list[Any]:
     job = Job.of(task, data, None, None, None, {}, None)
-    return list(job.task.read(job.files[split], job.config, Findings()))
+    return list(job.task.read(*job.files[split], job.config, Findings()))
 
 
 def training(settings: dict[str, Any], products: int) -> Work:
@@ -109,12 +109,12 @@ def word2vec(folder: Path) -> Work:
 
     job = Job.of("embeddings", "novels100", None, None, None, {}, None)
     with (folder / "corpus.txt").open("w") as corpus:
-        for item in job.task.read(job.files["train"], job.config, Findings()):
+        for item in job.task.read(*job.files["train"], job.config, Findings()):
             print(*words_of(item.text, pretokenized=False), file=corpus)
 
     def accuracy(file: str) -> float:
         vectors = KeyedVectors.load_word2vec_format(file, binary=True)
-        return 100 * vectors.evaluate_word_analogies(job.files["test"], restrict_vocab=30_000)[0]
+        return 100 * vectors.evaluate_word_analogies(*job.files["test"], restrict_vocab=30_000)[0]
 
     return Work(None, 3600, "trainings/hour", accuracy, "analogies", 0)
 

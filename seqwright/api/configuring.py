@@ -8,8 +8,18 @@ from seqwright.api.run import Run
 from seqwright.api.starting import FINETUNE, Start, find_start
 from seqwright.shared.config import Config
 from seqwright.shared.contract import AnyTask
-from seqwright.shared.data.loading import find_files, find_split
-from seqwright.shared.errors import UserError
+from seqwright.shared.data.findings import Findings
+from seqwright.shared.data.locating import (
+    DataArgument,
+    Files,
+    Given,
+    as_given,
+    find_files,
+    find_split,
+    with_held_out,
+)
+from seqwright.shared.data.records import Records
+from seqwright.shared.errors import Origin, UserError
 from seqwright.shared.recipes import Settings, build_config, read_recipe
 from seqwright.tasks import find_task
 
@@ -18,32 +28,44 @@ from seqwright.tasks import find_task
 class Job:
     task: AnyTask
     config: Config
-    files: dict[str, Path]
+    files: Files
     """What is read for each split that the user gave."""
     source: str
     """A name for the data."""
     start: Start | None
+    findings: Findings
 
     @classmethod
     def of(
         cls,
         name: str,
-        data: str | Path | None,
-        dev: str | Path | None,
-        test: str | Path | None,
+        data: DataArgument,
+        dev: DataArgument,
+        test: DataArgument,
         recipe: str | Path | None,
         settings: Settings,
         start_from: str | Path | Run | None,
+        findings: Findings | None = None,
     ) -> "Job":
         task = find_task(name)
         start = find_start(task, start_from) if start_from else None
-        config = configure(task, data, recipe, settings, start)
-        files = find_files(task, data, config) if data else {}
-        for split, given in (("dev", dev), ("test", test)):
-            if given:
-                files[split] = find_split(task, given, config, split)
-        source = _source_name(task, data) if data or config.training.max_steps else "none"
-        return cls(task, config, files, source, start)
+        given, findings = as_given(data), findings or Findings()
+        config = configure(task, given[0] if given else None, recipe, settings, start)
+        files = find_files(task, given, config, findings)
+        is_named = any(each in task.named_sets for each in given)
+        if files and "train" not in files and config.training.max_steps and not is_named:
+            split, (file, *_) = next(iter(files.items()))
+            cause = f"Its name says that it is the {split} split, which is never trained on."
+            remedy = "Add the training data to --data or, to train on this file, rename it."
+            raise UserError(cause, remedy, Origin(str(file)))
+        held_out = {
+            split: find_split(task, named, config, split, findings)
+            for split, named in (("dev", as_given(dev)), ("test", as_given(test)))
+            if named
+        }
+        source = " + ".join(_source_name(task, each) for each in given)
+        source = source or ("generated" if config.training.max_steps else "none")
+        return cls(task, config, with_held_out(files, held_out, findings), source, start, findings)
 
     def earlier_vocabulary(self) -> Any:
         return self.start.vocabulary(self.config) if self.start else None
@@ -51,7 +73,7 @@ class Job:
 
 def configure(
     task: AnyTask,
-    data: str | Path | None,
+    data: Given | None,
     recipe: str | Path | None,
     settings: Settings,
     start: Start | None = None,
@@ -80,9 +102,9 @@ def configure(
     return config
 
 
-def _source_name(task: AnyTask, data: str | Path | None) -> str:
+def _source_name(task: AnyTask, data: Given) -> str:
     """A named set's name or a path's last part, which must not pass for a named set."""
-    if not data or data in task.named_sets:
-        return str(data or "generated")
+    if isinstance(data, Records) or data in task.named_sets:
+        return str(data)
     name = Path(data).resolve().name
     return f"{name} (own copy)" if name in task.named_sets else name

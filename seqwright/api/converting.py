@@ -1,7 +1,5 @@
 """A run that is made of a trained model without training, and the cache of such runs."""
 
-import shutil
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +8,7 @@ from filelock import FileLock
 from seqwright.api.configuring import configure
 from seqwright.api.run import Run
 from seqwright.api.starting import FromCheckpoint, task_of
+from seqwright.shared.atomic import draft_folder
 from seqwright.shared.contract import AnyTask, Learner
 from seqwright.shared.data.loading import load_data
 from seqwright.shared.pretrained.checkpoint import HUB, Checkpoint
@@ -40,8 +39,6 @@ def _cached(checkpoint: Checkpoint) -> Run:
     if not path.is_dir():
         cache.mkdir(parents=True, exist_ok=True)
         with FileLock(cache / ".lock"):
-            for abandoned in cache.glob(".draft-*"):  # by a command that was killed
-                shutil.rmtree(abandoned)
             if not path.is_dir():
                 _convert(task, FromCheckpoint(task, checkpoint), path)
     return Run(path)
@@ -50,8 +47,8 @@ def _cached(checkpoint: Checkpoint) -> Run:
 def _convert(task: AnyTask, start: FromCheckpoint, path: Path) -> None:
     config = configure(task, None, None, {"max_steps": 0}, start)
     vocabulary = start.vocabulary(config)
-    with tempfile.TemporaryDirectory(prefix=".draft-", dir=path.parent) as scratch:
-        data, draft = load_data(task, {}, config, Path(scratch), vocabulary), Path(scratch, "run")
+    with draft_folder(path.parent) as scratch:
+        data, draft = load_data(task, {}, config, scratch, vocabulary), scratch / "run"
         lay_out(draft, task, Manifest.of(task, config, "none", data, start.name), data)
         adopt(Run(draft), start.learner(config))
         draft.rename(path)

@@ -1,7 +1,6 @@
 """A new run of word vectors, without one direction such as he-she."""
 
 import dataclasses
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +8,10 @@ import numpy as np
 from seqwright.api.converting import adopt, load
 from seqwright.api.evaluation import evaluate
 from seqwright.api.run import Run
+from seqwright.shared.atomic import draft_folder
 from seqwright.shared.data.findings import Findings
-from seqwright.shared.data.loading import SPLITS, Data
+from seqwright.shared.data.loading import Data
+from seqwright.shared.data.split_names import SPLITS
 from seqwright.shared.errors import UserError
 from seqwright.shared.run_folder import is_vacant, lay_out
 from seqwright.tasks.embeddings import debiasing
@@ -53,9 +54,8 @@ def debias(
     splits = {name: run.folder.split(name) for name in SPLITS}
     data = Data(splits, dataclasses.replace(vocabulary, bias=bias), Findings())
     manifest = run.folder.manifest.model_copy(update={"start": run.path.resolve().name})
-    path.absolute().parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".draft-", dir=path.absolute().parent) as scratch:
-        lay_out(draft := Path(scratch, "run"), run.task, manifest, data)
+    with draft_folder(path.absolute().parent) as scratch:
+        lay_out(draft := scratch / "run", run.task, manifest, data)
         adopt(Run(draft), learner)
         draft.rename(path)
     debiased = Run(path)

@@ -4,7 +4,6 @@ import dataclasses
 import itertools
 import json
 import re
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,17 +12,26 @@ from typing import Any
 
 from seqwright.api.converting import load
 from seqwright.api.run import Run
-from seqwright.shared.atomic import write_file
+from seqwright.shared.atomic import draft_folder, write_file
 from seqwright.shared.config import Config
 from seqwright.shared.contract import Evaluation
 from seqwright.shared.data.checks import count_shared
 from seqwright.shared.data.findings import Findings
-from seqwright.shared.data.loading import find_split, read_split
-from seqwright.shared.errors import UserError
+from seqwright.shared.data.loading import read_split
+from seqwright.shared.data.locating import DataArgument, Given, as_given, find_split
+from seqwright.shared.errors import UserError, without_folders
 from seqwright.shared.metrics import Estimate
 from seqwright.shared.recipes import Settings, adjust, flatten
 from seqwright.shared.report import sections
 from seqwright.shared.report.blocks import Section
+from seqwright.shared.runtime import own_random_state
+
+_REPORT_FILES = {
+    "index.html": (b"Data and settings", b"95% bootstrap interval"),
+    "metrics.json": (b'"optimistic": ', b'"baseline": '),
+    "predictions.jsonl": (b'"expected": ', b'"origin": '),
+}
+"""Each with what it always holds."""
 
 
 @dataclass(frozen=True)
@@ -51,9 +59,10 @@ class Scores:
         write_file(self.folder / "metrics.json", json.dumps(fields, indent=2) + "\n")
 
 
+@own_random_state()
 def evaluate(
     run: str | Path | Run,
-    data: str | Path | None = None,
+    data: DataArgument = None,
     *,
     against: Sequence[str | Path | Run] = (),
     settings: Settings | None = None,
@@ -70,13 +79,20 @@ def evaluate(
         if other.task is not task:
             cause = f"This is a {other.task.name} run, and {run.path} is a {task.name} run."
             raise UserError(cause, "Compare runs of one task.", other.path)
-    split, examples, findings = _examples(run, data, config)
+    given = as_given(data)
+    folder = Path(out).expanduser() if out else _default_folder(run, given, others, settings)
+    if out:
+        _require_only_a_report(folder, run)
+    split, examples, findings = _examples(run, given, config)
     if not examples:
         raise UserError(
             f"The run has no {split} split.", "Name labelled data with --data.", run.path
         )
-    folder = Path(out).expanduser() if out else _default_folder(run, data, others, settings)
     folder.mkdir(parents=True, exist_ok=True)
+    # A report is passed on, so it names no folders of this machine.
+    examples = [
+        dataclasses.replace(e, text=without_folders(e.text)) if e.name else e for e in examples
+    ]
 
     train = run.folder.split("train")
     predictions = task.attempt(run.export, examples, config)
@@ -107,7 +123,8 @@ def evaluate(
         ),
         *([sections.training(run.folder.history)] if run.folder.history.steps else []),
         sections.provenance(
-            [*run.folder.manifest.findings, *findings], _settings_used(run, config)
+            list(map(without_folders, [*run.folder.manifest.findings, *findings])),
+            _settings_used(run, config),
         ),
     ]
     _write_report(run, scores, evaluation, body)
@@ -128,40 +145,55 @@ def cautions(run: Run, scores: Scores) -> list[str]:
     return found
 
 
-def _examples(
-    run: Run, data: str | Path | None, config: Config
-) -> tuple[str, list[Any], list[str]]:
+def _examples(run: Run, data: Sequence[Given], config: Config) -> tuple[str, list[Any], list[str]]:
     """The name of the split, its examples, and what was found in reading them."""
-    if data is None or data in ("dev", "test"):
-        return str(data or "test"), list(run.folder.split(str(data or "test"))), []
-    if data == run.folder.manifest.source and data in run.task.named_sets:
-        return _examples(run, "test", config)  # which may have been cut from the set's one file
-    if isinstance(data, str) and (named := run.task.named_sets.get(data)):
-        usual = type(config.data)().model_dump()  # the set's settings fill what the run left open
-        unset = {name for name, value in config.data if value == usual[name]}
+    first = data[0] if data else "test"
+    if not data[1:] and first in ("dev", "test"):
+        return str(first), list(run.folder.split(str(first))), []
+    if isinstance(first, str) and (named := run.task.named_sets.get(first)):
+        if list(data) == [run.folder.manifest.source]:
+            return _examples(run, [], config)  # which may have been cut from the set's one file
+        usual = type(config.data)()  # the set's settings fill what the run left open
+        unset = {name for name, value in config.data if value == getattr(usual, name)}
         config = adjust(config, {k: v for k, v in named.settings.items() if k in unset}, ["data"])
-    path, findings = find_split(run.task, data, config, "test"), Findings()
-    with tempfile.TemporaryDirectory() as scratch:
-        split = read_split(run.task, path, config, findings, Path(scratch, "examples.jsonl"))
+    findings = Findings()
+    sources = find_split(run.task, data, config, "test", findings)
+    with draft_folder() as scratch:
+        split = read_split(run.task, sources, "test", config, findings, scratch)
         run.task.check(split, run.folder.vocabulary, findings)
         findings.announce()
-        return path.name, list(split), findings.notes + findings.warnings
+        name = " + ".join(source.name for source in sources)
+        return name, list(split), findings.notes + findings.warnings
+
+
+def _require_only_a_report(folder: Path, run: Run) -> None:
+    """Files of the report's names are replaced only if an earlier evaluation wrote them."""
+    remedy = "Choose another --out, or move it away."
+    owner = folder.resolve().parent
+    if folder.name == "report" and (owner / "run.json").is_file() and owner != run.path.resolve():
+        raise UserError("This is the report of another run.", "Choose another --out.", folder)
+    for name, marks in _REPORT_FILES.items():
+        if (file := folder / name).exists() and not all(m in file.read_bytes() for m in marks):
+            raise UserError("The report would replace this, which is no report's.", remedy, file)
 
 
 def _settings_used(run: Run, config: Config) -> dict[str, object]:
     """A pretrained model brings its own sizes, whatever the model's settings say."""
     unused = ("model.",) if run.is_pretrained else ()
     return {
-        k: v for k, v in flatten(config).items() if k == "model.dropout" or not k.startswith(unused)
+        key: without_folders(value) if isinstance(value, str) else value
+        for key, value in flatten(config).items()
+        if key == "model.dropout" or not key.startswith(unused)
     }
 
 
 def _default_folder(
-    run: Run, data: str | Path | None, others: Sequence[Run], settings: Settings
+    run: Run, data: Sequence[Given], others: Sequence[Run], settings: Settings
 ) -> Path:
     if not (data or others or settings):
         return run.folder.report
-    parts = [Path(data or "test").name, *(f"{key} {value}" for key, value in settings.items())]
+    parts = [Path(str(each)).name for each in data or ["test"]]
+    parts += [f"{key} {value}" for key, value in settings.items()]
     parts += [f"against {other.path.name}" for other in others]
     return run.path / "evaluations" / "-".join(re.findall(r"\w+", " ".join(parts)))[:100]
 
@@ -187,7 +219,8 @@ def _write_report(
     from seqwright.shared.report.page import render
 
     records = (
-        run.record(prediction) | {"expected": example.expected(), "origin": str(example.origin)}
+        run.record(prediction)
+        | {"expected": example.expected(), "origin": without_folders(str(example.origin))}
         for example, prediction in zip(evaluation.examples, evaluation.predictions, strict=True)
     )
     lines = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from seqwright.api.converting import load
 from seqwright.api.run import Run
+from seqwright.shared.data.formats import OTHER_KINDS, TABLE_SUFFIXES
 from seqwright.shared.errors import UserError
 from seqwright.shared.pretrained.vectors import VECTOR_SUFFIXES, write_vectors
 from seqwright.shared.recipes import Settings, adjust
@@ -20,11 +21,12 @@ def export(
     the model's word vectors are written there instead.
     """
     run = load(run)
-    if (
-        to
-        and (path := Path(to).expanduser()).suffix.lower() in VECTOR_SUFFIXES
-        and not path.is_dir()
-    ):
+    path = Path(to).expanduser() if to else run.folder.exports
+    ending = "" if path.is_dir() else path.suffix.lower()
+    if ending in {*OTHER_KINDS, *TABLE_SUFFIXES, ".gz"}:
+        remedy = "Give a folder for a SavedModel, or a .txt, .vec or .bin file for word vectors."
+        raise UserError(f"The format {path.suffix} cannot be written.", remedy, path)
+    if ending in VECTOR_SUFFIXES:
         if path.exists():
             raise UserError("This already exists.", "Delete it, or choose another --to.", path)
         write_vectors(path, run.word_vectors())
@@ -32,5 +34,4 @@ def export(
     config = adjust(run.folder.config, settings or {}, ["decoding"])
     with nullcontext() if to else locked(run.path):
         learner = run.learner(config)
-        base = Path(to).expanduser() if to else run.folder.exports
-        return run.publish(learner, learner.serving(), config, base)
+        return run.publish(learner, learner.serving(), config, path)

@@ -13,7 +13,7 @@ from seqwright.shared.errors import UserError
 from seqwright.shared.pretrained.checkpoint import Checkpoint
 from seqwright.shared.pretrained.vectors import WordVectors, read_vectors
 from seqwright.shared.recipes import Settings, flatten
-from seqwright.shared.runtime import start_tensorflow
+from seqwright.shared.runtime import start_keras
 from seqwright.tasks import TASKS
 
 FINETUNE = "finetune"
@@ -82,7 +82,7 @@ class FromCheckpoint(FromModel):
         return self._vocabulary
 
     def learner(self, config: Config) -> Learner[Any]:
-        start_tensorflow()
+        start_keras()
         from seqwright.shared.pretrained.weights import Weights
 
         learner, weights = self._task.learner(config, self._vocabulary), Weights(self._checkpoint)
@@ -140,7 +140,7 @@ class FromVectors(Start):
         say(f"{table.fill(self._vectors):,} of {len(table.words):,} words start from a vector.")
 
     def converted(self, run: Run) -> Learner[Any]:
-        start_tensorflow()
+        start_keras()
         self.fill(learner := run.task.learner(run.folder.config, run.folder.vocabulary))
         return learner
 

@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import tempfile
 import time
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -12,8 +11,10 @@ from seqwright.api.converting import adopt
 from seqwright.api.evaluation import evaluate
 from seqwright.api.run import Run
 from seqwright.api.starting import Start
+from seqwright.shared.atomic import draft_folder
 from seqwright.shared.console import say, warn
 from seqwright.shared.data.loading import load_data
+from seqwright.shared.data.locating import DataArgument
 from seqwright.shared.errors import UserError
 from seqwright.shared.recipes import Settings
 from seqwright.shared.run_folder import (
@@ -24,17 +25,17 @@ from seqwright.shared.run_folder import (
     locked,
     read_manifest,
 )
-from seqwright.shared.runtime import start_tensorflow
+from seqwright.shared.runtime import own_random_state, start_keras
 from seqwright.shared.training.cluster import Cluster
 from seqwright.shared.training.signals import interrupt, on_stop_request
 
 
 def train(
     task: str,
-    data: str | Path | None = None,
+    data: DataArgument = None,
     *,
-    dev: str | Path | None = None,
-    test: str | Path | None = None,
+    dev: DataArgument = None,
+    test: DataArgument = None,
     recipe: str | Path | None = None,
     settings: Settings | None = None,
     start_from: str | Path | Run | None = None,
@@ -46,7 +47,8 @@ def train(
 ) -> Run:
     """Train a model and write its run folder.
 
-    The arguments are the options of `seqwright train`, with `start_from` for `--from`.
+    The arguments are the options of `seqwright train`, with `start_from` for `--from`. `data`,
+    `dev` and `test` also take a list of paths, a list of records, or a DataFrame.
     """
     started, cluster = time.monotonic(), Cluster.of_environment()
     limits = {"max_minutes": max_minutes, "max_steps": max_steps, "seed": seed}
@@ -58,7 +60,7 @@ def train(
     path = Path(out).expanduser() if out else _default_folder(job, resume)
 
     # In this order, since TensorFlow's strategy for several workers takes SIGTERM for itself.
-    with _joined(cluster), on_stop_request(interrupt):
+    with _joined(cluster), on_stop_request(interrupt), own_random_state():
         try:
             return _lead(job, path, resume, started) if cluster.is_chief else _follow(job, path)
         except KeyboardInterrupt:
@@ -71,21 +73,22 @@ def _lead(job: Job, path: Path, resume: bool, started: float) -> Run:
     """Nothing is written to the run folder until the data has been found fit."""
     _claim(path, resume)
     task, config, start = job.task, job.config, job.start
-    with tempfile.TemporaryDirectory() as scratch:
+    with draft_folder() as scratch:
         loaded = load_data(
             task,
             job.files,
             config,
-            Path(scratch),
+            scratch,
             job.earlier_vocabulary(),
             start.words if start else (),
+            job.findings,
         )
         manifest = Manifest.of(task, config, job.source, loaded, start.name if start else None)
         if start:
             start.load(config)
         with locked(path):
             _claim(path, resume)
-            if not is_vacant(path) and (changes := read_manifest(path).differences(manifest)):
+            if not is_vacant(path) and (changes := _stored_manifest(path).differences(manifest)):
                 cause = f"This run cannot be resumed, as {'; '.join(changes)}."
                 raise UserError(cause, "Repeat the first command, or choose another --out.", path)
             clear_drafts(path)
@@ -94,7 +97,7 @@ def _lead(job: Job, path: Path, resume: bool, started: float) -> Run:
 
 
 def _train_in(run: Run, start: Start | None, started: float) -> Run:
-    start_tensorflow()
+    start_keras()
     from seqwright.shared.training.devices import wait_for_all
     from seqwright.shared.training.loop import Trainer
 
@@ -136,7 +139,7 @@ def _follow(job: Job, path: Path) -> Run:
 def _joined(cluster: Cluster) -> AbstractContextManager[None]:
     if cluster.workers == 1:
         return nullcontext()
-    start_tensorflow()
+    start_keras()
     from seqwright.shared.training.devices import joined
 
     return joined(cluster)
@@ -149,6 +152,12 @@ def _claim(path: Path, resume: bool) -> None:
         remedy = "Choose another --out, delete it, or add --resume to continue a run in it."
         raise UserError("This already exists, and training would overwrite it.", remedy, path)
     read_manifest(path)
+
+
+def _stored_manifest(path: Path) -> Manifest:
+    """With its settings spelt as this version spells them."""
+    folder = Run(path).folder
+    return folder.manifest.model_copy(update={"config": folder.config.model_dump(mode="json")})
 
 
 def _default_folder(job: Job, resume: bool) -> Path:

@@ -12,11 +12,10 @@ from seqwright.cli.export import export
 from seqwright.cli.predict import predict
 from seqwright.cli.train import train
 
-# On leaving, Python would search all objects for garbage: a second, once TensorFlow is loaded.
-atexit.register(gc.freeze)
-
 
 @click.group(commands=[check, train, evaluate, predict, export, debias])
 @click.version_option(package_name="seqwright")
 def main() -> None:
     """From a labelled file to a Keras model, a SavedModel that takes raw input, and a report."""
+    # On leaving, Python would search all objects for garbage: a second, once TensorFlow is loaded.
+    atexit.register(gc.freeze)

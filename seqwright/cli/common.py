@@ -1,16 +1,18 @@
 """What the commands share: error handling, the setting options, and the table of scores."""
 
 import functools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import click
 
 from seqwright.api.evaluation import Scores, cautions
 from seqwright.api.run import Run
+from seqwright.shared.config import TABLE_FORMATS, DataConfig
 from seqwright.shared.console import warn
 from seqwright.shared.contract import AnyTask
 from seqwright.shared.errors import UserError
+from seqwright.shared.training.signals import interrupt, on_stop_request
 
 INTERRUPTED = 130
 
@@ -20,7 +22,8 @@ class Command(click.Command):
 
     def invoke(self, context: click.Context) -> Any:
         try:
-            return super().invoke(context)
+            with on_stop_request(interrupt):  # so that SIGTERM, too, leaves no drafts
+                return super().invoke(context)
         except UserError as error:
             raise click.ClickException(str(error)) from error
         except BrokenPipeError:
@@ -46,29 +49,44 @@ def set_option(text: str) -> Callable[[Any], Any]:
     )
 
 
-def data_options(tasks: Iterable[AnyTask]) -> Callable[[Any], Any]:
-    """An option for each field of the tasks' data settings: `--text-column` and so on."""
+def field_options(
+    sections: Iterable[type[DataConfig]], but: Collection[str] = ()
+) -> Callable[[Any], Any]:
+    """An option for each field of the data settings: `--text-column` and so on."""
     fields: dict[str, Any] = {}
-    for task in tasks:
-        section: Any = task.config_type.model_fields["data"].annotation
-        fields |= section.model_fields
+    repeatable, formats = set(), dict.fromkeys(TABLE_FORMATS)
+    for section in sections:
+        fields |= {name: field for name, field in section.model_fields.items() if name not in but}
+        repeatable |= {name for name, field in fields.items() if field.default == ()}
+        formats |= dict.fromkeys(section.formats)
 
     def decorate(command: Any) -> Any:
         for name, field in reversed(fields.items()):
-            flag = f"--{name.replace('_', '-')}"
-            command = click.option(flag, name, metavar="VALUE", help=field.description)(command)
+            choices = f" One of: {', '.join(formats)}." if name == "format" else ""
+            command = click.option(
+                f"--{name.replace('_', '-')}",
+                name,
+                metavar="VALUE",
+                multiple=name in repeatable,
+                help=f"{field.description}{choices}",
+            )(command)
         return command
 
     return decorate
+
+
+def data_options(tasks: Iterable[AnyTask]) -> Callable[[Any], Any]:
+    return field_options(task.config_type.model_fields["data"].annotation for task in tasks)
 
 
 def job_options(task: AnyTask) -> Callable[[Any], Any]:
     """The options that `train` and `check` share."""
     recipes = ", ".join(sorted(path.stem for path in task.folder.glob("recipes/*.toml")))
     named = ", ".join(task.named_sets)
+    data = f"A file, a folder, or one of: {named}. May be repeated."
     start = "hf://ORG/MODEL, a model's folder, a run, or a file of word vectors."
     options = [
-        click.option("--data", metavar="NAME|PATH", help=f"A file, a folder, or one of: {named}."),
+        click.option("--data", metavar="NAME|PATH", multiple=True, help=data),
         click.option("--dev", metavar="PATH", help="Data that chooses the best model."),
         click.option("--test", metavar="PATH", help="Data for the report."),
         data_options([task]),
@@ -87,7 +105,9 @@ def job_settings(task: AnyTask, options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def given(options: Mapping[str, object]) -> dict[str, object]:
-    return {name: value for name, value in options.items() if value is not None}
+    """Those that were typed. A repeatable one that was typed once is its value."""
+    typed = {name: value for name, value in options.items() if value not in (None, ())}
+    return {k: v[0] if isinstance(v, tuple) and len(v) == 1 else v for k, v in typed.items()}
 
 
 def print_table(rows: Sequence[tuple[str, str, str]]) -> None:

@@ -2,6 +2,7 @@
 
 import operator
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import click
@@ -27,16 +28,24 @@ class Requirement:
             raise ValueError(f"{text!r} is not like 'f1>=85'. Mind the quotes in a shell.")
         return cls(parts[1].lower(), parts[2], float(parts[3]))
 
-    def is_met(self, scores: seqwright.Scores) -> bool:
-        if self.metric not in scores.metrics:
-            remedy = f"--require can name: {', '.join(scores.metrics)}."
+    def require_among(self, metrics: Collection[str]) -> None:
+        if self.metric not in metrics:
+            remedy = f"--require can name: {', '.join(metrics)}."
             raise UserError(f"There is no metric {self.metric!r}.", remedy)
+
+    def is_met(self, scores: seqwright.Scores) -> bool:
+        self.require_among(scores.metrics)  # some depend on the data
         return _COMPARISONS[self.comparison](scores.metrics[self.metric].value, self.bound)
 
 
 @click.command(cls=Command)
 @click.argument("run")
-@click.option("--data", metavar="NAME|PATH", help="Labelled data, or the run's own dev or test.")
+@click.option(
+    "--data",
+    metavar="NAME|PATH",
+    multiple=True,
+    help="Labelled data, or the run's own dev or test. May be repeated.",
+)
 @click.option("--against", metavar="RUN", multiple=True, help="Another run to compare with.")
 @click.option(
     "--require",
@@ -50,7 +59,7 @@ class Requirement:
 @data_options(TASKS.values())
 def evaluate(
     run: str,
-    data: str | None,
+    data: tuple[str, ...],
     against: tuple[str, ...],
     require: tuple[Requirement, ...],
     settings: dict[str, object],
@@ -59,6 +68,8 @@ def evaluate(
 ) -> None:
     """Score a run's export, and write a report."""
     opened = seqwright.load(run)
+    for requirement in require:
+        requirement.require_among(opened.task.metric_names(opened.folder.vocabulary))
     scores = seqwright.evaluate(
         opened, data, against=against, settings=settings | given(reading), out=out
     )

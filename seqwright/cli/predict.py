@@ -1,14 +1,19 @@
 """`seqwright predict RUN`."""
 
+import os
 from pathlib import Path
+from typing import Any
 
 import click
 
 import seqwright
-from seqwright.api.files import Inputs, answer_lines, write_answers
-from seqwright.cli.common import Command, given, set_option
+from seqwright.api.inputs import InputOptions, Inputs
+from seqwright.api.outputs import answer_lines, write_answers
+from seqwright.cli.common import Command, field_options, given, set_option
 from seqwright.shared.console import say
-from seqwright.shared.recipes import adjust
+from seqwright.shared.data.findings import Findings
+from seqwright.shared.errors import UserError
+from seqwright.shared.recipes import build_section
 
 _PATH = click.Path(path_type=Path, dir_okay=False, allow_dash=True)
 
@@ -18,34 +23,51 @@ _PATH = click.Path(path_type=Path, dir_okay=False, allow_dash=True)
 @click.argument("texts", nargs=-1, metavar="[TEXT|FILE]...")
 @click.option("--input", "source", type=_PATH, help="A table, or an input per line; - for stdin.")
 @click.option("--output", type=_PATH, help="A .csv, .tsv, .xlsx, .jsonl, .txt, .srt or .vtt file.")
+@click.option("--overwrite", is_flag=True, help="Replace the --output file if it exists.")
 @click.option("--json", "as_json", is_flag=True, help="A line of JSON per input.")
-@click.option("--text-column", metavar="NAME", help="The column of a table that holds the inputs.")
-@click.option("--encoding", metavar="NAME", help="Encoding of the input file.")
+@click.option(
+    "--text-column",
+    "columns",
+    metavar="NAME",
+    multiple=True,
+    help="The column of a table that holds the inputs. Several are joined.",
+)
+@field_options([InputOptions], but=["group_column"])
 @set_option("Change a decoding setting.")
 def predict(
     run: str,
     texts: tuple[str, ...],
     source: Path | None,
     output: Path | None,
+    overwrite: bool,
     as_json: bool,
-    text_column: str | None,
-    encoding: str | None,
+    columns: tuple[str, ...],
     settings: dict[str, object],
+    **reading: Any,
 ) -> None:
     """Answer texts, or audio or image files, with a run's export."""
     if bool(texts) == bool(source):
         raise click.UsageError("Give either inputs or --input.")
     opened = seqwright.load(run)
     config = opened.configured(settings, ["decoding"])
-    config = adjust(config, given({"encoding": encoding}), ["data"])
-    inputs = (
-        Inputs.of_file(opened.task, source, config, text_column)
-        if source
-        else Inputs.of_texts(texts)
-    )
+    if source:
+        options, findings = build_section(InputOptions, given(reading)), Findings()
+        inputs = Inputs.of_source(source, opened.task, config, options, columns, findings)
+        findings.announce()
+    else:
+        if opened.task.input_name == "text":
+            _require_no_file_names(texts)
+        inputs = Inputs.of_texts(texts)
     if output and output != Path("-"):
-        write_answers(opened, inputs, config, output, as_json)
+        write_answers(opened, inputs, config, output, as_json, overwrite)
         say(f"Wrote {output}.")
         return
     for line in answer_lines(opened, inputs, config, as_json):
         click.echo(line)
+
+
+def _require_no_file_names(texts: tuple[str, ...]) -> None:
+    for text in texts:
+        if os.path.isfile(text):  # noqa: PTH113 (Path.is_file raises if the name is too long)
+            remedy = "To read it, give it to --input. To answer its name, pipe that to --input -."
+            raise UserError("This is a file, and the model takes text.", remedy, Path(text))

@@ -2,7 +2,6 @@
 
 import bz2
 import gzip
-import io
 import lzma
 import re
 import tarfile
@@ -13,9 +12,11 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO
 
-from seqwright.shared.data.files import decode_lines
+from seqwright.shared.data.files import decode_lines, sound_lines
+from seqwright.shared.data.findings import Findings
+from seqwright.shared.data.formats import PROSE, other_kind
 from seqwright.shared.data.sources import is_data_name
-from seqwright.shared.data.unpacking import Forwards, require_modest, unpacking
+from seqwright.shared.data.unpacking import require_modest, unpacking
 from seqwright.shared.errors import Origin, UserError
 
 _OPENERS = {".tar": nullcontext, ".tgz": gzip.open, ".gz": gzip.open}
@@ -27,24 +28,29 @@ def is_archive(path: Path) -> bool:
     return bool(re.search(r"(?i)\.(zip|tgz|tar(\.(gz|bz2|xz))?)$", path.name))
 
 
-def read_members(path: Path, encoding: str) -> Iterator[Iterator[tuple[Origin, str]]]:
+def read_members(
+    path: Path, encoding: str, findings: Findings
+) -> Iterator[Iterator[tuple[Origin, str]]]:
     """The lines of each text, which must be read before the next text is asked for."""
 
     def lines(name: str, file: IO[bytes]) -> Iterator[tuple[Origin, str]]:
         with _damage_reported(path):
-            yield from decode_lines(file, f"{path}/{name}", encoding)
+            yield from sound_lines(decode_lines(file, f"{path}/{name}", encoding))
 
     with _damage_reported(path):
         for name, file in _zipped(path) if path.suffix.lower() == ".zip" else _tarred(path):
             *folders, last = name.split("/")
             if is_data_name(last) and all(x in ".." or is_data_name(x, True) for x in folders):
-                yield lines(name, file)
+                if other_kind(Path(last), PROSE):
+                    findings.unused(path, "files of other kinds", name)
+                else:
+                    yield lines(name, file)
 
 
 def _zipped(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
     with zipfile.ZipFile(path) as archive:
         members = [member for member in archive.infolist() if not member.is_dir()]
-        require_modest(sum(member.file_size for member in members), path.stat().st_size, path)
+        require_modest(sum(member.file_size for member in members), path)
         yield from ((member.filename, archive.open(member)) for member in members)
 
 
@@ -56,7 +62,7 @@ def _tarred(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
     ):
         for member in archive:
             if member.isfile() and not member.issparse() and (file := archive.extractfile(member)):
-                yield member.name, io.BufferedReader(Forwards(file))
+                yield member.name, file
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from typing import Generic, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from seqwright.shared.errors import Origin, UserError
+from seqwright.shared.errors import Origin, UserError, quoted
 
 T = TypeVar("T")
 
@@ -57,6 +57,11 @@ class Example(ABC):
     @abstractmethod
     def expected(self) -> str:
         """The right answer in a line, for a reader."""
+
+    def preview(self) -> str:
+        """The example in a line, so that a user can see whether it was read as it was meant."""
+        text, answer = quoted(self.text, 100), self.expected()
+        return f"{text} → {quoted(answer, 100)}" if answer else text
 
 
 E = TypeVar("E", bound=Example)

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from seqwright.shared.console import say, warn
+from seqwright.shared.data.decisions import Decision
 from seqwright.shared.errors import Origin, UserError
 
-PLACES_SHOWN = WARNINGS_SHOWN = 20
+FILES_SHOWN = PLACES_SHOWN = WARNINGS_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -22,10 +23,14 @@ class Finding:
 
     def __str__(self) -> str:
         places = [f"{line or ''} {name}".strip() for line, name in self.places if line or name]
-        shown = ", ".join(places[:PLACES_SHOWN]) + ", …" * (len(places) > PLACES_SHOWN)
-        count, unit = (f"{len(places):,} times", "lines ") if places[1:] else ("once", "line ")
-        detail = f" ({count}: {unit * bool(self.places[0][0])}{shown})" if places else ""
-        return f"{self.file}{': ' * bool(self.file)}{self.message}{detail}"
+        shown = ", ".join(places[:PLACES_SHOWN] + (["…"] if places[PLACES_SHOWN:] else []))
+        text = f"{self.file}: {self.message}" if self.file else self.message
+        if not places:
+            return text
+        if not any(line for line, _ in self.places):
+            return f"{text} ({f'{len(places):,}: ' if places[1:] else ''}{shown})"
+        count = f"{len(places):,} times: lines" if places[1:] else "once: line"
+        return f"{text} ({count} {shown})"
 
 
 class Findings:
@@ -33,15 +38,28 @@ class Findings:
 
     def __init__(self, patience: int = 0) -> None:
         self._patience = patience
-        self.notes: list[str] = []
+        self.decisions: dict[str, list[Decision[Any]]] = defaultdict(list)
+        """How each file was read."""
+        self.held_out: dict[Origin, str] = {}
+        """The rows that their own table assigns to the dev or the test split."""
+        self.previews: list[str] = []
+        """The first examples, as they were read."""
+        self._notes: dict[str, None] = {}
         self.failures: list[UserError] = []
         self._praise: list[str] = []
         self._places: dict[tuple[str, str], list[tuple[int, str]]] = defaultdict(list)
 
     def note(self, message: str) -> None:
         """How the data was understood."""
-        if message not in self.notes:
-            self.notes.append(message)
+        self._notes[message] = None
+
+    def decide(self, place: object, *decisions: Decision[Any]) -> None:
+        known = self.decisions[str(place)]
+        known += [decision for decision in decisions if decision not in known]
+
+    def unused(self, place: object, kind: str, name: object) -> None:
+        """Name a part of the input that nothing is learnt from."""
+        self.warn(f"not used: {kind}", Origin(str(place)), str(name))
 
     def praise(self, message: str) -> None:
         """A check that found nothing wrong. Only the command `check` says so."""
@@ -69,13 +87,18 @@ class Findings:
             self.fail(error)
 
     @property
+    def notes(self) -> list[str]:
+        decided = (f"{place}: {'; '.join(map(str, d))}." for place, d in self.decisions.items())
+        return [*decided, *self._notes]
+
+    @property
     def warnings(self) -> list[str]:
         return [str(finding) for finding in self if finding.grade == "warn"]
 
     def __iter__(self) -> Iterator[Finding]:
-        yield from (Finding("good", message) for message in self.notes + self._praise)
+        yield from (Finding("good", message) for message in self._told() + self._praise)
         for (file, message), places in self._places.items():
-            yield Finding("warn", message, file, tuple(sorted(places)))
+            yield Finding("warn", message, file, tuple(sorted({*places})))
         for error in self.failures:
             where = (
                 error.where if isinstance(error.where, Origin) else Origin(str(error.where or ""))
@@ -84,10 +107,16 @@ class Findings:
             yield Finding("fail", message, where.file, ((where.line, ""),))
 
     def announce(self) -> None:
-        for note in self.notes:
+        for note in self._told(FILES_SHOWN):
             say(note)
         warnings = self.warnings
         for warning in warnings[:WARNINGS_SHOWN]:
             warn(warning)
         if warnings[WARNINGS_SHOWN:]:
             warn(f"`seqwright check` lists all {len(warnings):,} warnings.")
+
+    def _told(self, most_files: int | None = None) -> list[str]:
+        files = self.notes[: len(self.decisions)]
+        if most_files and files[most_files:]:
+            files[most_files:] = [f"`seqwright check` shows how all {len(files):,} files are read."]
+        return [*files, *self.previews, *self._notes]

@@ -1,7 +1,9 @@
 """Reading a task's files into the three splits, and checking them before anything is trained."""
 
-import difflib
-from collections.abc import Mapping, Sequence
+import functools
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +14,13 @@ from seqwright.shared.contract import AnyTask
 from seqwright.shared.data.checks import check_splits
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.findings import Findings
-from seqwright.shared.errors import UserError
+from seqwright.shared.data.locating import Files
+from seqwright.shared.data.records import Records, Source
+from seqwright.shared.data.split_names import SPLITS, held_out_as, split_called
+from seqwright.shared.errors import Origin, UserError
+from seqwright.shared.runtime import start_keras
 
-SPLITS = ("train", "dev", "test")
+PREVIEWS = 3
 
 
 @dataclass(frozen=True)
@@ -24,32 +30,9 @@ class Data:
     findings: Findings
 
 
-def find_files(task: AnyTask, data: str | Path, config: Config) -> dict[str, Path]:
-    """From what the user typed after `--data` to what is read for each split that it provides."""
-    if isinstance(data, str) and data in task.named_sets:
-        files = task.named_sets[data].fetch()
-        return task.locate(files["train"], config) if list(files) == ["train"] else files
-    path = Path(data).expanduser()
-    if files := task.locate(path, config):
-        return files
-    nearest = difflib.get_close_matches(str(data), task.named_sets, n=1)
-    hint = (
-        f"Did you mean {nearest[0]}?" if nearest else f"Named sets: {', '.join(task.named_sets)}."
-    )
-    raise UserError("There is no such file, folder or named data set.", hint, path)
-
-
-def find_split(task: AnyTask, data: str | Path, config: Config, split: str) -> Path:
-    """One split of `data` or, if it is not divided, all of it."""
-    files = find_files(task, data, config)
-    if split not in files and len(files) > 1:
-        raise UserError(f"{data} has no {split} split.", "Name the file itself.")
-    return files.get(split) or next(iter(files.values()))
-
-
 def check_data(
     task: AnyTask,
-    files: Mapping[str, Path],
+    files: Files,
     config: Config,
     folder: Path,
     earlier: Any,
@@ -61,18 +44,20 @@ def check_data(
     converts that model keeps it as it is, and needs no data. Nothing here imports TensorFlow.
     """
     converts, splits = not config.training.max_steps, {}
-    for name, path in files.items():
+    for name, sources in files.items():
         with findings.catching():
-            splits[name] = read_split(task, path, config, findings, folder / f"{name}.jsonl")
+            splits[name] = read_split(task, sources, name, config, findings, folder)
     if findings.failures:
         raise findings.failures.pop()
+    if "train" in splits:
+        splits |= _hold_out(task, splits["train"], files, findings)
     if "train" not in splits and converts:
         for name in {*SPLITS} - {*splits}:
             splits[name] = Split(folder / f"{name}.jsonl", task.example_type).write([])
     elif "train" not in splits:
         splits["train"] = Split(folder / "train.jsonl", task.example_type).write(task.generate())
     if missing := [name for name in SPLITS if name not in splits]:
-        splits |= _cut(task, splits["train"], missing, config, files.get("train"))
+        splits |= _cut(task, splits["train"], missing, config, files.get("train", ()))
         findings.note(f"Cut from the training data: {' and '.join(missing)}.")
     splits = {name: splits[name] for name in SPLITS}
 
@@ -88,20 +73,22 @@ def check_data(
 
 def load_data(
     task: AnyTask,
-    files: Mapping[str, Path],
+    files: Files,
     config: Config,
     folder: Path,
     earlier: Any = None,
     words: Sequence[str] = (),
+    findings: Findings | None = None,
 ) -> Data:
     """The data, checked and made ready for a run folder. `words` have vectors to start from."""
-    data = check_data(task, files, config, folder, earlier, Findings())
+    data = check_data(task, files, config, folder, earlier, findings or Findings())
     data.findings.announce()
     splits, vocabulary = dict(data.splits), data.vocabulary
     for name in ("dev", "test"):
         kept = Split(folder / f"{name}.packed.jsonl", task.example_type)
         splits[name] = kept.write(task.packed(example, config) for example in splits[name])
     if config.training.max_steps:
+        start_keras()
         vocabulary = task.completed(vocabulary, splits["train"], config)
     if words:
         vocabulary = task.with_words(vocabulary, words, config)
@@ -109,30 +96,109 @@ def load_data(
 
 
 def read_split(
-    task: AnyTask, path: Path, config: Config, findings: Findings, to: Path
+    task: AnyTask,
+    sources: Sequence[Source],
+    name: str,
+    config: Config,
+    findings: Findings,
+    folder: Path,
 ) -> Split[Any]:
-    split = Split(to, task.example_type).write(task.read(path, config, findings))
-    if not (len(split) or findings.failures):
-        cause = " ".join(["It holds no usable examples.", *findings.warnings[-1:]])
-        raise UserError(cause, f"docs/{task.name}.md shows the formats.", path)
+    """All the examples of `sources`. For the dev or the test split, only those that the data
+    itself assigns to it, if there are such."""
+
+    def examples() -> Iterator[Any]:
+        for source in sources:
+            example = None
+            for example in task.read(source, config, findings):
+                if split := _named_split(example.origin, source):
+                    findings.held_out.setdefault(example.origin, split)
+                yield example
+            if example is None and not findings.failures:
+                cause = " ".join(["It holds no usable examples.", *findings.warnings[-1:]])
+                remedy = f"docs/{task.name}.md shows the formats."
+                raise UserError(cause, remedy, Origin(str(source)))
+
+    split = Split(folder / f"{name}.jsonl", task.example_type).write(examples())
+    if name != "train" and name in findings.held_out.values():
+        own = (example for example in split if findings.held_out.get(example.origin) == name)
+        part = Split(folder / f"{name}.own.jsonl", task.example_type).write(own)
+        if 0 < len(part) < len(split):
+            findings.note(f"{name}: only the {len(part):,} examples that the data assigns to it.")
+            split = part
+    if not findings.previews:
+        for example in itertools.islice(split, PREVIEWS):
+            findings.previews.append(f"{example.place.brief}: {example.preview()}")
     return split
 
 
-def _cut(
-    task: AnyTask, given: Split[Any], missing: Sequence[str], config: Config, source: Path | None
+def _named_split(origin: Origin, source: Source) -> str | None:
+    """The held-out split that an example's file, or a folder between it and `source`, is named."""
+    if isinstance(source, Records) or not origin.line:  # a file that is one example is no split
+        return None
+    return _split_of_file(origin.file, source)
+
+
+@functools.lru_cache(maxsize=1)
+def _split_of_file(file: str, source: Path) -> str | None:
+    if Path(file) == source or not Path(file).is_relative_to(source):
+        return None
+    folders = map(split_called, Path(file).relative_to(source).parts[:-1])
+    return next((split for split in folders if split in SPLITS[1:]), held_out_as(Path(file)))
+
+
+def _hold_out(
+    task: AnyTask, train: Split[Any], files: Files, findings: Findings
 ) -> dict[str, Split[Any]]:
-    whole = Split(given.path.rename(given.path.with_name("whole.jsonl")), task.example_type)
-    parts = {n: Split(whole.path.with_stem(n), task.example_type) for n in ["train", *missing]}
-    with ExitStack() as stack:
-        add = {name: stack.enter_context(part.writing()) for name, part in parts.items()}
-        for name, example in task.cut(whole, missing, config):
-            add[name](example)
-    whole.path.unlink()
+    """Move what the training data itself marks as held out, by a column or a name, to its split."""
+    marked = findings.held_out
+    counts = Counter(marked.get(example.origin, "train") for example in train) if marked else {}
+    if not (names := [name for name in SPLITS[1:] if name in counts]):
+        return {}
+    if "train" not in counts:
+        cause = f"All of it is marked as {' or '.join(names)} data, which is never trained on."
+        raise UserError(cause, "Add the training data to --data.", Origin(str(files["train"][0])))
+    for name in names:
+        fate = (
+            f"left out, as the {name} split is given" if name in files else "kept out of training"
+        )
+        findings.note(f"{counts[name]:,} examples are marked as {name} data, and {fate}.")
+    kept = ["train", *(name for name in names if name not in files)]
+    whole = _set_aside(train, task)
+    return _deal(((marked.get(e.origin, "train"), e) for e in whole), kept, whole, task)
+
+
+def _cut(
+    task: AnyTask,
+    given: Split[Any],
+    missing: Sequence[str],
+    config: Config,
+    sources: Sequence[Source],
+) -> dict[str, Split[Any]]:
+    whole = _set_aside(given, task)
+    parts = _deal(task.cut(whole, missing, config), ["train", *missing], whole, task)
     for name, part in parts.items():
         if not len(part):
             raise UserError(
                 f"There is too little data to cut a {name} split from it.",
                 "Give more examples (or more groups), or name files with --dev and --test.",
-                source,
+                Origin(str(sources[0])) if sources else None,
             )
+    return parts
+
+
+def _set_aside(split: Split[Any], task: AnyTask) -> Split[Any]:
+    return Split(split.path.rename(split.path.with_name("whole.jsonl")), task.example_type)
+
+
+def _deal(
+    dealt: Iterable[tuple[str, Any]], names: Sequence[str], whole: Split[Any], task: AnyTask
+) -> dict[str, Split[Any]]:
+    """Write the examples of `whole` that are dealt to the splits `names`, and delete it."""
+    parts = {name: Split(whole.path.with_stem(name), task.example_type) for name in names}
+    with ExitStack() as stack:
+        add = {name: stack.enter_context(part.writing()) for name, part in parts.items()}
+        for name, example in dealt:
+            if name in add:
+                add[name](example)
+    whole.path.unlink()
     return parts

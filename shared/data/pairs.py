@@ -3,10 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from seqwright.shared.config import TableConfig
+from seqwright.shared.data.annotations import SPANS, flattened
 from seqwright.shared.data.findings import Findings
+from seqwright.shared.data.headers import plain_name
+from seqwright.shared.data.opening import Expected, open_tables
+from seqwright.shared.data.records import Source
+from seqwright.shared.data.rows import Row
 from seqwright.shared.data.tables import Table
 from seqwright.shared.errors import Origin
 
@@ -14,65 +18,104 @@ TEXT_NAMES = (
     *("text", "review", "review text", "reviewtext", "review body", "sentence", "comment"),
     *("comment text", "content", "body", "message", "tweet", "description", "feedback", "input"),
 )
+_YES, _NO = {"1", "1.0", "true", "yes", "x"}, {"", "0", "0.0", "false", "no"}
 
 
 @dataclass(frozen=True)
 class Pair:
     text: str
-    label: str
-    """Without surrounding spaces, and possibly empty."""
+    labels: tuple[str, ...] | None
+    """Without surrounding spaces. None for an empty cell, and () for an empty list."""
     origin: Origin
     group: str | None = None
 
 
 def read_pairs(
-    path: Path,
+    source: Source,
     config: TableConfig,
     label_names: Sequence[str],
     findings: Findings,
     label_pattern: str | None = None,
+    separator: str | None = None,
 ) -> Iterator[Pair]:
     """The label column is the one asked for, or has one of `label_names`, or fits the pattern."""
-    asked = [config.text_column, config.label_column, config.group_column]
-    table = Table(path, config.encoding, asked, [*TEXT_NAMES, *label_names])
-    if not table.sample:
-        return
-    text, label = _choose_columns(table, config, label_names, label_pattern)
-    group = table.find("--group-column", config.group_column)
-    findings.note(table.use(text=text, label=label))
-    for row in table.filled_rows(findings):
-        key = None if group is None else row[group].strip()
-        yield Pair(row[text], row[label].strip(), row.origin, key or None)
+    asked = [*config.text_column, *config.label_column, config.group_column]
+    expected = Expected([*TEXT_NAMES, *label_names], asked, reshape=flattened)
+    for table in open_tables(source, config, findings, expected):
+        if not table.sample:
+            continue
+        group = table.find("--group-column", config.group_column)
+        texts, labels = _choose_columns(table, config, group, label_names, label_pattern)
+        are_flags = len(labels) > 1 and all(
+            value.casefold() in _YES | _NO for column in labels for value in table.values(column)
+        )
+        for row in table.examples():
+            key = None if group is None else row[group].strip() or None
+            found = (
+                _flags(table, row, labels) if are_flags else _labels(table, row, labels, separator)
+            )
+            yield Pair(joined_text(row, texts), found, row.origin, key)
+
+
+def joined_text(row: Row, columns: Sequence[int]) -> str:
+    """Several columns, such as a subject and a body, are the lines of one text."""
+    if len(columns) == 1:
+        return row[columns[0]]
+    return "\n".join(row[column] for column in columns if row[column].strip())
+
+
+def _flags(table: Table, row: Row, columns: Sequence[int]) -> tuple[str, ...]:
+    return tuple(table.names[c] for c in columns if row[c].strip().casefold() not in _NO)
+
+
+def _labels(
+    table: Table, row: Row, columns: Sequence[int], separator: str | None
+) -> tuple[str, ...] | None:
+    if not separator and not any(row[column].strip() for column in columns):
+        return None
+    cells = [text for column in columns for text in table.texts_in(row, column)]
+    parts = [part for cell in cells for part in cell.split(separator)] if separator else cells
+    return tuple(filter(None, map(str.strip, parts)))
 
 
 def _choose_columns(
-    table: Table, config: TableConfig, names: Sequence[str], pattern: str | None
-) -> tuple[int, int]:
-    text = table.find("--text-column", config.text_column, TEXT_NAMES)
-    label = table.find("--label-column", config.label_column, names)
-    group = table.find("--group-column", config.group_column)
-    free = [column for column in table.filled_columns() if column not in (text, label, group)]
-    if label is None and pattern:
-        fitting = [column for column in free if _mostly_fits(table, column, pattern)]
-        label = free.pop(free.index(fitting[0])) if len(fitting) == 1 else None
-    if text is None and label is None and len(free) == 2:
-        label, text = sorted(free, key=lambda column: _variety(table, column))
-    elif text is None and len(free) == 1:
-        text = free[0]
-    elif label is None and len(free) == 1:
-        label = free[0]
-    if text is None or label is None or text == label:
+    table: Table, config: TableConfig, group: int | None, names: Sequence[str], pattern: str | None
+) -> tuple[list[int], list[int]]:
+    texts = table.find_all("--text-column", config.text_column, TEXT_NAMES)
+    marked = {name for row in table.sample if row.record for name in row.record.answers}
+    names = ["", *map(plain_name, marked)] if marked else names  # none wins over the others
+    labels = table.find_all("--label-column", config.label_column, names)
+    if config.text_column and not config.label_column:  # what is asked for wins over a name
+        labels = [column for column in labels if column not in texts]
+    elif config.label_column and not config.text_column:
+        texts = [column for column in texts if column not in labels]
+    evidence = "by name" if texts and labels else "no other column is left"
+    free = [c for c in table.free_columns(group, *texts, *labels) if table.names[c] != SPANS]
+    if not labels and pattern:
+        labels = [column for column in free if _mostly_fits(table, column, pattern)]
+        labels = labels if len(labels) == 1 else []
+        free, evidence = [column for column in free if column not in labels], "by their values"
+    if not texts and not labels and len(free) == 2:
+        labels, texts = ([column] for column in sorted(free, key=lambda c: _variety(table, c)))
+        evidence = "labels recur more than texts"
+    elif len(free) == 1 and (texts or labels):
+        texts, labels = texts or free, labels or free
+    if not texts or not labels or {*texts} & {*labels}:
         cause = "It is not clear which columns hold the text and the label."
         raise table.ask_for("--text-column and --label-column", cause)
-    return text, label
+    table.use({"text": texts, "label": labels, "group": [group]}, evidence)
+    table.name_unused(group, *texts, *labels)
+    return texts, labels
 
 
 def _mostly_fits(table: Table, column: int, pattern: str) -> bool:
-    values = [row[column].strip() for row in table.sample if row[column].strip()]
+    values = table.values(column)
     return sum(bool(re.match(pattern, value)) for value in values) > 0.8 * len(values)
 
 
-def _variety(table: Table, column: int) -> tuple[int, int]:
-    """Labels come in fewer lengths than texts, and are shorter."""
-    sizes = [len(row[column].strip()) for row in table.sample]
-    return len(set(sizes)), sum(sizes)
+def _variety(table: Table, column: int) -> tuple[int, ...]:
+    """Labels recur. In a table too small to show that, they have fewer lengths, and are shorter."""
+    values = table.values(column)
+    recurs = len({*values}) <= len(values) / 2
+    lengths = list(map(len, values))
+    return len({*values}) if recurs else len(table.sample), len({*lengths}), sum(lengths)

@@ -2,23 +2,19 @@
 
 import os
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from seqwright.shared.console import say
+from seqwright.shared.data.findings import Findings
+from seqwright.shared.data.split_names import Splits, split_mentioned, splits_among
 from seqwright.shared.errors import UserError
 
 GITHUB = "https://raw.githubusercontent.com"
 
-_ABOUT_THE_DATA = re.compile(r"(readme|licen[cs]e)(\..*)?|source\.md|desktop\.ini|thumbs\.db", re.I)
-_MOST_STRAY_FILES = 10
-_SPLIT_WORDS = {
-    "train": "train",
-    **dict.fromkeys(["dev", "devel", "eval", "val", "valid", "validation", "testa"], "dev"),
-    **dict.fromkeys(["test", "testb"], "test"),
-}
+_ABOUT_THE_DATA = re.compile(
+    r"(readme|licen[cs]e)(\..*)?|source\.md|desktop\.ini|thumbs\.db|dataset_infos?\.json", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +32,7 @@ class NamedSet:
     recipe: str | None = None
     settings: Mapping[str, object] = field(default_factory=dict)
 
-    def fetch(self) -> dict[str, Path]:
+    def fetch(self) -> Splits:
         import pooch
 
         root = os.environ.get("SEQWRIGHT_DATA")
@@ -52,7 +48,7 @@ class NamedSet:
             except (OSError, ValueError) as error:
                 cause = f"The download failed ({type(error).__name__})."
                 raise UserError(cause, by_hand, folder / name) from error
-        return {split: folder / name for split, name in self.files.items()}
+        return {split: [folder / name] for split, name in self.files.items()}
 
 
 def data_entries(folder: Path) -> list[Path]:
@@ -70,37 +66,14 @@ def data_files(folder: Path) -> Iterator[Path]:
         yield from data_files(entry) if entry.is_dir() else [entry]
 
 
-def splits_in(path: Path) -> dict[str, Path]:
-    """The entry of each split in a folder that is laid out that way. Else all is `train`."""
+def splits_in(path: Path, findings: Findings) -> Splits:
+    """The entries of each split in a folder that is laid out that way. Else all is `train`."""
     if not path.is_dir():
-        return {"train": path} if path.exists() else {}
-    return splits_among(data_entries(path), path) or {"train": path}
-
-
-def splits_among(entries: Sequence[Path], folder: Path) -> dict[str, Path]:
-    """The entries that are named after splits, if the folder is laid out that way.
-
-    A story called "The Train" is no split, and nor is the label "train" beside "bus".
-    """
-    found = defaultdict(list)
-    for entry in entries:
-        words = re.findall(r"[a-z]+", entry.name.lower())
-        for split in {_SPLIT_WORDS[word] for word in words if word in _SPLIT_WORDS}:
-            found[split].append(entry)
-    unused = [e.name for e in entries if not any(e in named for named in found.values())]
-    if "train" not in found or (unused and (len(found) == 1 or len(unused) > _MOST_STRAY_FILES)):
-        return {}
-    remedy = "Name the files with --data, --dev and --test."
-    if unused and not any(entry.name.lower().partition(".")[0] == "train" for entry in entries):
-        cause = f"{found['train'][0].name} looks like a split, but {unused[0]} does not."
-        raise UserError(cause, f"{remedy} If all are training data, rename the first.", folder)
-    if unused:
-        say(f"{folder}: not read, as they are named after no split: {', '.join(unused)}.")
-    for split, named in found.items():
-        if len(named) > 1:
-            raise UserError(
-                f"Any of {', '.join(entry.name for entry in named)} could be the {split} split.",
-                remedy,
-                folder,
-            )
-    return {split: found[split][0] for split in ("train", "dev", "test") if split in found}
+        return {"train": [path]} if path.exists() else {}
+    entries = data_entries(path)
+    if len(entries) == 1 and entries[0].is_dir() and not split_mentioned(entries[0].name):
+        below = splits_in(entries[0], findings)  # such as the data/ of a Hugging Face data set
+        return below if below != {"train": entries} else {"train": [path]}
+    if len(entries) == 1 and split_mentioned(entries[0].name) == "train":
+        return {"train": entries}
+    return splits_among(entries, path, findings) or {"train": [path]}

@@ -2,97 +2,102 @@
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from seqwright.shared.data.files import suffix
-from seqwright.shared.data.rows import cell_text, opened_workbook
-from seqwright.shared.data.tables import WORKBOOK_SUFFIXES, Table
+from seqwright.shared.console import warn
+from seqwright.shared.data.files import NOT_TEXT, suffix
+from seqwright.shared.data.records import unique_names
+from seqwright.shared.data.rows import Row, cell_text
+from seqwright.shared.data.tables import Table
+from seqwright.shared.data.workbook_writing import Cell, extend_workbook, write_workbook
 from seqwright.shared.errors import UserError
 
-WRITABLE_SUFFIXES = {".csv", ".tsv", ".xlsx"}
-_CELL_LIMIT = 32_767  # characters; openpyxl would cut a longer text without a word
-_ROW_LIMIT = 1_048_576
+WRITABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xlsm"}
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"\s*[-+]?\d[\d.,]*([eE][-+]?\d+)?%?\s*")
 
 
-@dataclass(frozen=True)
-class Extended:
+class Extended(NamedTuple):
     """A row of the input, and the cells to add to it."""
 
-    cells: Sequence[str]
-    added: Sequence[str | float | None]
-    line: int = 0
-    """Its row in the input's sheet; 0 if it has none."""
+    row: Row
+    added: Sequence[Cell]
+    table: Table | None = None
 
 
-def write_table(path: Path, rows: Iterable[Extended], source: Table | None) -> None:
-    """Write `rows` in the format of the file's suffix, like the table they came from."""
-    width = source.width if source else 1
-    if suffix(path) != ".xlsx":
-        delimiter = ";" if source and source.delimiter == ";" else ","
-        _write_text(path, rows, width, "\t" if suffix(path) == ".tsv" else delimiter)
-    elif source and suffix(source.path) in WORKBOOK_SUFFIXES:
-        _extend_workbook(path, rows, source.path)
+def write_table(
+    path: Path,
+    tables: Sequence[Table],
+    input_name: str,
+    names: Sequence[str],
+    rows: Iterable[Extended],
+) -> None:
+    """Write `rows` in the format of the file's suffix, like the `tables` that they came from.
+
+    Args:
+        input_name: the heading of the inputs, if they came from no table.
+        names: those of the added cells, which get a prefix.
+    """
+    prefix = "predicted_"
+    while any(prefix + name in table.names for table in tables for name in names):
+        prefix += "new_"  # the file was scored before
+    headings = [prefix + name for name in names]
+
+    workbook = tables[0].workbook if tables else None
+    if workbook and suffix(path) == suffix(workbook.path):
+        added: dict[str, dict[int, Sequence[Cell]]] = {
+            t.sheet: {t.header.origin.line: headings} if t.header else {} for t in tables
+        }
+        for row, cells, table in rows:
+            assert table
+            added[table.sheet][row.origin.line] = cells
+        extend_workbook(workbook, added, path)
+        return
+    if suffix(path) == ".xlsm":
+        raise UserError("Only a copy of an .xlsm workbook can be one.", "Write to an .xlsx file.")
+    if workbook:
+        warn(f"Only the cells' values are written. A {suffix(workbook.path)} would keep the rest.")
+        for name in dict.fromkeys(name for table in tables for name in table.uncalculated):
+            warn(f"The formulas of column {name!r} have no saved values, so it is left empty.")
+    lines = _laid_out(tables, input_name, headings, rows)
+    if suffix(path) == ".xlsx":
+        write_workbook(lines, path)
     else:
-        _write_workbook(path, rows, width)
+        delimiter = ";" if tables and tables[0].delimiter == ";" else ","
+        _write_text(lines, path, "\t" if suffix(path) == ".tsv" else delimiter)
 
 
-def _laid_out(row: Extended, width: int) -> list[str | float | None]:
-    """The added cells go in their own columns, even if the row is too short or too long."""
-    return [*row.cells[:width], *[""] * (width - len(row.cells)), *row.added, *row.cells[width:]]
+def _laid_out(
+    tables: Sequence[Table], input_name: str, headings: Sequence[str], rows: Iterable[Extended]
+) -> Iterator[Sequence[Cell]]:
+    """The added cells go in their own columns, even if a row is too short or too long. Several
+    sheets become one table, with their columns matched by name and a column for the sheet."""
+    keys = {table.sheet: unique_names(table.names) for table in tables}
+    columns = list(dict.fromkeys(key for own in keys.values() for key in own)) or [input_name]
+    if tables[1:]:
+        yield [*columns, unique_names([*columns, "sheet"])[-1], *headings]
+    elif not tables:
+        yield [input_name, *headings]
+    elif header := tables[0].header:
+        yield from (row.cells for row in tables[0].above)
+        yield [*(header[column] for column in range(len(columns))), *headings]
+    for row, added, table in rows:
+        own = keys[table.sheet] if table else columns
+        cells = dict(zip(own, row.cells, strict=False))
+        sheet = [table.sheet] if table and tables[1:] else []
+        yield [*(cells.get(key, "") for key in columns), *sheet, *added, *row.cells[len(own) :]]
 
 
-def _write_text(path: Path, rows: Iterable[Extended], width: int, delimiter: str) -> None:
+def _write_text(lines: Iterable[Sequence[Cell]], path: Path, delimiter: str) -> None:
     # Without the byte order mark, Excel takes a CSV file to be in the local code page.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file, delimiter=delimiter)
-        for row in rows:
-            texts = map(cell_text, _laid_out(row, width))
+        for line in lines:
+            texts = (NOT_TEXT.sub("\ufffd", cell_text(cell)) for cell in line)
             writer.writerow(f"'{text}" if _is_formula(text) else text for text in texts)
 
 
 def _is_formula(text: str) -> bool:
     return bool(_FORMULA.match(text)) and not _NUMBER.fullmatch(text)
-
-
-def _write_workbook(path: Path, rows: Iterable[Extended], width: int) -> None:
-    import openpyxl
-    from openpyxl.cell import WriteOnlyCell
-
-    workbook = openpyxl.Workbook(write_only=True)  # keeps no row in memory
-    sheet = workbook.create_sheet()
-    for line, row in enumerate(rows, start=1):
-        if line > _ROW_LIMIT:
-            cause = f"A sheet holds at most {_ROW_LIMIT:,} rows."
-            raise UserError(cause, "Write to a .csv or .jsonl file.")
-        sheet.append([_filled(WriteOnlyCell(sheet), v, line) for v in _laid_out(row, width)])
-    workbook.save(path)
-
-
-def _extend_workbook(path: Path, rows: Iterable[Extended], source: Path) -> None:
-    """Add to a copy of the workbook, which keeps its dates, formulas, formats and other sheets."""
-    with opened_workbook(source, rich_text=True) as workbook:
-        sheet = workbook.active
-        filled = (cell.column for line in sheet for cell in line if cell.value is not None)
-        first_free = max([*filled, *(area.max_col for area in sheet.merged_cells)]) + 1
-        for row in rows:
-            for column, value in enumerate(row.added if row.line else [], start=first_free):
-                _filled(sheet.cell(row.line, column), value, row.line)
-        workbook.save(path)
-
-
-def _filled(cell: Any, value: str | float | None, line: int) -> Any:
-    if not isinstance(value, str):
-        cell.value = value
-    elif len(value) > _CELL_LIMIT:
-        cause = f"Row {line} has a text longer than the {_CELL_LIMIT:,} characters of a cell."
-        raise UserError(cause, "Write to a .csv or .jsonl file.")
-    elif value:
-        # XML cannot hold control characters, so xlsx spells them _x001B_.
-        cell.value = re.sub("[\0-\x08\x0b\x0c\x0e-\x1f]", lambda m: f"_x{ord(m[0]):04X}_", value)
-        cell.data_type = "s"
-    return cell

@@ -1,148 +1,173 @@
-"""The one table reader: it finds the header and the columns in tables as people save them."""
+"""A table whose layout has been decided: its columns and its rows."""
 
-import csv
 import itertools
 import json
 import re
 import statistics
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import partial
-from pathlib import Path
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
-from seqwright.shared.data.files import JSON_SUFFIXES, first_lines, is_json, suffix
+from seqwright.shared.data.annotations import BOOKKEEPING
+from seqwright.shared.data.decisions import Decision, Subject
+from seqwright.shared.data.delimited import ONE_COLUMN, Dialect
 from seqwright.shared.data.findings import Findings
-from seqwright.shared.data.rows import (
-    Row,
-    find_dialect,
-    json_rows,
-    sheet_rows,
-    text_rows,
-    uncalculated_formulas,
-)
-from seqwright.shared.errors import UserError
+from seqwright.shared.data.headers import Header, plain_name
+from seqwright.shared.data.records import Source, unique_names
+from seqwright.shared.data.rows import Row, cell_text
+from seqwright.shared.data.split_names import split_called
+from seqwright.shared.data.workbooks import Workbook
+from seqwright.shared.errors import Origin, UserError
 
-WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xls", ".ods"}  # the last two, to refuse them by name
-TABLE_SUFFIXES = {".csv", ".tsv", *WORKBOOK_SUFFIXES, *JSON_SUFFIXES}
 SAMPLE_ROWS = 500
+_SPLIT_COLUMNS = ("split", "set", "subset", "partition", "fold", "dataset", "data split", "usage")
 
 
-def plain_name(name: str) -> str:
-    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
+@dataclass(frozen=True)
+class Layout:
+    """All that was decided about a table before its columns were chosen."""
+
+    format: Decision[str]
+    header: Header
+    dialect: Decision[Dialect] | None = None
+    sheet: Decision[str] | None = None
 
 
+@dataclass(frozen=True)
 class Table:
-    """A table's header, if it has one, and its rows.
+    """`opening.open_tables` makes these."""
 
-    Args:
-        asked: the columns that the user named, or None for each that they did not.
-        usual: names that such a table's columns often have. Both help to tell the header.
-        nested: in JSON, the key of an object whose own keys are columns too.
-    """
+    source: Source
+    layout: Layout
+    all_rows: Callable[[], Iterator[Row]]
+    top: Sequence[Row]
+    """The first of `all_rows`."""
+    findings: Findings
+    workbook: Workbook | None = None
 
-    def __init__(
-        self,
-        path: Path,
-        encoding: str,
-        asked: Iterable[str | None],
-        usual: Collection[str],
-        nested: str = "",
-    ) -> None:
-        self.path, self.delimiter = path, ""
-        named = {plain_name(name) for name in asked if name and not name.isdecimal()}
-        self._all_rows: partial[Iterator[Row]]
-        if suffix(path) in WORKBOOK_SUFFIXES:
-            self._all_rows = partial(sheet_rows, path)
-        elif is_json(path, encoding):
-            self._all_rows = partial(json_rows, path, encoding, nested)
-        else:
-            lines = first_lines(path, encoding, SAMPLE_ROWS)
-            self.delimiter, quoting = find_dialect(path, encoding, lines)
-            if plain_name(lines[0].strip('"')) in {*named, *usual}:  # the header of one column
-                self.delimiter = "," if suffix(path) == ".csv" else "\t"
-                quoting = csv.QUOTE_MINIMAL
-            self._all_rows = partial(text_rows, path, encoding, self.delimiter, quoting)
+    @property
+    def sheet(self) -> str:
+        return self.layout.sheet.value if self.layout.sheet else ""
 
-        top = list(itertools.islice(self._all_rows(), SAMPLE_ROWS))
-        if not any(row.width for row in top):
-            raise UserError("The table is empty.", "Give a file with rows in it.", path)
-        self.is_json = self._all_rows.func is json_rows
-        position = 0 if self.is_json else _find_header(top, named, usual)
-        self.header = None if position is None else top[position]
-        self.above = top[: position or 0]
+    @property
+    def place(self) -> str:
+        return self.workbook.place(self.sheet) if self.workbook else str(self.source)
+
+    @property
+    def delimiter(self) -> str:
+        return self.layout.dialect.value.delimiter if self.layout.dialect else ""
+
+    @property
+    def header(self) -> Row | None:
+        return self.top[self._first_row - 1] if self._first_row else None
+
+    @property
+    def above(self) -> Sequence[Row]:
         """A title and empty rows before the header."""
-        self._first_row = 0 if position is None else position + 1
-        self.sample = [row for row in top[self._first_row :] if row.width]
+        return self.top[: self.layout.header.value or 0]
 
-        is_workbook = self._all_rows.func is sheet_rows
-        self._uncalculated = uncalculated_formulas(path, self._first_row + 1) if is_workbook else {}
+    @cached_property
+    def sample(self) -> list[Row]:
+        """The first rows of data. A file with faults in all of them has to be mended first."""
+        filled = [row for row in self.top[self._first_row :] if row.width]
+        return [row for row in filled if not row.error] or filled
 
-        if self.delimiter:  # a longer row is then a sign of missing quotes
-            rows = [self.header] if self.header else self.sample
-            self.width = statistics.mode(len(row.cells) for row in rows)
-        else:
-            self.width = max(len(row.cells) for row in top)
+    @cached_property
+    def width(self) -> int:
+        if not self.delimiter:
+            return max(
+                *(len(row.cells) for row in self.top), max(self._uncalculated, default=0) + 1
+            )
+        rows = [self.header] if self.header else self.sample
+        return statistics.mode(len(row.cells) for row in rows)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Each column's name, or else its number."""
+        stated = (self.header[c].strip() if self.header else "" for c in range(self.width))
+        return [name or str(number) for number, name in enumerate(stated, start=1)]
 
     def __iter__(self) -> Iterator[Row]:
-        """The rows under the header, empty ones too."""
-        return itertools.islice(self._all_rows(), self._first_row, None)
+        """The rows under the header: empty ones and faulty ones too."""
+        for row in itertools.islice(self.all_rows(), self._first_row, None):
+            if self.delimiter and len(row.cells) > self.width < row.width and not row.error:
+                cause = f"The row has {row.width} cells, but the table has {self.width} columns."
+                remedy = f"Put double quotes around text that contains {self.delimiter!r}."
+                row = replace(row, error=UserError(cause, remedy, row.origin))
+            yield row
 
-    def filled_rows(self, findings: Findings) -> Iterator[Row]:
-        """The rows that hold something other than the header again. One that overflows fails."""
+    def examples(self) -> Iterator[Row]:
+        """The rows to learn from. Those that the table holds out are reported to the findings."""
+        of_sheet = split_called(self.sheet) if self.workbook and self.workbook.sheets[1:] else None
         for row in self:
-            if error := self.overflow(row):
-                findings.fail(error)
+            record = row.record
+            if row.error:
+                self.findings.fail(row.error)
+            elif record and record.left_out:
+                self.findings.warn(f"left out: {record.left_out}", row.origin)
             elif row.width and not (self.header and row.cells == self.header.cells):
+                if record and record.warning:
+                    self.findings.warn(record.warning, row.origin)
+                column = self._split_column
+                split = of_sheet if column is None else split_called(row[column])
+                if split in ("dev", "test"):
+                    self.findings.held_out[row.origin] = split
                 yield row
 
-    def texts_in(self, cell: str) -> list[str]:
-        """In JSON, a cell may hold a list of texts."""
-        try:
-            is_list = self.is_json and re.match(r'\[["\]]', cell)
-            return list(map(str, json.loads(cell))) if is_list else [cell]
-        except ValueError:  # a text that merely starts like a list
-            return [cell]
+    def fields(self, row: Row) -> Mapping[str, Any]:
+        """Every cell by a name of its own, in its own type if the format has types."""
+        if row.record:
+            return row.record.fields
+        further = map(str, range(self.width + 1, len(row.cells) + 1))
+        return dict(zip(unique_names([*self.names, *further]), row.cells, strict=False))
 
-    def use(self, **columns: int) -> str:
-        """Check that the columns can be read, and describe the choice for the user to confirm."""
-        for column in columns.values():
-            self._readable(column)
-        place = (self.header or self.sample[0]).origin.file
-        chosen = ", ".join(f"{role} from column {self.name(c)}" for role, c in columns.items())
-        if not self.header:
-            return f"{place}: {chosen}; no header."
-        return f"{place}: {chosen}" + (
-            f"; header on line {len(self.above) + 1}." if self.above else "."
-        )
-
-    def overflow(self, row: Row) -> UserError | None:
-        """The error to raise or report if a row has more cells than the table has columns."""
-        if row.width <= self.width or not self.delimiter:
+    def list_in(self, row: Row, column: int) -> list[str] | None:
+        """The items of a cell that holds a list, or that spells one in JSON."""
+        if row.record:
+            value = row.record.fields.get(self.top[0][column])
+        elif re.fullmatch(r'\[("[^"]*"(, ?"[^"]*")*)?\]|\{"choices": \[".*"\]\}', row[column]):
+            try:
+                value = json.loads(row[column])
+            except ValueError:
+                return None
+            value = value["choices"] if isinstance(value, dict) else value
+        else:
             return None
-        return UserError(
-            f"The row has {row.width} cells, but the table has {self.width} columns.",
-            f"Put double quotes around text that contains {self.delimiter!r}.",
-            row.origin,
-        )
+        return list(map(cell_text, value)) if isinstance(value, list) else None
 
-    def name(self, column: int) -> str:
-        return (self.header[column].strip() if self.header else "") or str(column + 1)
+    def texts_in(self, row: Row, column: int) -> list[str]:
+        items = self.list_in(row, column)
+        return [row[column]] if items is None else items
 
-    def filled_columns(self) -> list[int]:
-        filled = {c for c in range(self.width) if any(row[c].strip() for row in self.sample)}
-        return sorted(filled.union(self._uncalculated))
+    def values(self, column: int) -> list[str]:
+        """The column's cells in the sample, but for the empty ones."""
+        return [cell for row in self.sample if (cell := row[column].strip())]
+
+    def free_columns(self, *taken: int | None) -> list[int]:
+        """The other columns that could hold data."""
+        is_export = "annotation id" in self._plain_names or "input hash" in self._plain_names
+        return [
+            column
+            for column, name in enumerate(self._plain_names)
+            if column not in (*taken, self._split_column)
+            and not (is_export and name in (*BOOKKEEPING, "id"))
+            and ({*self.values(column)} - {"[]", "{}"} or column in self._uncalculated)
+        ]
 
     def find(self, option: str, asked: str | None, usual: Sequence[str] = ()) -> int | None:
         """The column that the user asked for, else the only one with a usual name, else None.
 
         The first of `usual` wins over the others.
         """
-        names = [plain_name(self.name(column)) for column in range(self.width)]
+        names = self._plain_names
         if asked is None:
             matches = [column for column, name in enumerate(names) if name in usual]
+            matches = [column for column in matches if column in self.free_columns()] or matches
             best = [column for column in matches if names[column] == usual[0]] or matches
             if len(best) > 1:
-                raise self.ask_for(option, "Several columns could be meant.")
+                either = " or ".join(repr(self.names[column]) for column in best)
+                raise self.ask_for(option, f"Several columns could be meant: {either}.")
             return self._readable(best[0]) if best else None
         if names.count(plain_name(asked)) == 1:
             return self._readable(names.index(plain_name(asked)))
@@ -151,47 +176,85 @@ class Table:
         problem = "is more than one" if plain_name(asked) in names else "is no"
         raise self.ask_for(option, f"There {problem} column {asked!r}.")
 
-    def ask_for(self, options: str, cause: str) -> UserError:
-        columns = ", ".join(repr(self.name(column)) for column in range(self.width))
-        return UserError(
-            f"{cause} The columns are {columns}.", f"Choose with {options}.", self.path
+    def find_all(self, option: str, asked: Sequence[str], usual: Sequence[str] = ()) -> list[int]:
+        found = [self.find(option, name) for name in asked] or [self.find(option, None, usual)]
+        return [column for column in found if column is not None]
+
+    def use(
+        self, roles: Mapping[str, Sequence[int | None]], evidence: str, subject: Subject = "columns"
+    ) -> None:
+        """Record the layout and each role's columns, and name the columns of text left over."""
+        columns = {role: [c for c in given if c is not None] for role, given in roles.items()}
+        for column in itertools.chain(*columns.values()):
+            self._readable(column)
+        reading = ", ".join(
+            f"{role} from column {' and '.join(self.names[column] for column in chosen)}"
+            for role, chosen in columns.items()
+            if chosen
         )
+        layout = self.layout
+        header = None if self.header and not self.header.origin.line else layout.header
+        decisions: list[Decision[Any] | None] = [
+            layout.format,
+            layout.sheet,
+            layout.dialect,
+            header,
+        ]
+        decisions.append(Decision(subject, columns, reading, evidence) if reading else None)
+        if self._split_column is not None:
+            reading = f"splits from column {self.names[self._split_column]}"
+            decisions.append(Decision("splits", self._split_column, reading, "by its values"))
+        self.findings.decide(self.place, *filter(None, decisions))
+        if self.delimiter == ONE_COLUMN and layout.dialect and not layout.dialect.value.quoted:
+            message = "each line is a row, though quotes span several; to join them, --format csv"
+            self.findings.warn(message, Origin(self.place))
+
+    def name_unused(self, *used: int | None) -> None:
+        """A column of sentences is worth a warning, and one of other words a note."""
+        words = []
+        for column in self.free_columns(*used):
+            values = self.values(column)
+            if values and statistics.median(len(value.split()) for value in values) >= 3:
+                self.findings.unused(self.place, "columns of text", self.names[column])
+            elif any(re.search(r"[^\W\d_]{2}", value) for value in values):
+                words.append(self.names[column])
+        if words:
+            self.findings.note(f"{self.place}: columns not used: {', '.join(words)}.")
+
+    def ask_for(self, options: str, cause: str) -> UserError:
+        columns = ", ".join(map(repr, self.names))
+        where = Origin(self.place)
+        return UserError(f"{cause} The columns are {columns}.", f"Choose with {options}.", where)
+
+    @cached_property
+    def uncalculated(self) -> list[str]:
+        """The columns with formulas whose values were never saved."""
+        return [name for column, name in enumerate(self.names) if column in self._uncalculated]
+
+    @property
+    def _first_row(self) -> int:
+        return 0 if self.layout.header.value is None else self.layout.header.value + 1
+
+    @cached_property
+    def _plain_names(self) -> list[str]:
+        return list(map(plain_name, self.names))
+
+    @cached_property
+    def _split_column(self) -> int | None:
+        for column, name in enumerate(self._plain_names):
+            values = {*self.values(column)}
+            if name in _SPLIT_COLUMNS and values and all(map(split_called, values)):
+                return column
+        return None
+
+    @cached_property
+    def _uncalculated(self) -> dict[int, Origin]:
+        if not self.workbook:
+            return {}
+        return self.workbook.uncalculated_formulas(self.sheet, self._first_row + 1)
 
     def _readable(self, column: int) -> int:
         if origin := self._uncalculated.get(column):
-            cause = f"Column {self.name(column)!r} has a formula whose value was never saved."
+            cause = f"Column {self.names[column]!r} has a formula whose value was never saved."
             raise UserError(cause, "Open the workbook in a spreadsheet and save it again.", origin)
         return column
-
-
-def _find_header(top: Sequence[Row], named: Collection[str], usual: Collection[str]) -> int | None:
-    """The header's position. Only rows with fewer cells than it, such as a title, lie above it."""
-    filled = [sum(bool(cell.strip()) for cell in row.cells) for row in top]
-    for index in [index for index, count in enumerate(filled) if count][:5]:
-        names = list(map(plain_name, top[index].cells))
-        if any(name in named for name in names):
-            return index
-        if filled[index] > max(filled[:index], default=0):
-            body = [row for row in top[index + 1 :] if row.width and row.cells != top[index].cells]
-            columns = [Counter(plain_name(row[c]) for row in body) for c in range(len(names))]
-            # A first row whose label happens to be "review" has that word below it again.
-            if any(n in usual and seen[n] < 2 for n, seen in zip(names, columns, strict=True)):
-                return index
-            spans_the_table = filled[index] >= max(2, filled[index + 1] if body else 0)
-            if spans_the_table and _are_titles(names, columns):
-                return index
-    return None
-
-
-def _are_titles(names: Sequence[str], columns: Sequence[Counter[str]]) -> bool:
-    """Whether all are unlike their columns, and a word stands above numbers or other labels."""
-    pairs = [(name, values) for name, values in zip(names, columns, strict=True) if name]
-    if any(name in values or len(name) > 80 or name[0].isdigit() for name, values in pairs):
-        return False
-    for _, values in pairs:
-        del values[""]
-        are_numbers = all(re.fullmatch(r"[\d .,:/+]+", value) for value in values)
-        are_labels = sum(count == 1 for count in values.values()) <= values.total() / 5
-        if values and (are_numbers or are_labels):
-            return True
-    return False

@@ -130,7 +130,7 @@ def provenance(findings: Sequence[str], settings: Mapping[str, object]) -> Secti
     grouped: dict[str, list[str]] = defaultdict(list)
     for key, value in settings.items():
         section, _, name = key.partition(".")
-        grouped[section] += [f"{name}={value}"] if value is not None else []
+        grouped[section] += [f"{name}={value}"] if value not in (None, ()) else []
     return Section(
         "Data and settings",
         "How the data was read, and the settings of the run.",

@@ -8,7 +8,7 @@ from seqwright.shared.config import Config, ConfigSection, DataConfig, Share
 
 
 class CaptionsData(DataConfig):
-    of_the_files = ("encoding", "images")
+    of_the_files = (*DataConfig.of_the_files, "images")
 
     images: str | None = None
     """The folder or zip file of the images, if they do not lie beside their captions."""

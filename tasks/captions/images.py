@@ -13,6 +13,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import numpy as np
+
 from seqwright.shared.data.sources import data_entries
 from seqwright.tasks.captions.records import Described
 
@@ -26,9 +28,9 @@ class UnusableImage(Exception):
     """Its message is the reason, as a phrase."""
 
 
-def load(source: str) -> bytes:
+def load(source: str | bytes) -> bytes:
     """The file's bytes, once they are known to decode."""
-    content = read(source)
+    content = source if isinstance(source, bytes) else read(source)
     _decoded(content, 1)
     return content
 
@@ -74,6 +76,25 @@ def upright(content: bytes, size: int) -> Any:
 def as_jpeg(image: Any, quality: int = 85) -> bytes:
     file = io.BytesIO()
     image.save(file, "JPEG", quality=quality)
+    return file.getvalue()
+
+
+def as_png(item: object) -> bytes:
+    """A file of a Pillow image, or of pixels [height, width] or [height, width, channels], which
+    are bytes, or floats from 0 to 1."""
+    from PIL import Image, ImageOps
+
+    if isinstance(item, Image.Image):
+        item = ImageOps.exif_transpose(item).convert("RGBA")
+    pixels = np.asarray(item)
+    if pixels.dtype.kind == "f" and pixels.size and 0 <= pixels.min() <= pixels.max() <= 1:
+        pixels = np.round(255 * pixels).astype(np.uint8)
+    has_shape = pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] in (1, 3, 4))
+    if pixels.dtype != np.uint8 or not has_shape or not pixels.size:
+        raise ValueError("it is no path, bytes, or array of pixels from 0 to 1 or of uint8")
+    file = io.BytesIO()
+    image = Image.fromarray(pixels[:, :, 0] if pixels.shape[2:] == (1,) else pixels)
+    image.save(file, "PNG", compress_level=0)
     return file.getvalue()
 
 

@@ -7,10 +7,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from seqwright.shared.data.files import first_lines, read_json, read_lines, suffix
+from seqwright.shared.data.files import first_lines, read_lines, suffix
 from seqwright.shared.data.findings import Findings
-from seqwright.shared.data.sources import data_entries, splits_among, splits_in
-from seqwright.shared.data.tables import TABLE_SUFFIXES, Table
+from seqwright.shared.data.formats import TABLE_SUFFIXES, format_of, known_format
+from seqwright.shared.data.opening import Expected, open_tables
+from seqwright.shared.data.records import Records, Source, folder_of, read_json
+from seqwright.shared.data.sources import data_entries, splits_in
+from seqwright.shared.data.split_names import Splits, splits_among
+from seqwright.shared.data.tables import Table
 from seqwright.shared.errors import Origin, UserError, quoted
 from seqwright.tasks.captions import images
 from seqwright.tasks.captions.config import CaptionsData
@@ -32,62 +36,73 @@ class Entry(NamedTuple):
     group: str | None = None
 
 
-def locate(path: Path) -> dict[str, Path]:
+def locate(path: Path, findings: Findings) -> Splits:
     if not path.is_dir():
-        return splits_in(path)
+        return splits_in(path, findings)
     below = [e for e in data_entries(path) if e.is_dir() and _LIST_FOLDER.fullmatch(e.name)]
     files = [file for folder in (path, *below) for file in data_entries(folder) if file.is_file()]
-    if splits := {m[1].lower(): file for file in files if (m := _SPLIT_LIST.fullmatch(file.name))}:
+    if splits := {
+        m[1].lower(): [file] for file in files if (m := _SPLIT_LIST.fullmatch(file.name))
+    }:
         return splits
     lists = [file for file in files if suffix(file) in {*TABLE_SUFFIXES, ".txt"}]
-    lists = [file for file in lists if re.search("(?i)caption|8k.token", file.name)] or lists
-    if found := splits_among(lists, path) or ({"train": lists[0]} if len(lists) == 1 else {}):
+    if named := [file for file in lists if re.search("(?i)caption|8k.token", file.name)]:
+        for file in {*lists} - {*named}:
+            findings.unused(path, "files that are not named as captions", file.name)
+        lists = named
+    if found := splits_among(lists, path, findings) or (
+        {"train": lists} if len(lists) == 1 else {}
+    ):
         return found
     cause = f"Any of {len(lists):,} files could hold" if lists else "No file here holds"
     remedy = "Give a table of paths and captions, COCO's JSON, or Flickr8k's folder."
     raise UserError(f"{cause} the captions.", remedy, path)
 
 
-def read_described(path: Path, config: CaptionsData, findings: Findings) -> Iterator[Described]:
+def read_described(source: Source, config: CaptionsData, findings: Findings) -> Iterator[Described]:
     """All captions of an image make one example, so they cannot end up in different splits."""
     by_image: dict[str, list[Entry]] = defaultdict(list)
-    for entry in _entries(path, config, findings):
+    for entry in _entries(source, config, findings):
         if entry.name and words_of(entry.caption):
             by_image[entry.name].append(entry)
         else:
             findings.warn("left out: no image or no caption", entry.origin, entry.name)
-    find = finder_for(path, config.images)
+    find = finder_for(source, config.images)
     for name, entries in by_image.items():
         _, _, origin, group = entries[0]
         try:
-            digest = hashlib.sha256(images.load(source := find(name))).hexdigest()
+            digest = hashlib.sha256(images.load(path := find(name))).hexdigest()
         except images.UnusableImage as reason:
             remedy = "Mend it or remove its captions; if the images are elsewhere, give --images."
             findings.fail(UserError(f"{name} cannot be used: {reason}.", remedy, origin))
             continue
         captions = tuple(" ".join(entry.caption.split()) for entry in entries)
-        yield Described(name, origin, captions, source, digest, group=group)
+        yield Described(name, origin, captions, path, digest, group=group)
 
 
-def finder_for(listing: Path, given: str | None = None) -> images.Finder:
-    folder = listing.absolute().parent
+def finder_for(listing: Source, given: str | None = None) -> images.Finder:
+    folder = folder_of(listing).absolute()
     above = [folder.parent] if _LIST_FOLDER.fullmatch(folder.name) else []
     return images.Finder([Path(given).expanduser()] if given else [folder, *above])
 
 
-def _entries(path: Path, config: CaptionsData, findings: Findings) -> Iterable[Entry]:
-    if _SPLIT_LIST.fullmatch(path.name):
+def _entries(source: Source, config: CaptionsData, findings: Findings) -> Iterable[Entry]:
+    format = known_format(source, config)
+    if isinstance(source, Records):
+        return _tables(source, config, findings)
+    if _SPLIT_LIST.fullmatch(source.name):
         read = _listed_images
-    elif suffix(path) == ".json" and _is_coco(path, config):
+    elif format and format.value == "json" and _is_coco(source, config):
         read = _coco
-    elif suffix(path) not in TABLE_SUFFIXES and _has_numbered_lines(path, config):
+    elif not format and _has_numbered_lines(source, config):
         read = _numbered_lines
     else:
-        return _table(path, config, findings)
+        return _tables(source, config, findings)
     if config.group_column:
-        raise UserError("Only tables have groups.", "Leave out --group-column.", path)
-    findings.note(f"{path}: read as {'COCO' if read is _coco else 'Flickr8k'} writes captions.")
-    return read(path, config)
+        raise UserError("Only tables have groups.", "Leave out --group-column.", source)
+    corpus = "COCO" if read is _coco else "Flickr8k"
+    findings.decide(source, format_of(corpus.lower(), "", f"{corpus} writes captions"))
+    return read(source, config)
 
 
 def _has_numbered_lines(path: Path, config: CaptionsData) -> bool:
@@ -136,15 +151,19 @@ def _coco(path: Path, config: CaptionsData) -> Iterator[Entry]:
         raise UserError(cause, remedy, path) from error
 
 
-def _table(path: Path, config: CaptionsData, findings: Findings) -> Iterator[Entry]:
+def _tables(source: Source, config: CaptionsData, findings: Findings) -> Iterator[Entry]:
     asked = [config.image_column, config.text_column, config.group_column]
-    table = Table(path, config.encoding, asked, [*IMAGE_NAMES, *_CAPTION_NAMES])
-    if not table.sample:
-        return
+    expected = Expected([*IMAGE_NAMES, *_CAPTION_NAMES], asked)
+    for table in open_tables(source, config, findings, expected):
+        yield from _table(table, config) if table.sample else ()
+
+
+def _table(table: Table, config: CaptionsData) -> Iterator[Entry]:
     group = table.find("--group-column", config.group_column)
     image = table.find("--image-column", config.image_column, IMAGE_NAMES)
     text = table.find("--text-column", config.text_column, _CAPTION_NAMES)
-    free = [column for column in table.filled_columns() if column not in (image, text, group)]
+    free = table.free_columns(image, text, group)
+    evidence = "by their values" if None in (image, text) else "by name"
     if image is None:
         cells = ((c, row[c].strip().lower()) for row in table.sample[:5] for c in free)
         image = next((c for c, cell in cells if cell.endswith(images.SUFFIXES)), None)
@@ -153,8 +172,9 @@ def _table(path: Path, config: CaptionsData, findings: Findings) -> Iterator[Ent
     if image is None or text is None or image == text:
         cause = "It is not clear which columns hold the image's path and the caption."
         raise table.ask_for("--image-column and --text-column", cause)
-    findings.note(table.use(image=image, caption=text))
-    for row in table.filled_rows(findings):
+    table.use({"image": [image], "caption": [text], "group": [group]}, evidence)
+    table.name_unused(image, text, group)
+    for row in table.examples():
         key = None if group is None else row[group].strip() or None
-        for caption in table.texts_in(row[text]):
+        for caption in table.texts_in(row, text):
             yield Entry(row[image].strip(), caption, row.origin, key)

@@ -9,8 +9,10 @@ from typing import Any
 from seqwright.shared.contract import Answer, Learner, Task
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.findings import Findings
+from seqwright.shared.data.records import Source, folder_of
 from seqwright.shared.data.rows import Row
 from seqwright.shared.data.sources import NamedSet
+from seqwright.shared.data.split_names import Splits
 from seqwright.shared.data.tables import Table
 from seqwright.shared.export.calling import Export
 from seqwright.shared.metrics import Metric
@@ -46,11 +48,13 @@ class Captions(Task[CaptionsConfig, Described, CaptionsVocabulary, Captioned]):
     length_unit = "words in a caption"
     config_type, example_type, vocabulary_type = CaptionsConfig, Described, CaptionsVocabulary
 
-    def locate(self, path: Path, config: CaptionsConfig) -> dict[str, Path]:
-        return reading.locate(path)
+    def locate(self, path: Path, config: CaptionsConfig, findings: Findings) -> Splits:
+        return reading.locate(path, findings)
 
-    def read(self, path: Path, config: CaptionsConfig, findings: Findings) -> Iterator[Described]:
-        return reading.read_described(path, config.data, findings)
+    def read(
+        self, source: Source, config: CaptionsConfig, findings: Findings
+    ) -> Iterator[Described]:
+        return reading.read_described(source, config.data, findings)
 
     def packed(self, example: Described, config: CaptionsConfig) -> Described:
         kept = images.to_keep(images.content_of(example))
@@ -87,17 +91,20 @@ class Captions(Task[CaptionsConfig, Described, CaptionsVocabulary, Captioned]):
         return {"image": [*map(images.content_of, examples), images.read(self.example_input), b""]}
 
     def inputs_in(self, table: Table, column: int) -> Callable[[Row], str]:
-        find = reading.finder_for(table.path)
+        find = reading.finder_for(table.source)
 
         def source(row: Row) -> str:
             try:
                 return (name := row[column].strip()) and find(name)
             except images.UnusableImage:  # it is then refused as missing
-                return str(table.path.parent / name)
+                return str(folder_of(table.source) / name)
 
         return source
 
-    def predict(self, export: Export, texts: Sequence[str], config: CaptionsConfig) -> list[Answer]:
+    def as_file(self, item: object) -> bytes:
+        return images.as_png(item)
+
+    def predict(self, export: Export, texts: Sequence[Any], config: CaptionsConfig) -> list[Answer]:
         return list(answering.caption_files(export, texts, config.decoding))
 
     def attempt(
@@ -107,6 +114,9 @@ class Captions(Task[CaptionsConfig, Described, CaptionsVocabulary, Captioned]):
 
     def baseline(self, evaluation: Scored) -> list[Captioned]:
         return scoring.nearest_captions(evaluation.export, evaluation.train, evaluation.examples)
+
+    def metric_names(self, vocabulary: CaptionsVocabulary) -> list[str]:
+        return ["bleu", "chrf"]
 
     def score(
         self, examples: Sequence[Described], predictions: Sequence[Captioned]

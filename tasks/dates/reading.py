@@ -4,11 +4,12 @@ import datetime
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from seqwright.shared.config import TableConfig
 from seqwright.shared.data.findings import Findings
+from seqwright.shared.data.formats import each_file
 from seqwright.shared.data.pairs import Pair, read_pairs
+from seqwright.shared.data.records import Source
 from seqwright.shared.errors import UserError, quoted
 from seqwright.tasks.dates.records import FIRST_YEAR, LAST_YEAR, MAX_LENGTH, WrittenDate
 from seqwright.tasks.dates.transcripts import readings, transcribe
@@ -17,8 +18,9 @@ _LABEL_NAMES = ("iso", "iso date", "target", "label", "output", "normalized", "n
 _ISO = r"\d{4}-\d\d-\d\d"
 
 
-def read_dates(path: Path, config: TableConfig, findings: Findings) -> Iterator[WrittenDate]:
-    for pair in read_pairs(path, config, _LABEL_NAMES, findings, _ISO):
+def read_dates(source: Source, config: TableConfig, findings: Findings) -> Iterator[WrittenDate]:
+    files = each_file(source, config, findings)
+    for pair in (p for f in files for p in read_pairs(f, config, _LABEL_NAMES, findings, _ISO)):
         if not pair.text.strip():
             findings.warn("left out: no text", pair.origin)
             continue
@@ -46,15 +48,16 @@ def usual_order(examples: Iterable[WrittenDate]) -> str:
 
 
 def _date(pair: Pair) -> str | None:
-    if pair.label.lower() in ("", "null", "none"):
+    label = " ".join(pair.labels or ())
+    if label.lower() in ("", "null", "none"):
         return None
     try:
-        if re.match(_ISO, pair.label):
-            return str(datetime.datetime.fromisoformat(pair.label).date())
+        if re.match(_ISO, label):
+            return str(datetime.datetime.fromisoformat(label).date())
     except ValueError:
         pass
     raise UserError(
-        f"{quoted(pair.label)} is not a real date in the form YYYY-MM-DD.",
+        f"{quoted(label)} is not a real date in the form YYYY-MM-DD.",
         "Correct it, leave it empty if the text is no date, or check --label-column.",
         pair.origin,
     )

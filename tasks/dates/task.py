@@ -9,6 +9,7 @@ from random import Random
 from seqwright.shared.contract import Learner, Task
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.findings import Findings
+from seqwright.shared.data.records import Source
 from seqwright.shared.data.sources import NamedSet
 from seqwright.shared.data.vocabulary import EMPTY
 from seqwright.shared.export.calling import Export
@@ -44,8 +45,10 @@ class Dates(Task[DatesConfig, WrittenDate, DatesVocabulary, Reading]):
     length_unit = "characters"
     config_type, example_type, vocabulary_type = DatesConfig, WrittenDate, DatesVocabulary
 
-    def read(self, path: Path, config: DatesConfig, findings: Findings) -> Iterator[WrittenDate]:
-        return read_dates(path, config.data, findings)
+    def read(
+        self, source: Source, config: DatesConfig, findings: Findings
+    ) -> Iterator[WrittenDate]:
+        return read_dates(source, config.data, findings)
 
     def generate(self) -> Iterator[WrittenDate]:
         from seqwright.tasks.dates.generator import generate
@@ -103,6 +106,9 @@ class Dates(Task[DatesConfig, WrittenDate, DatesVocabulary, Reading]):
         order: str = evaluation.config.decoding.date_order
         order = evaluation.vocabulary.date_order if order == "auto" else order
         return [scoring.with_dateutil(example.text, order) for example in evaluation.examples]
+
+    def metric_names(self, vocabulary: DatesVocabulary) -> list[str]:
+        return ["exact_match", "wrong", "abstained"]
 
     def score(
         self, examples: Sequence[WrittenDate], predictions: Sequence[Reading]

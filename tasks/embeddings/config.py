@@ -10,6 +10,8 @@ Off = Annotated[float, Field(ge=0, le=0)]
 
 
 class EmbeddingsData(DataConfig):
+    formats = ("text", "analogies", "ratings")
+
     pretokenized: bool = False
     """Whether spaces alone separate the words, which keeps covid-19 and new_york whole."""
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from seqwright.shared.data.files import read_json, read_lines, suffix
+from seqwright.shared.data.files import read_lines, suffix
+from seqwright.shared.data.records import read_json
 from seqwright.shared.data.vocabulary import RESERVED, UNKNOWN
 from seqwright.shared.errors import UserError, quoted
 from seqwright.tasks.embeddings.records import Bias, EmbeddingsVocabulary

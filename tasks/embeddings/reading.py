@@ -2,18 +2,31 @@
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from seqwright.shared.config import DataConfig
 from seqwright.shared.data.archives import is_archive, read_members
+from seqwright.shared.data.decisions import Decision, decide
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.files import read_lines, suffix
 from seqwright.shared.data.findings import Findings
-from seqwright.shared.data.passages import passages_of
-from seqwright.shared.data.sources import data_files
+from seqwright.shared.data.formats import (
+    PROSE,
+    TABLE_SUFFIXES,
+    each_file,
+    format_of,
+    is_table,
+    refuse_other_kind,
+)
+from seqwright.shared.data.headers import plain_name
+from seqwright.shared.data.opening import Expected, open_tables
+from seqwright.shared.data.pairs import TEXT_NAMES
+from seqwright.shared.data.passages import passages_of, text_lines
+from seqwright.shared.data.records import Records, Source
 from seqwright.shared.data.splitting import fingerprint
-from seqwright.shared.data.tables import TABLE_SUFFIXES, Table, plain_name
+from seqwright.shared.data.tables import Table
 from seqwright.shared.errors import Origin, UserError, quoted
 from seqwright.tasks.embeddings.records import Item
 
@@ -26,28 +39,60 @@ _NUMBER = r"-?\d+([.,]\d+)?([eE][-+]?\d\d?)?"
 _RATING_NAMES = ("simlex999", "similarity", "score", "rating", "sim", "human (mean)", "mean")
 
 
-def read_items(path: Path, config: DataConfig, findings: Findings) -> Iterator[Item]:
+def read_items(source: Source, config: DataConfig, findings: Findings) -> Iterator[Item]:
     if config.group_column:
-        raise UserError("Plain text has no groups.", "Leave out --group-column.", path)
-    for file in data_files(path) if path.is_dir() else [path]:
-        if is_archive(file):
-            findings.note(f"{file}: read as an archive of texts.")
-            for lines in read_members(file, config.encoding):
+        raise UserError(
+            "Plain text has no groups.", "Leave out --group-column.", Origin(str(source))
+        )
+    for file in each_file(source, config, findings, (*PROSE, "an archive")):
+        if isinstance(file, Records):
+            has_ratings = any(plain_name(key) in _RATING_NAMES for row in file.rows for key in row)
+            if has_ratings and not any(plain_name(key) in TEXT_NAMES for key in file.rows[0]):
+                yield from _rated_tables(file, config, findings)
+            else:
+                yield from _passages(text_lines(file, config, findings))
+        elif is_archive(file):
+            findings.decide(file, format_of("text", "by its name", "an archive of texts"))
+            for lines in read_members(file, config.encoding, findings):
                 yield from _passages(lines)
-            continue
-        lines = read_lines(file, config.encoding)
-        top = [] if suffix(file) in TABLE_SUFFIXES else _top(lines)
-        if suffix(file) in TABLE_SUFFIXES or _most(top, rf"[^\t]+\t[^\t]+\t(.*\t)?{_NUMBER}"):
-            yield from _rated_table(file, config, findings)
-        elif _most(top, rf"\S+\s+\S+\s+{_NUMBER}"):
-            findings.note(f"{file}: read as pairs of words with a rating.")
-            yield from _rated_lines(read_lines(file, config.encoding), file.name, findings)
-        elif _most(top, r":.*|[^\s.,]+(\s+[^\s.,]+){3}"):
-            findings.note(f"{file}: read as analogies.")
-            yield from _analogies(read_lines(file, config.encoding), file.name, findings)
         else:
-            findings.note(f"{path}: read as running text.")
-            yield from _passages(read_lines(file, config.encoding))
+            yield from _read_file(file, source, config, findings)
+
+
+def _read_file(
+    path: Path, source: Source, config: DataConfig, findings: Findings
+) -> Iterator[Item]:
+    lines = read_lines(path, config.encoding)
+    if config.format:
+        format = format_of(config.format, "--format")
+    elif suffix(path) in TABLE_SUFFIXES:
+        format = format_of(TABLE_SUFFIXES[suffix(path)], "by its name")
+    else:
+        refuse_other_kind(path, PROSE)
+        format = decide(_plausible_formats(_top(read_lines(path, config.encoding))), path)
+    if is_table(format):
+        yield from _rated_tables(path, config, findings)
+    elif format.value == "text":
+        findings.decide(source, format)
+        yield from _passages(lines)
+    else:
+        findings.decide(path, format)
+        read = _analogies if format.value == "analogies" else _rated_lines
+        yield from read(lines, path.name, findings)
+
+
+def _plausible_formats(top: Sequence[str]) -> list[Decision[str]]:
+    if _most(top, rf"[^\t]+\t[^\t]+\t(.*\t)?{_NUMBER}"):
+        return [format_of("tsv", "by its tabs")]
+    if _most(top, rf"\S+\s+\S+\s+{_NUMBER}"):
+        return [format_of("ratings", "by its lines", "pairs of words with a rating")]
+    text = format_of("text", "", "running text")
+    if not _most(top, r":.*|[^\s.,]+(\s+[^\s.,]+){3}"):
+        return [text]
+    analogies = format_of("analogies", "each line has four words")
+    pairs = Counter(tuple(line.split()[half : half + 2]) for line in top for half in (0, 2))
+    has_signs = any(line.startswith(":") for line in top) or len(pairs) <= len(top) or len(top) < 50
+    return [analogies] if has_signs else [analogies, text]
 
 
 def cut_sparingly(items: Split[Item], missing: Sequence[str]) -> Iterator[tuple[str, Item]]:
@@ -91,26 +136,32 @@ def _rated_lines(lines: Lines, name: str, findings: Findings) -> Iterator[Item]:
                 yield _rated(cells[:-1], cells[-1], origin, name)
 
 
-def _rated_table(path: Path, config: DataConfig, findings: Findings) -> Iterator[Item]:
-    table = Table(path, config.encoding, [], _RATING_NAMES)
+def _rated_tables(source: Source, config: DataConfig, findings: Findings) -> Iterator[Item]:
+    for table in open_tables(source, config, findings, Expected(_RATING_NAMES)):
+        yield from _rated_table(table, findings)
+
+
+def _rated_table(table: Table, findings: Findings) -> Iterator[Item]:
     rows = [row for row in table.sample if not row[0].startswith("#")]
     numeric = [
         column
-        for column in table.filled_columns()
+        for column in table.free_columns()
         if _most([row[column].strip() for row in rows], _NUMBER)
     ]
-    words = [column for column in table.filled_columns() if column not in numeric][:2]
-    ratings = [column for column in numeric if plain_name(table.name(column)) in _RATING_NAMES]
+    words = [column for column in table.free_columns() if column not in numeric][:2]
+    ratings = [column for column in numeric if plain_name(table.names[column]) in _RATING_NAMES]
     ratings += [column for column in numeric if words and column > words[-1]]
     if len(words) < 2 or not ratings:
         remedy = "Save a corpus as .txt. A table needs two columns of words, then a rating."
-        raise UserError("This table is not a list of rated pairs of words.", remedy, path)
-    findings.note(table.use(word=words[0], other=words[1], rating=ratings[0]))
-    for row in table.filled_rows(findings):
+        raise UserError(
+            "This table is not a list of rated pairs of words.", remedy, Origin(table.place)
+        )
+    table.use({"words": words, "rating": ratings[:1]}, "by their values")
+    for row in table.examples():
         if not row[0].startswith("#"):
             with findings.catching():
                 pair = [row[column] for column in words]
-                yield _rated(pair, row[ratings[0]].strip(), row.origin, path.name)
+                yield _rated(pair, row[ratings[0]].strip(), row.origin, table.source.name)
 
 
 def _rated(pair: Sequence[str], rating: str, origin: Origin, name: str) -> Item:

@@ -7,6 +7,7 @@ from typing import Any
 from seqwright.shared.contract import Learner, Task
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.findings import Findings
+from seqwright.shared.data.records import Source
 from seqwright.shared.data.sources import NamedSet
 from seqwright.shared.export.calling import Export
 from seqwright.shared.metrics import Metric
@@ -54,8 +55,8 @@ class Embeddings(Task[EmbeddingsConfig, Item, EmbeddingsVocabulary, Guess]):
     word_size, is_word_table = "word_size", True
     config_type, example_type, vocabulary_type = EmbeddingsConfig, Item, EmbeddingsVocabulary
 
-    def read(self, path: Path, config: EmbeddingsConfig, findings: Findings) -> Iterator[Item]:
-        return reading.read_items(path, config.data, findings)
+    def read(self, source: Source, config: EmbeddingsConfig, findings: Findings) -> Iterator[Item]:
+        return reading.read_items(source, config.data, findings)
 
     def cut(
         self, examples: Split[Item], missing: Sequence[str], config: EmbeddingsConfig
@@ -105,6 +106,9 @@ class Embeddings(Task[EmbeddingsConfig, Item, EmbeddingsVocabulary, Guess]):
     def baseline(self, evaluation: Scored) -> list[Guess]:
         judge = scoring.baseline_judge(evaluation.train, evaluation.vocabulary, evaluation.config)
         return judge.guesses(evaluation.examples)
+
+    def metric_names(self, vocabulary: EmbeddingsVocabulary) -> list[str]:
+        return ["analogy", "similarity", "cohesion", "coverage", "similarity_coverage"]
 
     def score(self, examples: Sequence[Item], predictions: Sequence[Guess]) -> dict[str, Metric]:
         return scoring.score(examples, predictions)

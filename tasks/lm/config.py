@@ -18,6 +18,8 @@ MAX_LENGTH = 100_000
 
 
 class LmData(DataConfig):
+    formats = ("text",)
+
     layout: Literal["auto", "text", "list"] = "auto"
     """Running text, or a list with an item on each line. auto takes short lines for a list."""
     pretokenized: bool = False

@@ -1,16 +1,18 @@
 """Reading running text and lists, and splitting running text in order."""
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from seqwright.shared.data.decisions import Decision
 from seqwright.shared.data.examples import Split
-from seqwright.shared.data.files import first_lines, read_lines, suffix
+from seqwright.shared.data.files import first_lines, suffix
 from seqwright.shared.data.findings import Findings
-from seqwright.shared.data.passages import passages_of
-from seqwright.shared.data.sources import data_files
-from seqwright.shared.data.tables import TABLE_SUFFIXES
+from seqwright.shared.data.formats import PROSE, TABLE_SUFFIXES, each_file, refuse_other_kind
+from seqwright.shared.data.passages import passages_of, text_lines
+from seqwright.shared.data.records import Source
 from seqwright.shared.errors import Origin, UserError
 from seqwright.tasks.lm.config import LmData
 from seqwright.tasks.lm.records import NEWLINE, Passage
@@ -21,30 +23,37 @@ _STRETCHES = (("train", 0.45), ("dev", 0.48), ("train", 0.9), ("test", 1))
 """Each with the share of the text at which it ends."""
 
 
-def read_passages(path: Path, config: LmData, findings: Findings) -> Iterator[Passage]:
-    files = list(data_files(path)) if path.is_dir() else [path]
+def read_passages(source: Source, config: LmData, findings: Findings) -> Iterator[Passage]:
     if config.group_column:
-        raise UserError("Plain text has no groups.", "Leave out --group-column.", path)
-    if config.layout == "auto" and (tables := [f for f in files if suffix(f) in TABLE_SUFFIXES]):
-        remedy = "Save its text as a .txt file, or give --layout to learn it as it stands."
         raise UserError(
-            "This is a table, and a language model reads plain text.", remedy, tables[0]
+            "Plain text has no groups.", "Leave out --group-column.", Origin(str(source))
         )
+    files = list(each_file(source, config, findings, PROSE))
+    for path in (file for file in files if isinstance(file, Path)):
+        if not config.format:
+            refuse_other_kind(path, PROSE)
+        if suffix(path) in TABLE_SUFFIXES and config.layout == "auto" and not config.format:
+            remedy = "Save its text as a .txt file, or give --layout to learn it as it stands."
+            raise UserError("This is a table, and a language model reads plain text.", remedy, path)
     if not files:
         return
-    is_list = config.layout == "list"
+    is_list, evidence = config.layout == "list", "--layout"
     if config.layout == "auto":
-        largest = max(files, key=lambda file: file.stat().st_size if file.exists() else 0)
-        is_list = _looks_like_list(first_lines(largest, config.encoding, 2000))
-    findings.note(f"{path}: read as {'a list of items' if is_list else 'running text'} (--layout).")
+        if isinstance(source, Path) and not source.is_dir():
+            first_lines(source, config.encoding, 1)  # it must not be empty, nor a pipe
+        largest = max(files, key=lambda file: file.stat().st_size if isinstance(file, Path) else 0)
+        lines = (line for _, line in text_lines(largest, config, findings) if line.strip())
+        is_list = _looks_like_list(list(itertools.islice(lines, 2000)))
+        evidence = "by the length of its lines; see --layout"
+    reading = "read as a list of items" if is_list else "read as running text"
+    findings.decide(source, Decision("format", is_list, reading, evidence))
 
     for file in files:
-        lines = read_lines(file, config.encoding)
         if is_list:
-            items = ((origin, line.strip()) for origin, line in lines)
+            items = ((origin, line.strip()) for origin, line in text_lines(file, config, findings))
             yield from (Passage(item, origin, is_item=True) for origin, item in items if item)
         else:
-            yield from _passages(lines)
+            yield from _passages(text_lines(file, config, findings))
 
 
 def cut_in_order(

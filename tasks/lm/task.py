@@ -8,11 +8,13 @@ from pathlib import Path
 from seqwright.shared.contract import Learner, Task
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.findings import Findings
+from seqwright.shared.data.records import Source
 from seqwright.shared.data.vocabulary import UNKNOWN, Vocabulary
 from seqwright.shared.errors import UserError
 from seqwright.shared.export.calling import Export
 from seqwright.shared.metrics import Metric
 from seqwright.shared.report.blocks import Section
+from seqwright.shared.runtime import start_keras
 from seqwright.tasks.lm import report, scoring
 from seqwright.tasks.lm.config import LmConfig
 from seqwright.tasks.lm.named_sets import NAMED_SETS
@@ -40,8 +42,8 @@ class Lm(Task[LmConfig, Passage, LmVocabulary, Surprise]):
     word_size = "embedding_size"
     config_type, example_type, vocabulary_type = LmConfig, Passage, LmVocabulary
 
-    def read(self, path: Path, config: LmConfig, findings: Findings) -> Iterator[Passage]:
-        return read_passages(path, config.data, findings)
+    def read(self, source: Source, config: LmConfig, findings: Findings) -> Iterator[Passage]:
+        return read_passages(source, config.data, findings)
 
     def cut(
         self, examples: Split[Passage], missing: Sequence[str], config: LmConfig
@@ -130,12 +132,16 @@ class Lm(Task[LmConfig, Passage, LmVocabulary, Surprise]):
     def baseline(self, evaluation: Scored) -> list[Surprise]:
         return scoring.ngram_baseline(evaluation.train, evaluation.examples, evaluation.vocabulary)
 
+    def metric_names(self, vocabulary: LmVocabulary) -> list[str]:
+        return ["loss", "bits_per_char", "perplexity"]
+
     def score(
         self, examples: Sequence[Passage], predictions: Sequence[Surprise]
     ) -> dict[str, Metric]:
         return scoring.score(examples, predictions)
 
     def sections(self, evaluation: Scored) -> Iterable[Section]:
+        start_keras()
         import keras
 
         keras.utils.set_random_seed(evaluation.config.training.seed)

@@ -1,15 +1,27 @@
 """The tagger's settings. `recipes/default.toml` gives the values that differ from these."""
 
-from typing import Literal
+import re
+from typing import Annotated, Literal
 
-from pydantic import PositiveInt
+from pydantic import BeforeValidator, PositiveInt
 
 from seqwright.shared.config import Config, DataConfig, EncoderConfig, NonNegative, Share
 
 
 class NerData(DataConfig):
+    formats = ("conll",)
+
+    word_column: str | None = None
+    """The words' column: its number or name, or the JSON field of the tokens."""
     tag_column: str | None = None
-    """The tags' column: its number, a CoNLL-U name such as xpos, or a JSON field."""
+    """The tags' column: its number or name, such as CoNLL-U's xpos, or a JSON field."""
+    text_column: str | None = None
+    """The field that holds the text, where spans mark it."""
+    tag_names: Annotated[
+        tuple[str, ...],
+        BeforeValidator(lambda v: re.findall(r"""[^\s,'"\[\]]+""", v) if isinstance(v, str) else v),
+    ] = ()
+    """What the tags 0, 1, 2 and so on stand for, such as O,B-PER,I-PER."""
 
 
 class NerModel(EncoderConfig):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from seqwright.shared.contract import Answer
 from seqwright.shared.data.examples import Example
 from seqwright.shared.data.vocabulary import Vocabulary
-from seqwright.shared.errors import Origin
+from seqwright.shared.errors import Origin, quoted
 from seqwright.shared.pretrained.encoder_spec import EncoderSpec
 from seqwright.tasks.ner.tags import Span, TagSet
 from seqwright.tasks.ner.token_rules import TokenRules
@@ -65,6 +65,9 @@ class Tagged(Example):
 
     def expected(self) -> str:
         return bracketed(self.text, self.spans)
+
+    def preview(self) -> str:
+        return quoted(self.expected(), 200)
 
 
 @dataclass(frozen=True)

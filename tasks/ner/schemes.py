@@ -1,10 +1,11 @@
-"""Finding the sequences of tags that a file's own scheme forbids."""
+"""Reading a file's tags as spans, and finding the sequences that its own scheme forbids."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from seqwright.shared.data.findings import Findings
-from seqwright.shared.errors import Origin
-from seqwright.tasks.ner.tags import to_spans
+from seqwright.shared.errors import Origin, UserError, quoted
+from seqwright.tasks.ner.tags import Span, are_span_tags, require_span_tag, to_spans, token_spans
 
 _FAULTS = {
     "opens": "illegal tags: an entity opens with an I or an E, which is read as a B",
@@ -32,3 +33,50 @@ class SchemeCheck:
         for end, origins in self._unmarked.items():
             for origin in origins if len(origins) < self._entities / 2 else ():
                 findings.warn(_FAULTS[end], origin)
+
+
+class TagReader:
+    """From the tags of one file, which `counts` has surveyed, to spans.
+
+    Hugging Face's data sets write a tag as its index among `names`. Without the names, only 0 and
+    1 make sense.
+    """
+
+    def __init__(self, counts: Counter[str], names: Sequence[str], where: Origin) -> None:
+        are_numbers = bool(counts) and all(tag.removeprefix("-").isdecimal() for tag in counts)
+        self._names = {str(index): name for index, name in enumerate(names)} if are_numbers else {}
+        if are_numbers and not names and not counts.keys() <= {"0", "1"}:
+            shown = ", ".join(sorted(counts, key=int)[:9])
+            raise UserError(
+                f"The tags are numbers ({shown}), and the file does not say what they stand for.",
+                "List the names of 0, 1, 2 and so on, as in --tag-names O,B-PER,I-PER. "
+                "If the numbers are the tags, list them: --tag-names 0,1,2.",
+                where,
+            )
+        if self._names and (unnamed := sorted(counts.keys() - self._names)):
+            cause = f"The tag {quoted(unnamed[0])} has no name among the {len(names)} given."
+            raise UserError(cause, "Give --tag-names a name for each number from 0.", where)
+        self.plain = not are_span_tags(Counter({self._name(t): n for t, n in counts.items()}))
+        self._scheme = SchemeCheck()
+
+    @property
+    def kind(self) -> str:
+        return "plain" if self.plain else "span"
+
+    def spans(self, tags: Sequence[str], origins: Sequence[Origin]) -> list[Span]:
+        """Of one sentence, counted in tokens."""
+        tags = list(map(self._name, tags))
+        for tag, origin in zip(tags, origins, strict=True):
+            if not tag:
+                raise UserError("The token has no tag.", "Give each token one, such as O.", origin)
+            if not self.plain:
+                require_span_tag(tag, origin)
+        if not self.plain:
+            self._scheme.add(tags, origins)
+        return token_spans(tags, self.plain)
+
+    def report(self, findings: Findings) -> None:
+        self._scheme.report(findings)
+
+    def _name(self, tag: str) -> str:
+        return self._names.get(tag, tag)

@@ -1,4 +1,4 @@
-"""Converting between spans and the tags that spell them: IOB1, IOB2 and BIOES."""
+"""Converting between spans and the tags that spell them: IOB1, IOB2, BIOES and their relatives."""
 
 import itertools
 import re
@@ -13,7 +13,8 @@ import numpy as np
 from seqwright.shared.errors import Origin, UserError, quoted
 
 OUTSIDE = "O"
-_SPAN_TAG = re.compile(r"[BIESLU]|(?i:[BIESLU])[-_].+")  # BILOU's L and U are BIOES's E and S
+_SPAN_TAG = re.compile(r"[BIESLU]|(?i:[BIESLUM])[-_].+")
+"""BILOU's L and U are BIOES's E and S, and BMES's M is its I."""
 _BARE_LABEL = "ENTITY"
 
 
@@ -46,11 +47,11 @@ def to_spans(tags: Sequence[str]) -> list[Span]:
     is_open = False
     for position, tag in enumerate(tags):
         prefix, label = tag[:1].upper(), tag[2:] or _BARE_LABEL
-        if is_open and prefix in "IEL" and spans[-1].label == label:
+        if is_open and prefix in "IELM" and spans[-1].label == label:
             spans[-1] = spans[-1]._replace(end=position + 1)
         elif tag != OUTSIDE:
             spans.append(Span(position, position + 1, label))
-        is_open = prefix in "BI"
+        is_open = prefix in "BIM"
     return spans
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from seqwright.shared.contract import Learner, Task
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.findings import Findings
+from seqwright.shared.data.records import Source
 from seqwright.shared.data.vocabulary import folded
 from seqwright.shared.errors import Origin, UserError
 from seqwright.shared.export.calling import Export, Outputs
@@ -35,8 +36,8 @@ class Ner(Task[NerConfig, Tagged, NerVocabulary, Tagging]):
     architectures, head = ENCODERS, "TokenClassification"
     config_type, example_type, vocabulary_type = NerConfig, Tagged, NerVocabulary
 
-    def read(self, path: Path, config: NerConfig, findings: Findings) -> Iterator[Tagged]:
-        return read_tagged(path, config.data, findings)
+    def read(self, source: Source, config: NerConfig, findings: Findings) -> Iterator[Tagged]:
+        return read_tagged(source, config.data, findings)
 
     def vocabulary(self, train: Split[Tagged], config: NerConfig) -> NerVocabulary:
         return vocabularies.learnt(train)
@@ -105,6 +106,11 @@ class Ner(Task[NerConfig, Tagged, NerVocabulary, Tagging]):
     def baseline(self, evaluation: Scored) -> list[Tagging]:
         rules = evaluation.vocabulary.rules
         return scoring.most_frequent_tags(evaluation.train, evaluation.examples, rules)
+
+    def metric_names(self, vocabulary: NerVocabulary) -> list[str]:
+        if vocabulary.tag_set.plain:
+            return ["accuracy", "accuracy_raw_text"]
+        return ["f1", "precision", "recall", "f1_raw_text"]
 
     def score(
         self, examples: Sequence[Tagged], predictions: Sequence[Tagging]

@@ -1,13 +1,17 @@
 """The classifier's settings. `recipes/default.toml` gives the values that differ from these."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
 from seqwright.shared.config import Config, EncoderConfig, Positive, Share, TableConfig
 
 
 class SentimentData(TableConfig):
+    formats = ("fasttext", "label-first", "trees", "folders")
+
+    label_separator: Annotated[str, Field(min_length=1)] | None = None
+    """What stands between several labels in one cell."""
     tree_labels: Literal["five", "two"] = "five"
     """For SST trees: five classes, or two with the neutral ones left out."""
 

@@ -76,9 +76,14 @@ class Verdict(Answer):
 
 
 def label_key(label: str) -> str:
-    """What spellings of one label share. A column with gaps often turns 1 into 1.0."""
+    """What spellings of one label share. Spreadsheets turn 1 into 1.0, 1,0 or 1.00.
+
+    Other trailing zeros stay: 1,000 may be a thousand, and 1.10 may follow 1.9.
+    """
     plain = " ".join(folded(label).split())
-    return re.sub(r"^(-?\d+)\.0$", r"\1", plain)
+    if number := re.fullmatch(r"\+?(-?\d+)(?:[.,](?:0{1,2}|0{4,})|[.,](5)0*|[.,](\d+))?", plain):
+        return ".".join(filter(None, number.groups()))
+    return plain
 
 
 def with_phrases(examples: Iterable[Labelled]) -> Iterator[Labelled]:

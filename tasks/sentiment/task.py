@@ -7,7 +7,9 @@ from pathlib import Path
 from seqwright.shared.contract import Learner, Task
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.findings import Findings
+from seqwright.shared.data.records import Source
 from seqwright.shared.data.sources import NamedSet
+from seqwright.shared.data.split_names import Splits
 from seqwright.shared.data.vocabulary import folded
 from seqwright.shared.export.calling import Export
 from seqwright.shared.metrics import Metric
@@ -46,8 +48,15 @@ class Sentiment(Task[SentimentConfig, Labelled, SentimentVocabulary, Verdict]):
     architectures, head = ENCODERS, "SequenceClassification"
     config_type, example_type, vocabulary_type = SentimentConfig, Labelled, SentimentVocabulary
 
-    def read(self, path: Path, config: SentimentConfig, findings: Findings) -> Iterator[Labelled]:
-        return read_labelled(path, config.data, findings)
+    def locate(self, path: Path, config: SentimentConfig, findings: Findings) -> Splits:
+        if config.data.format == "folders" and path.is_dir():  # a label may be called "test"
+            return {"train": [path]}
+        return super().locate(path, config, findings)
+
+    def read(
+        self, source: Source, config: SentimentConfig, findings: Findings
+    ) -> Iterator[Labelled]:
+        return read_labelled(source, config.data, findings)
 
     def vocabulary(self, train: Split[Labelled], config: SentimentConfig) -> SentimentVocabulary:
         return vocabularies.learnt(train)
@@ -111,6 +120,9 @@ class Sentiment(Task[SentimentConfig, Labelled, SentimentVocabulary, Verdict]):
 
     def baseline(self, evaluation: Scored) -> list[Verdict]:
         return scoring.tfidf_baseline(evaluation.train, evaluation.examples, evaluation.vocabulary)
+
+    def metric_names(self, vocabulary: SentimentVocabulary) -> list[str]:
+        return ["macro_f1", "accuracy", "ece"]
 
     def score(
         self, examples: Sequence[Labelled], predictions: Sequence[Verdict]

@@ -44,9 +44,12 @@ def with_language_model(export: Export, width: int) -> Decoder:
     return lambda blocks: search.best_path(blocks, weights)
 
 
-def transcribe_files(export: Export, files: Sequence[str], decode: Decoder) -> Iterator[Answer]:
+def transcribe_files(
+    export: Export, files: Sequence[str | bytes], decode: Decoder
+) -> Iterator[Answer]:
     recordings = (audio.stream(file) if file.strip() else [] for file in files)
-    return _transcribe(export, files, recordings, decode)
+    names = [file if isinstance(file, str) else "" for file in files]
+    return _transcribe(export, names, recordings, decode)
 
 
 def transcribe_clips(export: Export, clips: Sequence[Clip], decode: Decoder) -> list[Transcript]:

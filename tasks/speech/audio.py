@@ -8,6 +8,7 @@ import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +37,11 @@ def part_of(path: str | Path, start: float | None, end: float | None) -> str:
     return f"{path}#t={start or 0:.3f}" + ("" if end is None else f",{end:.3f}")
 
 
-def stream(source: str) -> Iterator[np.ndarray]:
-    """The samples of a file or of a part of it, a second at a time."""
+def stream(source: str | bytes) -> Iterator[np.ndarray]:
+    """The samples of a file, of a part of it or of its bytes, a second at a time."""
+    if isinstance(source, bytes):
+        yield from _decode(source)
+        return
     path, first, last = _split(source)
     if first or last:
         samples, _ = _on_disk(source)
@@ -67,6 +71,25 @@ def as_flac(samples: np.ndarray) -> bytes:
 
     file = io.BytesIO()
     soundfile.write(file, as_integers(samples), SAMPLE_RATE, format="FLAC")
+    return file.getvalue()
+
+
+def as_wav(item: object) -> bytes:
+    """A file of samples at 16 kHz, or of a pair of samples and their rate, as soundfile and librosa
+    return it. Either axis may hold the channels."""
+    import soundfile
+
+    samples, rate = item if isinstance(item, tuple) and len(item) == 2 else (item, SAMPLE_RATE)
+    samples = np.asarray(samples)
+    is_audio = samples.dtype.kind == "f" or samples.dtype in (np.int16, np.int32)
+    if not is_audio or samples.ndim not in (1, 2) or not isinstance(rate, Real) or rate < 1:
+        raise ValueError("it is no path, bytes, array of samples, or pair of that and a rate")
+    if samples.dtype.kind == "i":
+        samples = samples / -np.iinfo(samples.dtype).min
+    if samples.ndim == 2 and samples.size:
+        samples = samples.mean(axis=int(np.argmin(samples.shape)))
+    file = io.BytesIO()
+    soundfile.write(file, samples.astype(np.float32).ravel(), round(rate), "FLOAT", format="WAV")
     return file.getvalue()
 
 
@@ -109,7 +132,7 @@ def _whole(path: Path, *version: int) -> tuple[np.ndarray, int]:
     return np.asarray(mapped), rate
 
 
-def _decode(path: Path) -> Iterator[np.ndarray]:
+def _decode(path: Path | bytes) -> Iterator[np.ndarray]:
     import av
 
     with _opened(path) as container:
@@ -125,13 +148,13 @@ def _decode(path: Path) -> Iterator[np.ndarray]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def _opened(path: Path | bytes) -> Iterator[Any]:
     import av
 
     options = {"format_whitelist": _FORMATS}
     with (
         _failures(),
-        path.open("rb") as file,
+        io.BytesIO(path) if isinstance(path, bytes) else path.open("rb") as file,
         av.open(file, "r", options=options, metadata_errors="ignore") as container,
     ):
         if not container.streams.audio:

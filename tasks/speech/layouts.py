@@ -1,71 +1,126 @@
 """The ways in which corpora lay out their recordings and transcripts in folders."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from seqwright.shared.data.decisions import Decision, decide
 from seqwright.shared.data.files import first_lines, read_lines, suffix
 from seqwright.shared.data.findings import Findings
-from seqwright.shared.data.sources import data_entries, data_files, splits_among, splits_in
-from seqwright.shared.data.tables import TABLE_SUFFIXES, WORKBOOK_SUFFIXES
+from seqwright.shared.data.formats import (
+    PROSE,
+    TABLE_SUFFIXES,
+    format_of,
+    known_format,
+    other_kind,
+    refuse_other_kind,
+)
+from seqwright.shared.data.records import Records, Source
+from seqwright.shared.data.rows import Row
+from seqwright.shared.data.sources import data_entries, data_files, splits_in
+from seqwright.shared.data.split_names import Splits, split_called, splits_among
 from seqwright.shared.errors import Origin, UserError
 from seqwright.tasks.speech.audio import SUFFIXES
 from seqwright.tasks.speech.config import SpeechData
 from seqwright.tasks.speech.manifests import Entry, find_audio, read_manifest
 from seqwright.tasks.speech.spelling import normalise
 
+_COMMON_VOICE_LISTS = ("validated.tsv", "invalidated.tsv")
 _DIGITS = "zero one two three four five six seven eight nine".split()
 _DIGIT_FILE = re.compile(r"(\d)_([a-z]+)_(\d+)\.(wav|flac)")
 _DIGIT_SPLITS = {"train": "takes 5 and up", "test": "takes 0 to 4"}
 """The Free Spoken Digit Dataset has its splits in one folder, so these stand for paths in it."""
 
 
-def locate(path: Path) -> dict[str, Path]:
+def locate(path: Path, findings: Findings) -> Splits:
     if not path.is_dir():
-        return splits_in(path)
+        return splits_in(path, findings)
     entries = data_entries(path)
     if lists := sorted(path.glob("etc/*.fileids")):
-        return splits_among(lists, path) or {"train": path / "etc"}
-    if len(entries) == 1 and entries[0].is_dir():
-        return locate(entries[0])
+        return splits_among(lists, path, findings) or {"train": [path / "etc"]}
+    if len(entries) == 1 and entries[0].is_dir() and not split_called(entries[0].name):
+        return locate(entries[0], findings)
     if entries and all(_DIGIT_FILE.fullmatch(entry.name) for entry in entries):
-        return {split: path / name for split, name in _DIGIT_SPLITS.items()}
+        return {split: [path / name] for split, name in _DIGIT_SPLITS.items()}
     tables = [entry for entry in entries if suffix(entry) in TABLE_SUFFIXES]
-    return splits_among(tables or [entry for entry in entries if entry.is_dir()], path) or {
-        "train": path
-    }
+    if {table.name for table in tables} & {*_COMMON_VOICE_LISTS}:
+        return _common_voice(path, tables, findings)
+    candidates = tables or [entry for entry in entries if entry.is_dir()]
+    return splits_among(candidates, path, findings) or {"train": [path]}
 
 
-def read_entries(path: Path, config: SpeechData, findings: Findings) -> Iterator[Entry]:
-    if path.name in _DIGIT_SPLITS.values():
-        yield from _spoken_digits(path.parent, is_test=path.name == _DIGIT_SPLITS["test"])
-    elif path.is_dir():
-        yield from _folder(path, config, findings)
-    elif suffix(path) in SUFFIXES:
-        yield from _with_text_beside([path], path.parent, config, findings)
-    elif suffix(path) in (".fileids", ".transcription"):
-        yield from _sphinx(path, config)
-    elif path.name.endswith(".trans.txt"):
-        yield from _librispeech(path, config)
-    elif _has_ljspeech_lines(path, config):
-        yield from _ljspeech(path, config)
+def read_entries(source: Source, config: SpeechData, findings: Findings) -> Iterator[Entry]:
+    if isinstance(source, Records):
+        yield from read_manifest(source, config, findings)
+    elif source.name in _DIGIT_SPLITS.values():
+        yield from _spoken_digits(source.parent, is_test=source.name == _DIGIT_SPLITS["test"])
+    elif source.is_dir():
+        yield from _folder(source, config, findings)
+    elif suffix(source) in SUFFIXES:
+        yield from _with_text_beside([source], source.parent, config, findings)
+    elif suffix(source) in (".fileids", ".transcription"):
+        yield from _sphinx(source, config)
+    elif source.name.endswith(".trans.txt"):
+        yield from _librispeech(source, config)
+    elif source.name == "validated.tsv":
+        yield from _validated(source, config, findings)
+    elif _has_ljspeech_lines(source, config):
+        yield from _ljspeech(source, config, findings)
     else:
-        yield from read_manifest(path, config, findings)
+        yield from read_manifest(source, config, findings)
+
+
+def _common_voice(folder: Path, tables: Sequence[Path], findings: Findings) -> Splits:
+    """Its other lists hold clips that listeners rejected, or that nobody has heard yet."""
+    present = {table.name: table for table in tables}
+    train = "train.tsv" if "train.tsv" in present else "validated.tsv"
+    names = {"train": train, "dev": "dev.tsv", "test": "test.tsv"}
+    splits = {split: [present.pop(name)] for split, name in names.items() if name in present}
+    if not splits:
+        cause = "This Common Voice folder has neither train.tsv nor validated.tsv."
+        raise UserError(cause, "To train on unchecked clips, give their list to --data.", folder)
+    for name in present:
+        findings.unused(folder, "Common Voice's other lists", name)
+    return splits
+
+
+def _validated(path: Path, config: SpeechData, findings: Findings) -> Iterator[Entry]:
+    """Common Voice lists its dev and test clips here too."""
+    lists = filter(Path.is_file, [path.with_name("dev.tsv"), path.with_name("test.tsv")])
+    held_out = {entry.name for file in lists for entry in read_manifest(file, config, Findings())}
+    for entry in read_manifest(path, config, findings):
+        if entry.name in held_out:
+            findings.warn("left out: also in dev.tsv or test.tsv", entry.origin)
+        else:
+            yield entry
 
 
 def _folder(path: Path, config: SpeechData, findings: Findings) -> Iterator[Entry]:
     files = list(data_files(path))
     recordings = [file for file in files if suffix(file) in SUFFIXES]
+    others = [file for file in files if other_kind(file, ["a recording"])]
+    for file in others:
+        findings.unused(path, "files of other kinds", file.relative_to(path))
     lists = [file for file in files if file.name.endswith((".trans.txt", ".fileids"))]
     if not lists and any(map(_text_beside, recordings)):
-        findings.note(f"{path}: recordings with a .txt file beside each.")
+        findings.decide(path, format_of("text", "", "recordings with a .txt file beside each"))
         yield from _with_text_beside(recordings, path, config, findings)
         return
-    if not (lists := lists or [file for file in files if suffix(file) in TABLE_SUFFIXES]):
+    lists = lists or [file for file in files if suffix(file) in TABLE_SUFFIXES]
+    if unchecked := [file for file in lists if file.name in _COMMON_VOICE_LISTS]:
+        cause = "This is a part of a Common Voice corpus."
+        raise UserError(cause, "Give --data the folder that it is in.", unchecked[0])
+    if not lists:
+        for file in others:
+            refuse_other_kind(file, [*PROSE, "an image"])
         remedy = "Give a table of paths and transcripts, or put a .txt file beside each recording."
         raise UserError("There are no transcripts in this folder.", remedy, path)
-    for file in lists:
-        yield from read_entries(file, config, findings)
+    unlisted = {str(file.absolute()): file for file in recordings}
+    for entry in (entry for file in lists for entry in read_entries(file, config, findings)):
+        unlisted.pop(entry.source.partition("#t=")[0], None)
+        yield entry
+    for file in unlisted.values():
+        findings.unused(path, "recordings without a transcript", file.relative_to(path))
 
 
 def _text_beside(recording: Path) -> Path | None:
@@ -97,16 +152,61 @@ def _librispeech(path: Path, config: SpeechData) -> Iterator[Entry]:
 
 
 def _has_ljspeech_lines(path: Path, config: SpeechData) -> bool:
-    lines = [] if suffix(path) in WORKBOOK_SUFFIXES else first_lines(path, config.encoding, 1)
-    return any(re.match(r"[\w-]*\d[\w-]*\|", line) for line in lines)
+    format = known_format(path, config)
+    if config.format or config.header == "yes" or (format and format.value not in ("csv", "tsv")):
+        return False
+    return bool(re.match(r"[\w./-]*\d[\w./-]*\|", first_lines(path, config.encoding, 1)[0]))
 
 
-def _ljspeech(path: Path, config: SpeechData) -> Iterator[Entry]:
-    """Lines of `NAME|TEXT|TEXT WITH NUMBERS SPELT OUT`. Quotes in them are not special."""
+def _ljspeech(path: Path, config: SpeechData, findings: Findings) -> Iterator[Entry]:
+    """Lines of `NAME|TEXT` and perhaps more cells. Quotes in them are not special."""
+    sample = [line.split("|") for line in first_lines(path, config.encoding, 500)]
+    text = decide(_transcript_columns(sample, config.text_column, path), path)
+    findings.decide(path, format_of("ljspeech", "by its first line", "LJSpeech's lines"), text)
+    others = [c for c in range(1, max(map(len, sample))) if c not in text.value]
+    speaker = others[0] if len(others) == 1 and _are_speakers(sample, others[0]) else None
+    if speaker:
+        findings.decide(path, Decision("columns", speaker, f"speaker from column {speaker + 1}"))
+    elif others:
+        findings.note(f"{path}: columns not used: {', '.join(str(c + 1) for c in others)}.")
     for origin, line in _filled_lines(path, config):
-        name, *texts = line.split("|")
-        transcript = next(filter(str.strip, reversed(texts)), "")
-        yield Entry(name, str(find_audio(path.parent, name)), transcript, origin)
+        row = Row(line.split("|"), origin)
+        transcript = next(filter(str.strip, map(row.__getitem__, text.value)), "")
+        who = row[speaker].strip() or None if speaker else None
+        yield Entry(row[0], str(find_audio(path.parent, row[0])), transcript, origin, who)
+
+
+def _transcript_columns(
+    sample: Sequence[Sequence[str]], asked: str | None, path: Path
+) -> list[Decision[tuple[int, ...]]]:
+    """Each plausible choice is the columns to try in turn. LJSpeech's own third column is its
+    second with the numbers spelt out, but other corpora put a speaker into either."""
+
+    def reading(columns: tuple[int, ...], evidence: str) -> Decision[tuple[int, ...]]:
+        number = columns[0] + 1
+        words = f"transcript from column {number}"
+        return Decision("columns", columns, words, evidence, f"--text-column {number}")
+
+    width = max(map(len, sample))
+    if asked:
+        if not asked.isdecimal() or not 2 <= int(asked) <= width:
+            remedy = f"Give --text-column a number from 2 to {width}."
+            raise UserError(f"There is no column {asked!r}.", remedy, path)
+        return [reading((int(asked) - 1,), "--text-column")]
+    filled = [c for c in range(1, width) if any(row[c:] and row[c].strip() for row in sample)]
+    both = [({*normalise(r[1]).split()}, {*normalise(r[2]).split()}) for r in sample if r[2:]]
+    both = [(one, other) for one, other in both if other]
+    if filled == [1, 2] and sum(bool(one & other) for one, other in both) > len(both) / 2:
+        return [reading((2, 1), "it is column 2 spelt out")]
+    spoken = [column for column in filled if not _are_speakers(sample, column)]
+    evidence = "the others hold single words" if len(spoken) < len(filled) else ""
+    return [reading((column,), evidence) for column in spoken or filled or [1]]
+
+
+def _are_speakers(sample: Sequence[Sequence[str]], column: int) -> bool:
+    """Whether the column has single words that recur."""
+    values = [row[column].strip() for row in sample if row[column:]]
+    return all(len(value.split()) <= 1 for value in values) and len({*values}) <= len(values) / 2
 
 
 def _sphinx(path: Path, config: SpeechData) -> Iterator[Entry]:

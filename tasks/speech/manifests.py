@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from seqwright.shared.data.findings import Findings
+from seqwright.shared.data.opening import Expected, open_tables
+from seqwright.shared.data.records import Source, folder_of
 from seqwright.shared.data.rows import Row
 from seqwright.shared.data.tables import Table
 from seqwright.shared.errors import Origin, UserError, quoted
@@ -35,34 +37,33 @@ class Entry:
     group: str | None = None
 
 
-def read_manifest(path: Path, config: SpeechData, findings: Findings) -> Iterator[Entry]:
+def read_manifest(source: Source, config: SpeechData, findings: Findings) -> Iterator[Entry]:
     asked = [config.audio_column, config.text_column, config.group_column]
-    table = Table(path, config.encoding, asked, [*AUDIO_NAMES, *_TEXT_NAMES, *_SPEAKER_NAMES])
-    if not table.sample:
-        return
-    speaker = table.find("--group-column", config.group_column, _SPEAKER_NAMES)
-    audio, text = _choose_columns(table, config, speaker)
-    roles = {"audio": audio, "transcript": text, "speaker": speaker}
-    findings.note(table.use(**{k: column for k, column in roles.items() if column is not None}))
-    sources = Sources(table, audio)
-    for row in table.filled_rows(findings):
-        who = None if speaker is None else row[speaker].strip() or None
-        group = who if config.group_column else None
-        yield Entry(sources.name(row), sources(row), row[text], row.origin, who, group)
+    expected = Expected([*AUDIO_NAMES, *_TEXT_NAMES, *_SPEAKER_NAMES], asked)
+    for table in open_tables(source, config, findings, expected):
+        if not table.sample:
+            continue
+        speaker = table.find("--group-column", config.group_column, _SPEAKER_NAMES)
+        audio, text = _choose_columns(table, config, speaker)
+        sources = Sources(table, audio)
+        for row in table.examples():
+            who = None if speaker is None else row[speaker].strip() or None
+            group = who if config.group_column else None
+            yield Entry(sources.name(row), sources(row), row[text], row.origin, who, group)
 
 
 class Sources:
     """From a row to the file that it names, or to the part of it that its times give."""
 
     def __init__(self, table: Table, column: int | None) -> None:
-        self._manifest, self._column = table.path, column
+        self._manifest, self._column = table.source, column
         self._start = table.find("--text-column", None, ("start", "offset", "start time", "begin"))
         self._end = table.find("--text-column", None, ("end", "end time", "stop"))
         self._duration = table.find("--text-column", None, ("duration",))
 
     def __call__(self, row: Row) -> str:
         file = self._file(row)
-        return file and part_of(find_audio(self._manifest.parent, file), *self._times(row))
+        return file and part_of(find_audio(folder_of(self._manifest), file), *self._times(row))
 
     def name(self, row: Row) -> str:
         return part_of(self._file(row), *self._times(row))
@@ -95,9 +96,9 @@ def _exists(path: Path) -> bool:
     return os.path.isfile(path)  # noqa: PTH113 (Path.is_file raises if the name is too long)
 
 
-def _namesake(manifest: Path) -> str:
+def _namesake(manifest: Source) -> str:
     """`talk.segments.tsv` may list the parts of `talk.mp3`."""
-    found = find_audio(manifest.parent, manifest.name.partition(".")[0])
+    found = find_audio(folder_of(manifest), manifest.name.partition(".")[0])
     return found.name if found.suffix in SUFFIXES else ""
 
 
@@ -106,16 +107,20 @@ def _choose_columns(
 ) -> tuple[int | None, int]:
     audio = table.find("--audio-column", config.audio_column, AUDIO_NAMES)
     text = table.find("--text-column", config.text_column, _TEXT_NAMES)
-    free = [column for column in table.filled_columns() if column not in (audio, text, speaker)]
+    free = table.free_columns(audio, text, speaker)
+    evidence = "by their values" if None in (audio, text) else "by name"
     if audio is None:
+        folder = folder_of(table.source)
         names = ((c, row[c].strip()) for row in table.sample[:5] for c in free if row[c].strip())
-        audio = next((c for c, n in names if _exists(find_audio(table.path.parent, n))), None)
+        audio = next((c for c, n in names if _exists(find_audio(folder, n))), None)
         free = [column for column in free if column != audio]
     if text is None and len(free) == 1:
         text = free[0]
-    if text is None or text == audio or (audio is None and not _namesake(table.path)):
+    if text is None or text == audio or (audio is None and not _namesake(table.source)):
         cause = "It is not clear which columns hold the recording's path and the transcript."
         raise table.ask_for("--audio-column and --text-column", cause)
+    table.use({"audio": [audio], "transcript": [text], "speaker": [speaker]}, evidence)
+    table.name_unused(audio, text, speaker)
     return audio, text
 
 

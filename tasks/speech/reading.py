@@ -2,10 +2,10 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.findings import Findings
+from seqwright.shared.data.records import Source
 from seqwright.shared.data.splitting import cut_by_hash, fingerprint, split_of
 from seqwright.shared.errors import UserError
 from seqwright.tasks.speech import audio
@@ -20,8 +20,8 @@ from seqwright.tasks.speech.spelling import normalise
 SPEAKERS_TO_SEPARATE = 10
 
 
-def read_clips(path: Path, config: SpeechData, findings: Findings) -> Iterator[Clip]:
-    for entry in read_entries(path, config, findings):
+def read_clips(source: Source, config: SpeechData, findings: Findings) -> Iterator[Clip]:
+    for entry in read_entries(source, config, findings):
         if config.group_column and not entry.speaker:
             cause = f"{entry.name} has nothing in a column {config.group_column!r}."
             raise UserError(cause, "Fill it in, or leave out --group-column.", entry.origin)

@@ -9,8 +9,10 @@ from typing import Any, ClassVar
 from seqwright.shared.contract import Answer, Learner, Task
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.findings import Findings
+from seqwright.shared.data.records import Source
 from seqwright.shared.data.rows import Row
 from seqwright.shared.data.sources import NamedSet
+from seqwright.shared.data.split_names import Splits
 from seqwright.shared.data.tables import Table
 from seqwright.shared.export.calling import Export, padded_rows
 from seqwright.shared.metrics import Metric
@@ -66,11 +68,11 @@ class Speech(Task[SpeechConfig, Clip, SpeechVocabulary, Transcript]):
     head = "CTC"
     config_type, example_type, vocabulary_type = SpeechConfig, Clip, SpeechVocabulary
 
-    def locate(self, path: Path, config: SpeechConfig) -> dict[str, Path]:
-        return layouts.locate(path)
+    def locate(self, path: Path, config: SpeechConfig, findings: Findings) -> Splits:
+        return layouts.locate(path, findings)
 
-    def read(self, path: Path, config: SpeechConfig, findings: Findings) -> Iterator[Clip]:
-        return reading.read_clips(path, config.data, findings)
+    def read(self, source: Source, config: SpeechConfig, findings: Findings) -> Iterator[Clip]:
+        return reading.read_clips(source, config.data, findings)
 
     def cut(
         self, examples: Split[Clip], missing: Sequence[str], config: SpeechConfig
@@ -115,7 +117,12 @@ class Speech(Task[SpeechConfig, Clip, SpeechVocabulary, Transcript]):
     def inputs_in(self, table: Table, column: int) -> Callable[[Row], str]:
         return Sources(table, column)
 
-    def predict(self, export: Export, texts: Sequence[str], config: SpeechConfig) -> list[Answer]:
+    def as_file(self, item: object) -> bytes:
+        return audio.as_wav(item)
+
+    def predict(
+        self, export: Export, texts: Sequence[str | bytes], config: SpeechConfig
+    ) -> list[Answer]:
         decode: answering.Decoder = answering.greedy
         if config.decoding.lm:
             decode = answering.with_language_model(export, config.decoding.beam_width)
@@ -129,6 +136,9 @@ class Speech(Task[SpeechConfig, Clip, SpeechVocabulary, Transcript]):
 
     def baseline(self, evaluation: Scored) -> list[Transcript]:
         return scoring.nearest_transcripts(evaluation.train, evaluation.examples)
+
+    def metric_names(self, vocabulary: SpeechVocabulary) -> list[str]:
+        return ["wer", "cer", "wer_with_lm"] if vocabulary.transcripts else ["wer", "cer"]
 
     def score(
         self, examples: Sequence[Clip], predictions: Sequence[Transcript]

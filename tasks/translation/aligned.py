@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from seqwright.shared.data.files import read_lines, suffix
+from seqwright.shared.data.formats import TABLE_SUFFIXES, other_kind
 from seqwright.shared.data.sources import data_entries
-from seqwright.shared.data.tables import TABLE_SUFFIXES
 from seqwright.shared.errors import Origin, UserError
 from seqwright.tasks.translation.config import TranslationData
 
@@ -25,6 +25,10 @@ class Corpus:
     prefix: Path
     source: Path
     targets: Sequence[Path]
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.source, *self.targets]
 
 
 def corpora_at(path: Path, config: TranslationData) -> list[Corpus]:
@@ -39,7 +43,7 @@ def corpora_at(path: Path, config: TranslationData) -> list[Corpus]:
 
 def read_corpus(corpus: Corpus, encoding: str) -> Iterator[tuple[Origin, str, list[str]]]:
     """Each line of the source with those of the targets. Blank lines at the end do not count."""
-    files = [corpus.source, *corpus.targets]
+    files = corpus.files
     counts = [_count(file, encoding) for file in files]
     lines = max(filled for _, filled in counts)
     if lines > min(total for total, _ in counts):
@@ -73,6 +77,7 @@ def _corpora_in(
         if (
             file.is_file()
             and suffix(file) not in TABLE_SUFFIXES
+            and not other_kind(file)
             and (parts := _parse(file, config))
         ):
             stem, is_target = parts

@@ -1,14 +1,19 @@
 """Tables of pairs: which columns hold the source and its translations."""
 
-import functools
 import re
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
+from seqwright.shared.data.decisions import Decision, decide
 from seqwright.shared.data.findings import Findings
-from seqwright.shared.data.tables import Table, plain_name
+from seqwright.shared.data.headers import plain_name
+from seqwright.shared.data.opening import Expected, open_tables
+from seqwright.shared.data.pairs import joined_text
+from seqwright.shared.data.records import Record, Source
+from seqwright.shared.data.tables import Table
 from seqwright.shared.errors import Origin
 from seqwright.tasks.translation.config import TranslationData
+from seqwright.tasks.translation.languages import is_language, is_same, runs_against
 
 _SOURCE_NAMES = ("source", "src", "source text", "text", "input", "sentence", "original")
 _TARGET_NAMES = (
@@ -17,81 +22,109 @@ _TARGET_NAMES = (
 )
 _NOT_A_SENTENCE = re.compile(r"\d*|CC-BY .*")  # an id, or the credit in Tatoeba's files
 
+Sides = tuple[list[int], list[int]]
+"""The columns of the source, and those of its translations."""
+
 
 def read_table(
-    path: Path, config: TranslationData, findings: Findings
+    source: Source, config: TranslationData, findings: Findings
 ) -> Iterator[tuple[Origin, str, list[str], str | None]]:
     """Each row's place, source, translations and group."""
-    asked = [config.text_column, config.label_column, config.group_column]
-    languages = [*_names(config.source_lang), *_names(config.target_lang), *_common_languages()]
-    usual = [*_SOURCE_NAMES, *_TARGET_NAMES, *languages]
-    table = Table(path, config.encoding, asked, usual, nested="translation")
-    if not table.sample:
-        return
-    group = table.find("--group-column", config.group_column)
-    source, targets = _choose_columns(table, config, group)
-    roles = {f"translation {n + 1}" if n else "translation": c for n, c in enumerate(targets)}
-    findings.note(table.use(source=source, **roles))
-    for row in table.filled_rows(findings):
-        cells = [text for column in targets for text in table.texts_in(row[column])]
-        yield row.origin, row[source], cells, None if group is None else row[group].strip() or None
+    asked = [*config.text_column, *config.label_column, config.group_column]
+    asked += [config.source_lang, config.target_lang]
+    expected = Expected([*_SOURCE_NAMES, *_TARGET_NAMES], asked, is_language, _unnested)
+    for table in open_tables(source, config, findings, expected):
+        if not table.sample:
+            continue
+        group = table.find("--group-column", config.group_column)
+        direction = _decide_direction(table, config, group)
+        sources, targets = direction.value
+        roles = {"source": sources, "translation": targets}
+        table.use({**roles, "group": [group]}, direction.evidence, "direction")
+        table.name_unused(group, *sources, *targets, *_without_sentences(table))
+        for row in table.examples():
+            cells = [text for column in targets for text in table.texts_in(row, column)]
+            key = None if group is None else row[group].strip() or None
+            yield row.origin, joined_text(row, sources), cells, key
 
 
-def _choose_columns(
-    table: Table, config: TranslationData, group: int | None
-) -> tuple[int, list[int]]:
-    source = table.find("--text-column", config.text_column, _names(config.source_lang))
-    if source is None:
-        source = table.find("--text-column", None, _SOURCE_NAMES)
-    if config.label_column:
-        targets = [table.find("--label-column", config.label_column) or 0]
-    else:
-        targets = _numbered(table, _names(config.target_lang)) or _numbered(table, _TARGET_NAMES)
+def _unnested(records: Iterable[Record]) -> Iterator[Record]:
+    """Hugging Face's data sets hold the languages in an object under `translation`."""
+    for record in records:
+        fields = dict(record.fields)
+        inner = fields.pop("translation") if isinstance(fields.get("translation"), dict) else {}
+        yield replace(record, fields=fields | inner)
 
-    free = [
-        column
-        for column in table.filled_columns()
-        if column not in (source, group, *targets)
-        and not all(_NOT_A_SENTENCE.fullmatch(row[column].strip()) for row in table.sample)
+
+def _decide_direction(table: Table, config: TranslationData, group: int | None) -> Decision[Sides]:
+    sources = table.find_all("--text-column", config.text_column) if config.text_column else []
+    targets = table.find_all("--label-column", config.label_column) if config.label_column else []
+    sources = sources or _in_language(table, config.source_lang, targets)
+    targets = targets or _in_language(table, config.target_lang, sources)
+    is_chosen = bool(sources or targets)
+    if sources[1:] and not config.text_column:
+        raise table.ask_for("--text-column", f"Several columns are {config.source_lang!r}.")
+    sources = sources or [
+        c for c in table.find_all("--text-column", (), _SOURCE_NAMES) if c not in targets
     ]
-    if len(free) == (source is None) + (not targets):
-        source = free.pop(0) if source is None else source
-        targets = targets or free
-    if source is None or not targets or source in targets:
+    targets = targets or [c for c in _numbered(table, _TARGET_NAMES) if c not in sources]
+    evidence = "by name" if sources or targets else "the first is the source; see --source-lang"
+
+    free = table.free_columns(group, *sources, *targets, *_without_sentences(table))
+    if len(free) == (not sources) + (not targets):
+        sources, targets = sources or [free.pop(0)], targets or free
+    if not sources or not targets or {*sources} & {*targets}:
         cause = "It is not clear which columns hold the source and the translation."
         raise table.ask_for("--text-column and --label-column", cause)
-    for column, language in [(source, config.source_lang), (targets[0], config.target_lang)]:
-        name = plain_name(table.name(column))
-        if language and name in _common_languages() and name not in _names(language):
-            raise table.ask_for("--source-lang and --target-lang", f"No column is {language!r}.")
-    return source, targets
+    for column, language in [(sources[0], config.source_lang), (targets[0], config.target_lang)]:
+        name = table.names[column]
+        if language and is_language(plain_name(name)) and not is_same(name, language):
+            cause = f"No column is {language!r}, or not the one that was asked for."
+            raise table.ask_for("--source-lang and --target-lang", cause)
+    if is_chosen or not (config.source_lang or config.target_lang):
+        return Decision("direction", (sources, targets), "", "by name" if is_chosen else evidence)
+    is_named = evidence == "by name"
+    return decide(_by_content(table, sources, targets, is_named, config), table.place)
 
 
-def _numbered(table: Table, names: tuple[str, ...]) -> list[int]:
+def _by_content(
+    table: Table, sources: list[int], targets: list[int], is_named: bool, config: TranslationData
+) -> list[Decision[Sides]]:
+    """No column is named after the language options, so its text has to bear them out."""
+
+    def direction(sides: Sides, evidence: str) -> Decision[Sides]:
+        source, target = (table.names[side[0]] for side in sides)
+        option = f"--text-column {source!r} --label-column {target!r}"
+        return Decision("direction", sides, f"from column {source} to {target}", evidence, option)
+
+    is_reversed = runs_against(table.values(sources[0]), table.values(targets[0]), config)
+    evidence = "by name" if is_reversed is None else "by the languages of their texts"
+    forward, backward = (
+        direction((sources, targets), evidence),
+        direction((targets, sources), evidence),
+    )
+    if is_named:
+        return [forward, backward] if is_reversed else [forward]
+    if is_reversed is None:
+        return [forward, backward]
+    return [backward] if is_reversed else [forward]
+
+
+def _in_language(table: Table, language: str | None, taken: Sequence[int]) -> list[int]:
+    """The columns of exactly this name, else those of its language, such as `de-DE` for `de`."""
+    if not language or not table.header:
+        return []
+    columns = [c for c in range(table.width) if c not in (*taken, *_without_sentences(table))]
+    exact = [c for c in _numbered(table, [plain_name(language)]) if c in columns]
+    return exact or [column for column in columns if is_same(table.names[column], language)]
+
+
+def _numbered(table: Table, names: Sequence[str]) -> list[int]:
     """The columns with one of the names, perhaps followed by a number: `ref 1`, `ref 2`."""
-    plain = (re.sub(r" ?\d+$", "", plain_name(table.name(c))) for c in range(table.width))
+    plain = (re.sub(r" ?\d+$", "", plain_name(name)) for name in table.names)
     return [column for column, name in enumerate(plain) if name in names]
 
 
-def _names(language: str | None) -> tuple[str, ...]:
-    """What a language's column may be called: `de` or `German`."""
-    if not language:
-        return ()
-    name = plain_name(language)
-    return name, *(
-        b for pair in english_names().items() for a, b in (pair, pair[::-1]) if a == name
-    )
-
-
-@functools.cache
-def english_names() -> dict[str, str]:
-    from babel import Locale
-
-    return {
-        code: name.casefold() for code, name in Locale("en").languages.items() if len(code) == 2
-    }
-
-
-def _common_languages() -> set[str]:
-    """Codes and names that mark a first row as a header. Some codes are likelier to be words."""
-    return {*english_names(), *english_names().values()} - {"hi", "id", "no", "so"}
+def _without_sentences(table: Table) -> list[int]:
+    columns = range(table.width)
+    return [c for c in columns if all(map(_NOT_A_SENTENCE.fullmatch, table.values(c)))]

@@ -1,26 +1,37 @@
 """Reading sentence pairs, and gathering the translations of a source that occurs more than once."""
 
+import itertools
+import re
+import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from seqwright.shared.data.files import first_lines, is_json, suffix
+from seqwright.shared.data.decisions import Decision
+from seqwright.shared.data.files import first_lines
 from seqwright.shared.data.findings import Findings
-from seqwright.shared.data.sources import data_entries, splits_among, splits_in
-from seqwright.shared.data.tables import TABLE_SUFFIXES
+from seqwright.shared.data.formats import known_format, other_kind, refuse_other_kind
+from seqwright.shared.data.records import Records, Source
+from seqwright.shared.data.sources import data_entries, splits_in
+from seqwright.shared.data.split_names import Splits, splits_among
 from seqwright.shared.errors import Origin, UserError
-from seqwright.tasks.translation.aligned import corpora_at, read_corpus
+from seqwright.tasks.translation.aligned import Corpus, corpora_at, read_corpus
 from seqwright.tasks.translation.columns import read_table
 from seqwright.tasks.translation.config import TranslationData
+from seqwright.tasks.translation.languages import runs_against
 from seqwright.tasks.translation.records import Sentence
 
 
-def locate(path: Path, config: TranslationData) -> dict[str, Path]:
+def locate(path: Path, config: TranslationData, findings: Findings) -> Splits:
     if corpora := corpora_at(path, config):
         prefixes = [corpus.prefix for corpus in corpora]
-        return (splits_among(prefixes, path) if path.is_dir() else {}) or {"train": path}
+        if not path.is_dir():
+            return {"train": [path]}
+        for entry in {*data_entries(path)} - {file for corpus in corpora for file in corpus.files}:
+            findings.unused(path, "what belongs to no pair of files", entry.name)
+        return splits_among(prefixes, path, findings) or {"train": [path]}
     if path.is_dir():
         files = [entry for entry in data_entries(path) if entry.is_file()]
     else:
@@ -28,16 +39,23 @@ def locate(path: Path, config: TranslationData) -> dict[str, Path]:
         files = (
             [path] if path.exists() else [f for f in nearby if f.name.startswith(f"{path.name}.")]
         )
-    if files and not any(_is_table(file, config) for file in files):
+    readable = [file for file in files if config.format or not other_kind(file)]
+    if files and not readable:
+        refuse_other_kind(files[0])
+    if files and not any(_is_table(file, config) for file in readable):
         raise _no_corpus(path, files, config)
-    return splits_in(path)
+    return splits_in(path, findings)
 
 
-def read_sentences(path: Path, config: TranslationData, findings: Findings) -> Iterator[Sentence]:
+def read_sentences(
+    source: Source, config: TranslationData, findings: Findings
+) -> Iterator[Sentence]:
     """Two passes, so that only the sources with translations still to come are held in memory."""
-    to_come = Counter(hash(sentence.text) for sentence in _read(path, config, Findings()))
+    to_come = Counter(
+        hash(sentence.text) for sentence in _read(source, config, Findings(sys.maxsize))
+    )
     waiting: dict[str, Sentence] = {}
-    for sentence in _read(path, config, findings):
+    for sentence in _read(source, config, findings):
         if earlier := waiting.pop(sentence.text, None):
             lines = dict(zip(sentence.references, sentence.lines, strict=True))
             lines = dict(zip(earlier.references, earlier.lines, strict=True)) | lines
@@ -50,9 +68,9 @@ def read_sentences(path: Path, config: TranslationData, findings: Findings) -> I
     yield from waiting.values()  # those whose hash another source shares
 
 
-def _read(path: Path, config: TranslationData, findings: Findings) -> Iterator[Sentence]:
-    for origin, source, targets, group in _rows(path, config, findings):
-        text, references = _tidy(source), tuple(dict.fromkeys(filter(None, map(_tidy, targets))))
+def _read(source: Source, config: TranslationData, findings: Findings) -> Iterator[Sentence]:
+    for origin, original, targets, group in _rows(source, config, findings):
+        text, references = _tidy(original), tuple(dict.fromkeys(filter(None, map(_tidy, targets))))
         if text and references:
             yield Sentence(text, origin, references, (origin.line,) * len(references), group=group)
         else:
@@ -60,22 +78,42 @@ def _read(path: Path, config: TranslationData, findings: Findings) -> Iterator[S
 
 
 def _rows(
-    path: Path, config: TranslationData, findings: Findings
+    source: Source, config: TranslationData, findings: Findings
 ) -> Iterator[tuple[Origin, str, list[str], str | None]]:
-    if corpora := corpora_at(path, config):
+    if isinstance(source, Records):
+        yield from read_table(source, config, findings)
+    elif corpora := corpora_at(source, config):
         if config.group_column:
-            raise UserError("Only tables have groups.", "Leave out --group-column.", path)
+            raise UserError("Only tables have groups.", "Leave out --group-column.", source)
         for corpus in corpora:
-            targets = " and ".join(file.name for file in corpus.targets)
-            findings.note(f"{corpus.source}: line by line with {targets}.")
+            findings.decide(corpus.source, _direction(corpus, config))
             yield from ((*row, None) for row in read_corpus(corpus, config.encoding))
-    elif path.is_dir():
-        for entry in data_entries(path):
-            yield from _rows(entry, config, findings)
-    elif path.exists() and _is_table(path, config):
-        yield from read_table(path, config, findings)
+    elif source.is_dir():
+        for entry in data_entries(source):
+            if other_kind(entry):
+                findings.unused(source, "files of other kinds", entry.name)
+            else:
+                yield from _rows(entry, config, findings)
+    elif source.exists() and _is_table(source, config):
+        yield from read_table(source, config, findings)
     else:
-        raise _no_corpus(path, sorted(path.parent.glob(f"{path.name}*")), config)
+        namesakes = [
+            file for file in data_entries(source.parent) if file.name.startswith(source.name)
+        ]
+        raise _no_corpus(source, namesakes, config)
+
+
+def _direction(corpus: Corpus, config: TranslationData) -> Decision[Corpus]:
+    """Files that are named `src` and `tgt` must not be in the options' languages reversed."""
+    if config.source_lang and config.source_lang.lower() not in re.split(
+        r"[._]", corpus.source.name.lower()
+    ):
+        rows = list(itertools.islice(read_corpus(corpus, config.encoding), 500))
+        if runs_against([row[1] for row in rows], [row[2][0] for row in rows], config):
+            cause = f"It is named as the source, but its translation is in {config.source_lang}."
+            raise UserError(cause, "Swap the language options, or the files' names.", corpus.source)
+    targets = " and ".join(file.name for file in corpus.targets)
+    return Decision("direction", corpus, f"the source, line by line with {targets}", "by name")
 
 
 def _tidy(text: str) -> str:
@@ -83,7 +121,7 @@ def _tidy(text: str) -> str:
 
 
 def _is_table(path: Path, config: TranslationData) -> bool:
-    if suffix(path) in TABLE_SUFFIXES or config.text_column or is_json(path, config.encoding):
+    if known_format(path, config) or config.text_column or config.delimiter:
         return True
     lines = first_lines(path, config.encoding, 100)
     return any(sum(mark in line for line in lines) > 0.8 * len(lines) for mark in "\t;|")

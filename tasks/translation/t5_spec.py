@@ -7,8 +7,8 @@ from seqwright.shared.data.examples import Split
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.pretrained.checkpoint import Checkpoint
 from seqwright.shared.pretrained.vocabularies import read_sentencepiece
-from seqwright.tasks.translation.columns import english_names
 from seqwright.tasks.translation.config import TranslationConfig
+from seqwright.tasks.translation.languages import english_names, language_of
 from seqwright.tasks.translation.records import (
     MAX_LENGTH,
     UNKNOWN,
@@ -72,7 +72,9 @@ def _prompt(checkpoint: Checkpoint, config: TranslationConfig) -> str:
         if known[1:]:
             warn("This T5 knows several languages. Choose with --source-lang and --target-lang.")
         return known[0] if known else ""
-    source, target = (english_names().get(x.lower(), x).title() for x in (source, target))
+    source, target = (
+        english_names().get(language_of(x) or "", x).title() for x in (source, target)
+    )
     prompt = f"translate {source} to {target}:"
     if known and prompt not in known and not config.training.max_steps:
         cause = f"It does not list {source} to {target}, only: {' '.join(known)}"

@@ -7,6 +7,8 @@ from typing import ClassVar
 from seqwright.shared.contract import Learner, Task
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.findings import Findings
+from seqwright.shared.data.records import Source
+from seqwright.shared.data.split_names import Splits
 from seqwright.shared.export.calling import Export
 from seqwright.shared.metrics import Metric
 from seqwright.shared.pretrained.checkpoint import Checkpoint
@@ -33,11 +35,13 @@ class Translation(Task[TranslationConfig, Sentence, TranslationVocabulary, Trans
     head = "ConditionalGeneration"
     config_type, example_type, vocabulary_type = TranslationConfig, Sentence, TranslationVocabulary
 
-    def locate(self, path: Path, config: TranslationConfig) -> dict[str, Path]:
-        return reading.locate(path, config.data)
+    def locate(self, path: Path, config: TranslationConfig, findings: Findings) -> Splits:
+        return reading.locate(path, config.data, findings)
 
-    def read(self, path: Path, config: TranslationConfig, findings: Findings) -> Iterator[Sentence]:
-        return reading.read_sentences(path, config.data, findings)
+    def read(
+        self, source: Source, config: TranslationConfig, findings: Findings
+    ) -> Iterator[Sentence]:
+        return reading.read_sentences(source, config.data, findings)
 
     def vocabulary(
         self, train: Split[Sentence], config: TranslationConfig
@@ -80,6 +84,9 @@ class Translation(Task[TranslationConfig, Sentence, TranslationVocabulary, Trans
 
     def baseline(self, evaluation: Scored) -> list[Translated]:
         return scoring.nearest_translations(evaluation.train, evaluation.examples)
+
+    def metric_names(self, vocabulary: TranslationVocabulary) -> list[str]:
+        return ["bleu", "chrf"]
 
     def score(
         self, examples: Sequence[Sentence], predictions: Sequence[Translated]

@@ -111,6 +111,14 @@ def test_require_has_its_own_exit_code_and_dev_scores_are_marked(cli, trained, t
     assert missed.exit_code == 3 and "Missed: accuracy" in missed.stderr
 
 
+def test_mistakes_in_evaluate_stop_it_before_any_work(cli, trained, write, tmp_path):
+    path, page = trained("sentiment").path, write("site/index.html", "my home page")
+    mistyped = cli("evaluate", path, "--out", tmp_path / "new", "--require", "f1>=50")
+    assert "no metric 'f1'" in mistyped.stderr and not (tmp_path / "new").exists()
+    assert "no report's" in cli("evaluate", path, "--out", page.parent).stderr
+    assert [file.read_text() for file in page.parent.iterdir()] == ["my home page"]
+
+
 def test_export_writes_the_next_version_with_its_settings_and_runs_can_be_compared(
     cli, trained, copy_of
 ):

@@ -1,6 +1,9 @@
+import subprocess
+import sys
+
 import pytest
 
-from seqwright.shared.atomic import replacing
+from seqwright.shared.atomic import replacing, write_file
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_draft(write):
@@ -9,3 +12,19 @@ def test_a_failed_write_leaves_the_old_file_and_no_draft(write):
         draft.write_text("half of the n")
         raise OSError("disk full")
     assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
+
+
+def test_the_draft_of_a_killed_process_is_cleared_and_one_in_use_is_not(tmp_path):
+    script = """
+import os, pathlib, sys
+from seqwright.shared.atomic import replacing
+with replacing(pathlib.Path(sys.argv[1])) as draft:
+    draft.write_text("half")
+    os.kill(os.getpid(), 9)
+"""
+    with replacing(tmp_path / "one.txt") as draft:
+        draft.write_text("one")
+        subprocess.run([sys.executable, "-c", script, tmp_path / "killed.txt"])
+        assert len(list(tmp_path.iterdir())) == 2
+        write_file(tmp_path / "two.txt", "two")
+    assert {file.name for file in tmp_path.iterdir()} == {"one.txt", "two.txt"}

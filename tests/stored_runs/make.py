@@ -36,7 +36,7 @@ CHECKPOINTS = Path(__file__).absolute().parents[1] / "pretrained" / "checkpoints
 CONVERTED = ["ner-bert", "sentiment-distilbert", "ner-xlm-r", "translation-t5", "speech-base"]
 TUNED = ["sentiment-bert", "ner-distilbert", "sentiment-xlm-r", "translation-flan", "speech-large"]
 RUNS = {  # the start and the number of steps, by a name that begins with the task's
-    **{task: (None, 20) for task in TASKS},
+    **dict.fromkeys(TASKS, (None, 20)),
     **{f"{name}-converted": (CHECKPOINTS / name, 0) for name in CONVERTED},
     **{f"{name}-tuned": (CHECKPOINTS / name, 20) for name in TUNED},
     "ner-vectors": ("words.txt", 20),

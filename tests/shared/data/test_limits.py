@@ -6,6 +6,7 @@ import subprocess
 import sys
 import zipfile
 
+import pyarrow.parquet
 import pytest
 
 from seqwright.shared.data.files import MAX_LINE
@@ -35,6 +36,17 @@ def gzip_bomb(path):
     path.write_bytes(gzip.compress(b"text,label\n") + gzip.compress(b"a,b\n" * 10**7) * 100)
 
 
+def slow_gzip_bomb(path):
+    """Its start packs no better than the limit allows."""
+    start = b"".join(b"%d,b\n" % (n * 7919 % 10**6) for n in range(40_000))
+    path.write_bytes(gzip.compress(b"text,label\n" + start + b"a,b\n" * 3 * 10**7))
+
+
+def parquet_bomb(path):
+    texts = pyarrow.DictionaryArray.from_arrays([0] * 10**5, ["a" * 10**4])
+    pyarrow.parquet.write_table(pyarrow.table({"text": texts}), path, store_schema=False)
+
+
 def workbook_bomb(path):
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", b" " * 10**8)
@@ -56,6 +68,8 @@ def long_recording(path):
         ("ner", "a.jsonl", nested(101), "limit of 100 levels"),
         ("sentiment", "a.json", nested(10**6), "limit of 100 levels"),
         ("sentiment", "a.csv.gz", gzip_bomb, "200 times its size"),
+        ("sentiment", "a.csv.gz", slow_gzip_bomb, "200 times its size"),
+        ("sentiment", "a.parquet", parquet_bomb, "200 times its size"),
         ("sentiment", "a.xlsx", workbook_bomb, "200 times its size"),
         ("speech", "a.wav", long_recording, "limit of 24 hours"),
     ],

@@ -4,6 +4,7 @@ import pooch
 import pytest
 
 from seqwright.api.configuring import configure
+from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.loading import load_data
 from seqwright.shared.data.sources import NamedSet, splits_in
 from seqwright.shared.errors import UserError
@@ -15,8 +16,8 @@ TASK = TASKS["sentiment"]
 @pytest.fixture
 def load(write, tmp_path_factory):
     def load(rows, test=None, **settings):
-        files = {"train": write("data.csv", "\n".join(["text,label,author", *rows]))}
-        files |= {"test": write("held.csv", test)} if test else {}
+        files = {"train": [write("data.csv", "\n".join(["text,label,author", *rows]))]}
+        files |= {"test": [write("held.csv", test)]} if test else {}
         config = configure(TASK, None, None, settings)
         return load_data(TASK, files, config, tmp_path_factory.mktemp("data"))
 
@@ -61,25 +62,27 @@ def test_too_little_data_is_refused(load):
 
 
 def test_a_folder_with_named_splits_is_understood(write, tmp_path):
-    paths = [write(name, "x") for name in ("eng.train", "Valid.CSV", "my_test.txt", "README.md")]
-    assert splits_in(tmp_path) == dict(zip(["train", "dev", "test"], paths, strict=False))
+    paths = [[write(name, "x")] for name in ("eng.train", "Valid.CSV", "my_test.txt", "README.md")]
+    assert splits_in(tmp_path, Findings()) == dict(
+        zip(["train", "dev", "test"], paths, strict=False)
+    )
     write("train2.csv", "x")
     with pytest.raises(UserError, match="could be the train split"):
-        splits_in(tmp_path)
+        splits_in(tmp_path, Findings())
 
 
 @pytest.mark.parametrize("names", [("the train.txt", "other.txt"), ("train/1.txt", "bus/1.txt")])
 def test_a_folder_that_merely_mentions_trains_is_read_whole(write, tmp_path, names):
     for name in names:
         write(name, "x")
-    assert splits_in(tmp_path) == {"train": tmp_path}
+    assert splits_in(tmp_path, Findings()) == {"train": [tmp_path]}
 
 
 def test_a_folder_that_may_or_may_not_hold_splits_is_refused(write, tmp_path):
     for name in ("a_train.csv", "a_test.csv", "more.csv"):
         write(name, "x")
     with pytest.raises(UserError, match="looks like a split"):
-        splits_in(tmp_path)
+        splits_in(tmp_path, Findings())
 
 
 def test_a_named_set_is_downloaded_once_and_checked(tmp_path, monkeypatch):
@@ -94,7 +97,7 @@ def test_a_named_set_is_downloaded_once_and_checked(tmp_path, monkeypatch):
     monkeypatch.setattr(pooch.core, "choose_downloader", lambda *args, **options: download)
     home = "https://example.invalid/"
     good = NamedSet("good", {"train": "a"}, home, {"a": hashlib.sha256(b"data").hexdigest()})
-    assert good.fetch()["train"].read_bytes() == good.fetch()["train"].read_bytes() == b"data"
+    assert good.fetch()["train"][0].read_bytes() == good.fetch()["train"][0].read_bytes() == b"data"
     assert fetched == [home + "a"]
     with pytest.raises(UserError, match="download failed"):
         NamedSet("bad", {"train": "a"}, home, {"a": "0" * 64}).fetch()

@@ -21,7 +21,7 @@ ROWS += [("café\x85 au\u2028lait", "pos")]
 
 def read(path, **options):
     pairs = read_pairs(path, TableConfig(**options), ["label", "stars", "rating"], Findings())
-    return [(pair.text, pair.label) for pair in pairs]
+    return [(pair.text, "".join(pair.labels or ())) for pair in pairs]
 
 
 def saved(rows, **dialect):
@@ -147,7 +147,7 @@ def test_the_encoding_option_works(write):
         ("a.csv", 'text,label\nok,a\n"open,b\nfine,a\n', "line 3: A quoted cell"),
         ("a.csv", "x,y,z\n1,2,3\n4,5,6\n", "'x', 'y', 'z'. Choose with --text-column and --label"),
         ("a.csv", "text,stars,rating\na,1,2\n", "Several columns.*--label-column"),
-        ("a.csv", "text,label\nok,a\n".encode("utf-16"), "--encoding"),
+        ("a.csv", "text,label\nok,a\n".encode("utf-16-le"), "--encoding"),
         ("a.jsonl", '{"text": "a", "label": "b"}\n{"text": \n', "line 2: This is not JSON"),
         ("a.json", '[\n{"text": "a", "label": "b"},\n3]', "line 3: This is not a JSON object"),
         ("a.json", '{"reviews": [{"text": "a"}]}', "only lists and other objects"),

@@ -7,7 +7,7 @@ from PIL import Image
 import seqwright
 from seqwright.api.configuring import configure
 from seqwright.shared.data.findings import Findings
-from seqwright.shared.data.loading import find_files
+from seqwright.shared.data.locating import find_files
 from seqwright.tasks import TASKS
 
 TASK = TASKS["captions"]
@@ -33,7 +33,7 @@ def read(path):
     config = configure(TASK, None, None, {})
     return {
         split: {example.text: example.captions for example in TASK.read(file, config, Findings())}
-        for split, file in find_files(TASK, path, config).items()
+        for split, (file,) in find_files(TASK, [path], config, Findings()).items()
     }
 
 

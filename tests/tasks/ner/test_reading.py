@@ -1,5 +1,6 @@
 import json
 
+import pyarrow.parquet
 import pytest
 
 from seqwright.shared.data.findings import Findings
@@ -36,6 +37,17 @@ FORMS = {
     "numbered.iob2": f"# sent_id = 1\n# text = {TEXT}\n"
     + columns("{n}\t{word}\t{tag}\t{tag}#O\ts"),
     "headed.tsv": "\ufefftoken\ttag\n" + columns("{word}\t{tag}"),
+    "bmes": columns("{word} {tag}", ["B-PER", "M-PER", "O", "S-LOC"]),
+    "tag first": columns("{tag} {word}"),
+    "named sentence.tsv": columns("doc-7\t{word}\t{tag}"),
+    "two ids.tsv": columns("4\t{n}\t{word}\t{tag}"),
+    "blank token": columns("{word}\t{tag}") + "\tO\n\xa0\tO\n",
+    "sheet.csv": "Sentence #,Word,POS,Tag\nSentence: 1" + columns(",{word},NN,{tag}"),
+    "studio.csv": 'text,label\n{},"{}"\n'.format(TEXT, json.dumps(SPANS).replace('"', '""')),
+    "prodigy.jsonl": "\n".join(
+        json.dumps({"text": TEXT, "spans": spans, "answer": answer})
+        for spans, answer in [(SPANS[:1], "reject"), (SPANS, "accept"), ([], "ignore")]
+    ),
     "underscores": columns("{word} {tag}", ["b_PER", "i_PER", "O", "B_LOC"]),
     "studio-min.json": json.dumps(
         [
@@ -67,7 +79,8 @@ def test_every_format_gives_the_same_entities(write, name):
 def test_the_column_is_named_and_can_be_chosen(write):
     path, findings = write("a", FORMS["iob1.train"]), Findings()
     assert read(path, findings, tag_column="2") == ["[Ada](NN) [Okafor](NN) [left](NN) [Oslo](NN)"]
-    assert findings.notes == [f"{path}: plain tags from column 2."]
+    assert findings.notes[0].endswith("words from column 1, plain tags from column 2.")
+    assert findings.notes[1].endswith("columns not used: 3, 4.")
 
 
 def test_conllu_gives_parts_of_speech_and_keeps_the_raw_text(write):
@@ -104,6 +117,70 @@ def test_offsets_that_count_an_emoji_twice_are_mended_by_their_quote(write):
     ]
 
 
+@pytest.mark.parametrize(
+    ("text", "start", "end", "counting"),
+    [
+        ("🎉🎉 Ada left", 5, 8, "an emoji as two"),
+        ("To:\r\n\r\nAda\r\nleft", 5, 8, "CRLF as one"),
+        ("🎉🎉🎉\r\nAda left", 7, 10, "an emoji as two characters and CRLF"),
+        ("Für Ada left", 5, 8, "bytes"),
+        ("Dear Ada left", 5, 7, "up to the last character"),
+    ],
+)
+def test_offsets_that_fit_only_another_way_of_counting_are_mended(
+    write, text, start, end, counting
+):
+    path, findings = (
+        write("a.jsonl", json.dumps({"text": text, "label": [[start, end, "X"]]})),
+        Findings(),
+    )
+    assert read(path, findings) == [text.replace("Ada", "[Ada](X)")]
+    assert counting in findings.warnings[0]
+
+
+def test_a_span_inside_a_word_is_not_mended_against_the_rest_of_the_file(write):
+    records = [{"text": "Ada left", "spans": [[0, 3, "X"]]}] * 2
+    records.append({"text": "Adas left", "spans": [[0, 3, "X"]]})
+    assert read(write("a.jsonl", "\n".join(map(json.dumps, records))))[2] == "[Ada](X)s left"
+
+
+@pytest.mark.parametrize("quote", ["Ada\\nOkafor", "AdaOkafor", "Ada Okafor"])
+def test_label_studios_spellings_of_a_quoted_line_break(write, quote):
+    path = write("a.json", label_studio("Ada\nOkafor left", (0, 10, quote, "PER")))
+    assert read(path) == ["[Ada\nOkafor](PER) left"]
+
+
+def test_numbered_tags_need_names_from_the_option_or_the_file(write, tmp_path):
+    names, record = ["O", "B-PER", "I-PER", "B-LOC"], {"tokens": WORDS, "ner_tags": [1, 2, 0, 3]}
+    path, expected = write("a.jsonl", json.dumps(record)), read(write("b", FORMS["bilou"]))
+    with pytest.raises(UserError, match="--tag-names"):
+        read(path)
+    with pytest.raises(UserError, match="'3' has no name"):
+        read(path, tag_names="O,B-PER,I-PER")
+    assert read(path, tag_names=",".join(names)) == expected
+    features = {"ner_tags": {"feature": {"names": names, "_type": "ClassLabel"}, "_type": "List"}}
+    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
+    pyarrow.parquet.write_table(
+        pyarrow.Table.from_pylist([record], metadata=metadata), tmp_path / "a.parquet"
+    )
+    assert read(tmp_path / "a.parquet") == expected
+
+
+def test_a_multiword_token_is_tagged_as_it_is_written(write):
+    rows = ["1 Vient _ VERB", "2-3 du _ _", "2 de _ ADP", "3 le _ DET", "4 port _ NOUN"]
+    lines = "".join("\t".join(row.split() + ["_"] * 6) + "\n" for row in rows)
+    assert read(write("a.conllu", lines)) == ["[Vient](VERB) [du](ADP+DET) [port](NOUN)"]
+
+
+def test_a_score_is_no_multiword_token(write):
+    assert read(write("a", "1-2 CD O\n1 CD B-X\nwon VB O\n")) == ["1-2 [1](X) won"]
+
+
+def test_a_file_without_empty_lines_is_cut_at_full_stops_outside_entities(write):
+    path = write("a", "Yahoo B-X\n! I-X\nInc I-X\n. O\nGo O\n! O\n")
+    assert read(path) == ["[Yahoo ! Inc](X) .", "Go !"]
+
+
 def test_of_overlapping_spans_the_longest_is_kept_and_the_line_named(write):
     line, findings = json.dumps({"text": TEXT, "spans": [[4, 10, "ORG"], *SPANS]}), Findings()
     assert read(write("a.jsonl", "\n" + line), findings) == ["[Ada Okafor](PER) left [Oslo](LOC)"]
@@ -120,8 +197,8 @@ def test_of_overlapping_spans_the_longest_is_kept_and_the_line_named(write):
         ('{"tokens": ["a", "b"], "tags": ["O"]}', "line 1: There are 2 tokens but 1 tags"),
         ('{"text": "ab", "spans": [[1, 5, "X"]]}', "line 1: The span 1-5 is empty or outside"),
         ('{"text": "ab", "spans": [[1, "X"]]}', "line 1: .* is not a span"),
-        ('{"sentence": "ab"}', "line 1: The record has neither"),
-        (label_studio(TEXT, (1, 4, "Ada", "PER")), "line 2: The span 1-4 is 'da ', not 'Ada'"),
+        ('{"phrase": "ab"}', "line 1: The record has neither"),
+        (label_studio(TEXT, (2, 5, "Ada", "PER")), "line 2: The span 2-5 is 'a O', not 'Ada'"),
     ],
 )
 def test_a_bad_file_is_refused_by_line(write, content, message):

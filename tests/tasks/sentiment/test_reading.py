@@ -64,7 +64,6 @@ def test_rows_without_text_or_label_are_counted_and_listed(write):
     ("content", "message"),
     [
         ("(1 (2 a))\n(1 (2 a))\n(1 (2 a)) (2 b)\n", "line 3: The brackets"),
-        ("__label__a x\n__label__a __label__b y\n", "line 2: The line has several labels"),
     ],
 )
 def test_a_bad_line_is_refused(write, content, message):
@@ -73,7 +72,7 @@ def test_a_bad_line_is_refused(write, content, message):
 
 
 def labels_of(write, labels):
-    path = write("a.csv", "text,label\n" + "".join(f"t{n},{y}\n" for n, y in enumerate(labels)))
+    path = write("a.csv", "text,label\n" + "".join(f't{n},"{y}"\n' for n, y in enumerate(labels)))
     split = Split(path.with_suffix(".jsonl"), Labelled).write(read(path))
     task = TASKS["sentiment"]
     return task.vocabulary(split, configure(task, None, None, {})).labels
@@ -85,6 +84,11 @@ def test_spellings_of_a_label_are_one_label_as_it_is_mostly_typed(write):
         "1",
         "Très bon",
     )
+
+
+def test_spellings_of_a_number_are_one_label_but_codes_stay_apart(write):
+    labels = ["2", "2", "2,0", "2.00", "4.5", "4.5", "4,50", "1.1", "1.10", "2,000"]
+    assert set(labels_of(write, labels)) == {"2", "4.5", "1.1", "1.10", "2,000"}
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ import soundfile
 from seqwright import UserError
 from seqwright.api.configuring import configure
 from seqwright.shared.data.findings import Findings
-from seqwright.shared.data.loading import find_files, load_data
+from seqwright.shared.data.loading import load_data
+from seqwright.shared.data.locating import find_files
 from seqwright.tasks import TASKS
 from seqwright.tasks.speech import audio
 from seqwright.tasks.speech.spelling import normalise, words
@@ -31,7 +32,7 @@ def read(path, **settings):
     config = configure(TASK, None, None, settings)
     return {
         split: [(c.transcript, c.speaker, c.samples) for c in TASK.read(file, config, Findings())]
-        for split, file in find_files(TASK, path, config).items()
+        for split, (file,) in find_files(TASK, [path], config, Findings()).items()
     }
 
 
@@ -116,6 +117,22 @@ def test_layouts(layout, write, tmp_path):
     assert read(tmp_path) == {"train": [("hello world", speaker, 8000)]}
 
 
+@pytest.mark.parametrize("line", ["c{n}|{said}|{who}", "c{n}|{who}|{said}"])
+def test_a_speaker_in_ljspeech_lines_is_no_transcript(write, line):
+    rows = [{"n": n, "said": f"go {'on' * (n + 1)}", "who": "ab"[n % 2]} for n in range(4)]
+    for n in range(4):
+        write(f"wavs/c{n}.wav", wav())
+    path = write("metadata.csv", "".join(line.format(**row) + "\n" for row in rows))
+    assert read(path)["train"] == [(row["said"], row["who"], 8000) for row in rows]
+
+
+def test_common_voice_trains_only_on_validated_clips_that_are_not_held_out(write, tmp_path):
+    for name, clips in {"validated": "ab", "test": "b", "invalidated": "c", "other": "d"}.items():
+        write(f"{name}.tsv", "path\tsentence\n" + "".join(f"{c}.mp3\tsay {c}\n" for c in clips))
+        write(f"clips/{clips[0]}.mp3", wav())
+    assert read(tmp_path) == {"train": [("say a", None, 8000)], "test": [("say b", None, 8000)]}
+
+
 def test_times_cut_a_recording(write):
     write("talk.wav", wav(3))
     table = write("talk.parts.csv", "start;end;text\n0,5;0:00:01.25;one\n2;;two\n")
@@ -138,7 +155,7 @@ def test_spoken_digits_keep_their_standard_split(write, tmp_path):
 def load(write, tmp_path, speakers, more=""):
     rows = [f"{write(f'{n}.wav', wav(pitch=100 + n)).name},go,{n % speakers}\n" for n in range(60)]
     table = write("a.csv", "path,text,speaker\n" + "".join(rows) + more)
-    return load_data(TASK, {"train": table}, configure(TASK, None, None, {}), tmp_path)
+    return load_data(TASK, {"train": [table]}, configure(TASK, None, None, {}), tmp_path)
 
 
 @pytest.mark.parametrize(("speakers", "apart"), [(9, False), (10, True), (30, True)])

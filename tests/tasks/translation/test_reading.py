@@ -6,7 +6,8 @@ import pytest
 from seqwright import UserError
 from seqwright.api.configuring import configure
 from seqwright.shared.data.findings import Findings
-from seqwright.shared.data.loading import find_files, load_data
+from seqwright.shared.data.loading import load_data
+from seqwright.shared.data.locating import find_files
 from seqwright.tasks import TASKS
 
 TASK = TASKS["translation"]
@@ -20,7 +21,7 @@ def config(**settings):
 
 
 def read(path, **settings):
-    (train,) = find_files(TASK, path, config(**settings)).values()
+    ((train,),) = find_files(TASK, [path], config(**settings), Findings()).values()
     return [(s.text, s.references) for s in TASK.read(train, config(**settings), Findings())]
 
 
@@ -50,15 +51,15 @@ def test_a_folder_of_gzipped_splits_in_three_languages(write, tmp_path):
         for language in ("en", "de", "fr"):
             write(f"{split}.{language}.gz", gzip.compress(f"{split} {language}\n".encode()))
     settings = config(source_lang="fr", target_lang="en")
-    files = find_files(TASK, tmp_path, settings)
-    found = {split: next(TASK.read(path, settings, Findings())) for split, path in files.items()}
+    files = find_files(TASK, [tmp_path], settings, Findings())
+    found = {split: next(TASK.read(path, settings, Findings())) for split, (path,) in files.items()}
     assert {split: (s.text, *s.references) for split, s in found.items()} == {
         "train": ("train fr", "train en"),
         "dev": ("val fr", "val en"),
         "test": ("test_2016 fr", "test_2016 en"),
     }
     with pytest.raises(UserError, match="give --source-lang en --target-lang de"):
-        find_files(TASK, tmp_path, config())
+        find_files(TASK, [tmp_path], config(), Findings())
 
 
 @pytest.mark.parametrize("stray", ["\u2028", "\x85", "\r", "\x0c"])
@@ -89,6 +90,27 @@ def test_files_of_unequal_length_are_refused_with_both_counts(write, tmp_path):
 def test_tables(write, name, content, settings):
     header, _, row = content.rpartition("|")
     assert read(write(name, header + "".join(map(row.format, EN, DE))), **settings) == CLEAN
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["de-DE\ten-US", "text_de\ttext_en", "Deutsch\tEnglish (UK)", "deu_Latn\teng_Latn", ""],
+)
+def test_the_direction_follows_the_language_options(write, header):
+    path = write("a.tsv", lines([header, *map("{}\t{}".format, DE, EN)]))
+    assert read(path, **LANGUAGES) == read(path, target_lang="de") == CLEAN
+    assert read(path, source_lang="de", target_lang="en") == [(de, (en,)) for en, (de,) in CLEAN]
+
+
+def test_names_against_the_options_and_unknown_languages_are_asked_about(write, tmp_path):
+    pairs = lines(map("{}\t{}".format, DE, EN))
+    with pytest.raises(UserError, match="more than one way to read its direction"):
+        read(write("a.tsv", "source\ttarget\n" + pairs), **LANGUAGES)
+    with pytest.raises(UserError, match="--text-column '1' --label-column '2' or"):
+        read(write("a.tsv", pairs), source_lang="formal", target_lang="casual")
+    write("b/news.tgt", lines(EN))
+    with pytest.raises(UserError, match="Swap the language options"):
+        read(write("b/news.src", lines(DE)), **LANGUAGES)
 
 
 def test_a_table_of_other_languages_than_asked_for_is_refused(write):
@@ -125,7 +147,7 @@ def test_unfit_pairs_are_listed_by_line_and_kept_out_of_training(write, tmp_path
     rows = [f"sentence {n}\tSatz Nummer {n}" for n in range(60)]
     rows += ["lonely\t", f"{'long ' * 130}\t{'lang ' * 130}", f"sentence 3\t{'viel zu lang ' * 9}"]
     path, test = write("a.tsv", lines(rows)), write("b.tsv", "x\ty\n")
-    data = load_data(TASK, {"train": path, "dev": test, "test": test}, config(), tmp_path)
+    data = load_data(TASK, {"train": [path], "dev": [test], "test": [test]}, config(), tmp_path)
     warnings = sorted(data.findings.warnings, key=lambda warning: warning[-3:])
     for warning, word, line in zip(
         warnings, ["empty", "longer", "differ"], [61, 62, 63], strict=True

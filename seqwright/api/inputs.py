@@ -1,0 +1,140 @@
+"""The inputs of `predict`: texts, the lines of a file, or the rows of a table."""
+
+import select
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from seqwright.shared.config import Config, DataConfig
+from seqwright.shared.contract import AnyTask, Refusal
+from seqwright.shared.data.files import NOT_TEXT, STDIN, scan_lines, suffix
+from seqwright.shared.data.findings import Findings
+from seqwright.shared.data.formats import TABLE_SUFFIXES, other_kind, refuse_other_kind
+from seqwright.shared.data.headers import plain_name
+from seqwright.shared.data.opening import Expected, open_tables
+from seqwright.shared.data.pairs import joined_text
+from seqwright.shared.data.records import Source
+from seqwright.shared.data.rows import Row
+from seqwright.shared.data.tables import Table
+from seqwright.shared.errors import Origin, UserError
+
+_MEDIA = ("a recording", "an image")
+
+
+class InputOptions(DataConfig):
+    """How `predict` reads its file."""
+
+    formats = ("text",)
+
+
+class Entry(NamedTuple):
+    """An input, or the reason why its row gives none. A plain text is a row of one cell."""
+
+    input: str | Refusal
+    row: Row
+    table: Table | None = None
+
+    def context(self) -> dict[str, Any]:
+        """The fields that tie an answer to its row."""
+        if not self.table:
+            return {}
+        has_sheets = self.table.workbook and self.table.workbook.sheets[1:]
+        return {"row": self.table.fields(self.row)} | (
+            {"sheet": self.table.sheet} if has_sheets else {}
+        )
+
+
+@dataclass(frozen=True)
+class Inputs:
+    entries: Iterable[Entry]
+    tables: Sequence[Table] = ()
+    source: Source | None = None
+
+    def is_waiting(self) -> bool:
+        """Whether the rows come down a pipe or from a terminal, and there is a pause."""
+        is_live = self.source == STDIN and not sys.stdin.buffer.seekable()
+        return is_live and not select.select([sys.stdin], [], [], 0)[0]
+
+    @classmethod
+    def of_texts(cls, texts: Iterable[str]) -> "Inputs":
+        return cls([Entry(text, Row([text], Origin(""))) for text in texts])
+
+    @classmethod
+    def of_source(
+        cls,
+        source: Source,
+        task: AnyTask,
+        config: Config,
+        options: InputOptions,
+        columns: Sequence[str],
+        findings: Findings,
+    ) -> "Inputs":
+        """`columns` are those that the user named; `config` may name those of training."""
+        if isinstance(source, Path) and not _is_table(source, options, columns):
+            if task.input_name == "file" and not options.format and _is_media(source):
+                return cls.of_texts([str(source)])  # not a list of files, but one of them
+            if not options.format:
+                refuse_other_kind(source)
+            lines = scan_lines(source, options.encoding)
+            rows = (Row([text], origin, error) for origin, text, error in lines)
+            return cls((_entry(row, lambda row: row[0]) for row in rows), source=source)
+
+        trained_on = getattr(config.data, "text_column", None) if task.input_name == "text" else ()
+        trained_on = [trained_on] if isinstance(trained_on, str) else trained_on or []
+        usual = [*map(plain_name, trained_on), *task.input_columns]
+        expected = Expected(usual, columns, cautious=True)
+        tables = open_tables(source, options, findings, expected)
+        readers = [_input_reader(table, task, columns, trained_on) for table in tables]
+
+        def entries() -> Iterator[Entry]:
+            for table, input_of in zip(tables, readers, strict=True):
+                yield from (_entry(row, input_of, table) for row in table)
+
+        return cls(entries(), tables, source)
+
+
+def _is_table(path: Path, options: InputOptions, columns: Sequence[str]) -> bool:
+    if options.format:
+        return options.format != "text"
+    has_table_options = columns or options.delimiter or options.header or options.sheet
+    return suffix(path) in TABLE_SUFFIXES or bool(has_table_options)
+
+
+def _is_media(path: Path) -> bool:
+    is_list = suffix(path) in ("", ".txt", ".lst")
+    return not is_list and not other_kind(path, _MEDIA)
+
+
+def _input_reader(
+    table: Table, task: AnyTask, asked: Sequence[str], trained_on: Sequence[str]
+) -> Callable[[Row], str]:
+    names = {*map(plain_name, table.names)}
+    known = [name for name in trained_on if plain_name(name) in names]
+    if not asked and known and len(known) < len(trained_on):
+        cause = f"The model was trained on the columns {' and '.join(trained_on)}."
+        raise table.ask_for("--text-column", cause)
+    columns = table.find_all("--text-column", asked or known, task.input_columns)
+    evidence = "by name" if columns else "the only one"
+    if not columns and len(columns := table.free_columns() or [0]) > 1:
+        cause = f"It is not clear which column holds the {task.input_name}."
+        raise table.ask_for("--text-column or, if each line is one input, --format text", cause)
+    if columns[1:] and task.input_name == "file":
+        raise table.ask_for("one --text-column", "A row names one file.")
+    table.use({task.input_name: columns}, evidence)
+    return (
+        partial(joined_text, columns=columns) if columns[1:] else task.inputs_in(table, columns[0])
+    )
+
+
+def _entry(row: Row, input_of: Callable[[Row], str], table: Table | None = None) -> Entry:
+    text, error = "", row.error
+    try:
+        text = input_of(row)
+    except UserError as reason:
+        error = error or reason
+    if not error:
+        return Entry(text, row, table)
+    return Entry(Refusal(NOT_TEXT.sub("\ufffd", text), f"{error.cause} {error.remedy}"), row, table)
