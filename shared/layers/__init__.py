@@ -1,12 +1,12 @@
-"""Serialisable Keras 3 layers, usable on their own.
+"""Serialisable Keras 3 layers, usable in any model. docs/layers.md has worked examples.
 
-Sequences are [batch, time, ...] and padded on the right. Their `lengths` are always an explicit
-argument: no layer relies on Keras's implicit masks.
+Sequences are [batch, time, ...]. A layer learns of their padding from explicit `lengths`, if they
+are padded on the right, or else from a Keras mask, which it passes on to its first output.
 """
 
 from seqwright.shared.layers.attention import AdditiveAttention, MultiHeadAttention
 from seqwright.shared.layers.audio import LogMel, SpecAugment
-from seqwright.shared.layers.crf import CRF
+from seqwright.shared.layers.crf import CRF, CRFLoss
 from seqwright.shared.layers.decoder import AttentionDecoder
 from seqwright.shared.layers.dropout import Dropout
 from seqwright.shared.layers.encoder import SequenceEncoder
@@ -21,6 +21,7 @@ __all__ = [
     "CRF",
     "AdditiveAttention",
     "AttentionDecoder",
+    "CRFLoss",
     "CharacterCNN",
     "Dropout",
     "HierarchicalSoftmax",

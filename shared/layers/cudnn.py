@@ -1,7 +1,8 @@
 """Training a GRU or an LSTM through Keras's own layer, which on a GPU calls cuDNN.
 
 Keras does so if the layer has the usual activations, a bias, no recurrent dropout and no
-unrolling, and if its mask pads on the right and leaves no row empty. All of that holds here.
+unrolling, and if its mask pads on the right and leaves no row empty. The tasks' layers meet
+all of these conditions.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,49 +13,47 @@ from typing import Any
 import keras
 from keras import ops
 
-from seqwright.shared.layers.sequences import Tensor, length_mask
+from seqwright.shared.layers.sequences import Tensor
 
 Twin = Callable[[list[Tensor], Tensor, Tensor, Tensor], tuple[Tensor, Tensor]]
-"""From the kernel, recurrent kernel and bias, and the arguments of `Recurrent`, to its results."""
+"""Maps `Recurrent`'s three weights, its inputs, mask and state to its outputs and final state."""
 
 _LAYERS = {"gru": keras.layers.GRU, "lstm": keras.layers.LSTM}
-_is_wanted = ContextVar("cudnn", default=False)
+_is_enabled = ContextVar("cudnn", default=False)
 
 
 @contextmanager
-def training_with_cudnn(wanted: bool = True) -> Iterator[None]:
-    """Applies to the `Recurrent` layers that are built in the block, and only to their training."""
-    token = _is_wanted.set(wanted)
+def training_with_cudnn(enabled: bool = True) -> Iterator[None]:
+    """`Recurrent` layers built in this block train through Keras's. Inference is unchanged."""
+    token = _is_enabled.set(enabled)
     try:
         yield
     finally:
-        _is_wanted.reset(token)
+        _is_enabled.reset(token)
 
 
 def keras_twin(kind: str, units: int, backwards: bool, features: int, policy: Any) -> Twin | None:
-    """The twin is a function and is lent the weights, so it adds none to the model."""
-    if not (_is_wanted.get() and kind in _LAYERS):
+    """Keras's layer as a stateless function, or None if cuDNN is off or lacks this `kind`."""
+    if not (_is_enabled.get() and kind in _LAYERS):
         return None
     layer = _LAYERS[kind](
         units, return_sequences=True, return_state=True, go_backwards=backwards, dtype=policy
     )
     layer.build((None, None, features))
 
-    def run(weights: list[Tensor], inputs: Tensor, lengths: Tensor, state: Tensor) -> Any:
+    def run(weights: list[Tensor], inputs: Tensor, mask: Tensor, state: Tensor) -> Any:
         if kind == "gru":  # Keras has a second bias, for the recurrent projection
             weights = [*weights[:2], ops.stack([weights[2], ops.zeros_like(weights[2])])]
-        real = ops.cast(length_mask(lengths, inputs), inputs.dtype)[:, :, None]
-        read_first, read_last = (
-            (real[:, -1], real[:, 0]) if backwards else (real[:, 0], real[:, -1])
-        )
+        is_empty = ~ops.any(mask, axis=1, keepdims=True)
         (outputs, *after), _ = layer.stateless_call(
             weights,
             [variable.value for variable in layer.non_trainable_variables],
             inputs,
-            initial_state=ops.split(state * read_first, 1 + (kind == "lstm"), axis=-1),
-            mask=length_mask(ops.maximum(lengths, 1), inputs),
+            initial_state=ops.split(state, 1 + (kind == "lstm"), axis=-1),
+            mask=mask | is_empty,
         )
         outputs = ops.flip(outputs, axis=1) if backwards else outputs
-        return outputs * real, ops.concatenate(after, axis=-1) * read_last
+        final = ops.where(is_empty, state, ops.concatenate(after, axis=-1))
+        return outputs * ops.cast(mask, outputs.dtype)[:, :, None], final
 
     return run

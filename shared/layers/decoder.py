@@ -1,4 +1,4 @@
-"""A recurrent decoder that looks back at an encoded input through attention."""
+"""A recurrent decoder with attention over an encoder's outputs."""
 
 from typing import Any
 
@@ -14,14 +14,36 @@ from seqwright.shared.layers.sequences import Shape, Tensor
 
 @keras.saving.register_keras_serializable("seqwright")
 class AttentionDecoder(keras.layers.Layer):
-    """Reads the output so far, asks the memory what comes next, and scores each token.
+    """Embeds the target tokens, runs a recurrent layer, attends, and scores each next token.
 
-    Attention follows the recurrence and does not feed back into it (Luong et al. 2015). Training
-    can then attend for all positions at once, and the same `call` serves a search step by step.
+    Attention follows the recurrence, without input feeding (Luong et al. 2015). Training can
+    therefore attend for all steps at once, and a search can make the same call one step at a time.
 
     Args:
-        attention_units: with 0 there is no attention, and each step gets the same summary of the
-            memory (Cho et al. 2014).
+        vocabulary: Number of target tokens.
+        units: Size of the embeddings and of the hidden state.
+        attention_units: Size of the additive attention. With 0, every step gets the max-pooled
+            memory instead (Cho et al. 2014).
+        cell: "rnn", "gru" or "lstm".
+        dropout: Dropout rate before the output layer.
+        mask_zero: Whether token 0 is padding. The logits then carry a Keras mask for the loss.
+
+    Call arguments:
+        tokens: The target so far, as ids [batch, steps].
+        memory: The encoder's outputs, [batch, time, features].
+        lengths: [batch]. By default, the Keras mask of `memory` marks its padding.
+        state: The state that the previous call returned. By default, `initial_state`.
+
+    Returns:
+        The logits [batch, steps, vocabulary], the attention weights [batch, steps, time] and the
+        next state. In a beam search, `tokens` has `beams` consecutive rows for each row of
+        `memory`, and the weights are [sources, beams * steps, time].
+
+    Example:
+        >>> decoder = AttentionDecoder(vocabulary=10, units=16, attention_units=8)
+        >>> logits, weights, state = decoder(np.array([[1, 4, 2]]), np.ones((1, 5, 8)))
+        >>> logits.shape, weights.shape
+        (TensorShape([1, 3, 10]), TensorShape([1, 3, 5]))
     """
 
     def __init__(
@@ -31,11 +53,12 @@ class AttentionDecoder(keras.layers.Layer):
         attention_units: int,
         cell: str = "lstm",
         dropout: float = 0.0,
+        mask_zero: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.vocabulary, self.units, self.attention_units = vocabulary, units, attention_units
-        self.cell, self.dropout = cell, dropout
+        self.cell, self.dropout, self.mask_zero = cell, dropout, mask_zero
         policy = self.dtype_policy
         self.embed = keras.layers.Embedding(
             vocabulary, units, keras.initializers.RandomNormal(0, 0.5), dtype=policy
@@ -60,43 +83,44 @@ class AttentionDecoder(keras.layers.Layer):
         self.combine.build((None, None, self.units + memory_shape[-1]))
         self.classify.build(hidden_shape)
 
-    def initial_state(self, memory: Tensor, lengths: Tensor) -> Tensor:
-        """The state before the first token: a summary of the memory."""
-        return self.bridge(self.summarise(memory, lengths)[0])
+    def initial_state(self, memory: Tensor, lengths: Tensor = None, mask: Tensor = None) -> Tensor:
+        """The state before the first token, projected from the max-pooled memory."""
+        return self.bridge(self.summarise(memory, lengths, mask=mask)[0])
 
     def call(
         self,
         tokens: Tensor,
         memory: Tensor,
-        lengths: Tensor,
+        lengths: Tensor = None,
         state: Tensor = None,
         training: bool = False,
+        tokens_mask: Tensor = None,
+        memory_mask: Tensor = None,
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """Logits of what follows each of `tokens` [batch, steps, vocabulary], the attention
-        [batch, steps, time] over `memory` [batch, time, features], and the next state.
-
-        In a beam search, several rows of `tokens` in turn share one row of `memory`, and the
-        attention is [inputs, beams * steps, time].
-        """
         if state is None:
-            state = self.initial_state(memory, lengths)
-        steps = ops.sum(ops.ones_like(tokens), axis=1)
-        hidden, state = self.recurrent(self.embed(tokens), steps, state, training=training)
-        queries = ops.reshape(hidden, (ops.shape(memory)[0], -1, self.units))
+            state = self.initial_state(memory, lengths, memory_mask)
+        mask = self.compute_mask(tokens, tokens_mask)
+        hidden, state = self.recurrent(
+            self.embed(tokens), state=state, training=training, mask=mask
+        )
+        query = ops.reshape(hidden, (ops.shape(memory)[0], -1, self.units))
         if self.attention:
-            context, attention = self.attention(queries, memory, lengths)
+            context, weights = self.attention(query, memory, lengths, memory_mask=memory_mask)
         else:
-            each_query = ops.ones_like(queries[:, :, :1])
-            context, attention = (x[:, None] * each_query for x in self.summarise(memory, lengths))
+            pooled = self.summarise(memory, lengths, mask=memory_mask)
+            context, weights = (x[:, None] * ops.ones_like(query[:, :, :1]) for x in pooled)
         context = ops.reshape(context, (*ops.shape(hidden)[:2], memory.shape[-1]))
         combined = self.combine(ops.concatenate([hidden, context], axis=-1))
-        return self.classify(self.drop(combined, training=training)), attention, state
+        return self.classify(self.drop(combined, training=training)), weights, state
 
     def step(self, last: Tensor, state: Tensor, context: Any) -> tuple[Tensor, Tensor]:
-        """One step of a search. `context` is the memory and its lengths."""
+        """One step of a search, from the `last` tokens [batch]. `context` is (memory, lengths)."""
         logits, _, state = self(last[:, None], *context, state)
         return logits[:, 0], state
 
+    def compute_mask(self, tokens: Tensor, previous_mask: Tensor) -> Tensor:
+        return ops.not_equal(tokens, 0) if self.mask_zero else previous_mask
+
     def get_config(self) -> dict[str, Any]:
-        names = ("vocabulary", "units", "attention_units", "cell", "dropout")
+        names = ("vocabulary", "units", "attention_units", "cell", "dropout", "mask_zero")
         return super().get_config() | {name: getattr(self, name) for name in names}

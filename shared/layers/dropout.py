@@ -10,14 +10,22 @@ from seqwright.shared.layers.sequences import Shape, Tensor
 
 @keras.saving.register_keras_serializable("seqwright")
 class Dropout(keras.layers.Layer):
-    """Zeroes a share of its input in training, and scales up the rest (Srivastava et al. 2014).
+    """In training, zeroes random elements and scales up the rest (Srivastava et al. 2014).
 
-    Keras's layer draws its mask from Philox, which under XLA on a CPU costs as much as the LSTM
-    that it protects. This one hashes each element's position with the seed.
+    Keras's layer draws from Philox, which under XLA on a CPU costs as much as an LSTM of the same
+    size. This one hashes each element's position with the seed. Inputs may have any shape.
+
+    Args:
+        rate: Fraction of the elements to drop.
+
+    Example:
+        >>> np.unique(Dropout(0.5)(np.ones((8, 32)), training=True)).tolist()
+        [0.0, 2.0]
     """
 
     def __init__(self, rate: float, **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        self.supports_masking = True
         self.rate = rate
         self.seeds = keras.random.SeedGenerator()
         self.built = True
@@ -25,9 +33,9 @@ class Dropout(keras.layers.Layer):
     def call(self, inputs: Tensor, training: bool = False) -> Tensor:
         if not (training and self.rate):
             return inputs
-        seed, draw = ops.unstack(ops.cast(self.seeds.next(), "uint32"), 2)
+        seed, counter = ops.unstack(ops.cast(self.seeds.next(), "uint32"), 2)
         positions = ops.cast(ops.reshape(ops.arange(ops.size(inputs)), ops.shape(inputs)), "uint32")
-        noise = _scramble(positions + _scramble(seed + _scramble(draw)))
+        noise = _hash(positions + _hash(seed + _hash(counter)))
         kept = noise >= _unsigned(int(self.rate * 2**32))
         return ops.where(kept, inputs / (1 - self.rate), ops.zeros_like(inputs))
 
@@ -38,8 +46,8 @@ class Dropout(keras.layers.Layer):
         return super().get_config() | {"rate": self.rate}
 
 
-def _scramble(bits: Tensor) -> Tensor:
-    """Multiply and fold, with MurmurHash3's constants, until neighbours look unrelated."""
+def _hash(bits: Tensor) -> Tensor:
+    """Xorshift-multiply rounds with MurmurHash3's constants, to decorrelate nearby integers."""
     for multiplier in (0x85EBCA6B, 0xC2B2AE35, 0x85EBCA6B):
         bits = ops.bitwise_xor(bits, ops.right_shift(bits, _unsigned(16))) * _unsigned(multiplier)
     return bits

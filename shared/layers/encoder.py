@@ -1,4 +1,4 @@
-"""The one sequence encoder: a vector per position in, a vector per position in context out."""
+"""The sequence encoder of all tasks: a stack of recurrent or transformer layers."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,16 +9,40 @@ from keras import ops
 from seqwright.shared.config import EncoderConfig
 from seqwright.shared.layers.dropout import Dropout
 from seqwright.shared.layers.recurrent import Recurrent
-from seqwright.shared.layers.sequences import Shape, Tensor
+from seqwright.shared.layers.sequences import RightPadding, Shape, Tensor
 from seqwright.shared.layers.transformer import TransformerBlock
 
 
 @keras.saving.register_keras_serializable("seqwright")
 class SequenceEncoder(keras.layers.Layer):
-    """A stack of "rnn", "gru", "lstm" or "transformer" layers, in one direction or both.
+    """A stack of recurrent or transformer layers, joined by residuals and layer norm.
 
-    The arguments are the fields of `EncoderConfig`, which explains them. `dropout` acts between
-    the layers; what goes in and what comes out are the caller's to drop.
+    Args:
+        encoder: "rnn", "gru", "lstm" or "transformer".
+        units: Size of each layer; for a recurrent one, of each direction.
+        layers: Number of layers.
+        bidirectional: Whether a position also sees what follows it.
+        dropout: Dropout rate inside the stack. The inputs and outputs get no dropout.
+        recurrent_dropout: Fraction of the recurrent kernels dropped in training.
+        recurrent_gain: Scale of the orthogonal initialiser of the recurrent kernels.
+        heads: Number of attention heads of a transformer.
+        window: Number of positions that a transformer attends to. Without a `state`, longer inputs
+            are encoded in independent blocks of this size.
+
+    Call arguments:
+        inputs: [batch, time, features].
+        lengths: [batch]. By default, the Keras mask of `inputs` marks the padding.
+        state: For a one-way encoder, the result of `initial_state` or of the previous call. A
+            transformer can continue only rows that had no padding.
+
+    Returns:
+        The outputs [batch, time, width], where `width` is `units`, doubled for a bidirectional
+        recurrent encoder. If a `state` was given, the outputs and the next state.
+
+    Example:
+        >>> vectors = keras.layers.Embedding(100, 8, mask_zero=True)(np.array([[5, 7, 0]]))
+        >>> SequenceEncoder("gru", 16, layers=2)(vectors).shape
+        TensorShape([1, 3, 32])
     """
 
     def __init__(
@@ -35,6 +59,7 @@ class SequenceEncoder(keras.layers.Layer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
+        self.supports_masking = True
         self.encoder, self.units, self.layers = encoder, units, layers
         self.bidirectional, self.dropout = bidirectional, dropout
         self.recurrent_dropout, self.recurrent_gain = recurrent_dropout, recurrent_gain
@@ -71,25 +96,26 @@ class SequenceEncoder(keras.layers.Layer):
             self.project.build(inputs_shape)
 
     def initial_state(self, batch: Tensor) -> list[Tensor]:
-        """The state of a one-way encoder that has read nothing: [batch, size] for each layer."""
+        """The state of a one-way encoder at the start of a text: [batch, size] for each layer."""
         return [ops.zeros((batch, layer.state_size)) for layer, *_ in self.stack]
 
     def call(
         self,
         inputs: Tensor,
-        lengths: Tensor,
+        lengths: Tensor = None,
         state: Sequence[Tensor] | None = None,
         training: bool = False,
+        mask: Tensor = None,
+        inputs_mask: Tensor = None,
     ) -> Tensor:
-        """[batch, time, features] to [batch, time, width].
-
-        A one-way encoder that is given a `state` continues from it, and returns the outputs and
-        the next state. Only rows without padding can be continued again.
-        """
+        mask = inputs_mask if mask is None else mask
         if state is None and not self.is_recurrent:
-            return self._transform_in_blocks(inputs, lengths, training)
+            padding = RightPadding(inputs, lengths, mask)
+            outputs = self._transform_in_blocks(padding.apply(inputs), padding.lengths, training)
+            return padding.undo(outputs)
         run = self._recur if self.is_recurrent else self._transform
-        outputs, after = run(inputs, lengths, state or [None] * self.layers, training)
+        before = state or [None] * self.layers
+        outputs, after = run(inputs, before, lengths=lengths, mask=mask, training=training)
         return outputs if state is None else (outputs, after)
 
     def compute_output_shape(self, inputs_shape: Shape, state_shape: Any = None) -> Any:
@@ -114,39 +140,39 @@ class SequenceEncoder(keras.layers.Layer):
         ]
 
     def _recur(
-        self, hidden: Tensor, lengths: Tensor, state: Sequence[Tensor], training: bool
+        self, hidden: Tensor, state: Sequence[Tensor], training: bool, **padding: Tensor
     ) -> tuple[Tensor, list[Tensor]]:
         after = []
         for depth, (directions, before) in enumerate(zip(self.stack, state, strict=True)):
-            read = self.drop(self.norms[depth - 1](hidden), training=training) if depth else hidden
-            results = [layer(read, lengths, before, training=training) for layer in directions]
+            x = self.drop(self.norms[depth - 1](hidden), training=training) if depth else hidden
+            results = [layer(x, state=before, training=training, **padding) for layer in directions]
             outputs = ops.concatenate([outputs for outputs, _ in results], axis=-1)
             hidden = hidden + outputs if depth else outputs
             after.append(results[0][1])
         return (self.norms[-1](hidden) if self.norms else hidden), after
 
     def _transform(
-        self, inputs: Tensor, lengths: Tensor, state: Sequence[Tensor], training: bool
+        self, inputs: Tensor, state: Sequence[Tensor], training: bool, **padding: Tensor
     ) -> tuple[Tensor, list[Tensor]]:
         hidden, after = self.project(inputs), []
-        if self.bidirectional:  # causal blocks bring their own, rotary positions
+        if self.bidirectional:  # causal blocks use rotary positions instead
             hidden = hidden * self.units**0.5 + self.positions(hidden)
         for (block,), before in zip(self.stack, state, strict=True):
-            hidden, remembered = block(hidden, lengths, before, training=training)
-            after.append(remembered)
+            hidden, cache = block(hidden, state=before, training=training, **padding)
+            after.append(cache)
         return self.norms[0](hidden), after
 
     def _transform_in_blocks(self, inputs: Tensor, lengths: Tensor, training: bool) -> Tensor:
-        """Attend within blocks of `window` positions, so that memory grows only with the length."""
+        """Attend within blocks of `window` positions, so that memory is linear in the length."""
         batch, time, features = ops.shape(inputs)
         size = ops.minimum(time, self.window)
         blocks = (time + size - 1) // size
         inputs = ops.pad(inputs, [[0, 0], [0, blocks * size - time], [0, 0]])
-        left = ops.cast(lengths, "int32")[:, None] - ops.arange(blocks)[None, :] * size
+        remaining = ops.cast(lengths, "int32")[:, None] - ops.arange(blocks)[None, :] * size
         outputs, _ = self._transform(
             ops.reshape(inputs, (batch * blocks, size, features)),
-            ops.reshape(left, (-1,)),
             [None] * self.layers,
             training,
+            lengths=ops.reshape(remaining, (-1,)),
         )
         return ops.reshape(outputs, (batch, blocks * size, self.width))[:, :time]

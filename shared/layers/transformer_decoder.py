@@ -1,4 +1,4 @@
-"""A transformer layer that writes one sequence while it reads another."""
+"""A transformer decoder layer, with a key-value cache."""
 
 from typing import Any
 
@@ -7,20 +7,43 @@ from keras import ops
 
 from seqwright.shared.layers.attention import MultiHeadAttention
 from seqwright.shared.layers.dropout import Dropout
-from seqwright.shared.layers.sequences import Shape, Tensor, length_mask
+from seqwright.shared.layers.sequences import Shape, Tensor, padding_mask
 
 
 @keras.saving.register_keras_serializable("seqwright")
 class TransformerDecoderBlock(keras.layers.Layer):
-    """Attention to the output so far, attention to the source, then a feed-forward net
-    (Vaswani et al. 2017). Each has its norm first and a residual around it.
+    """Causal self-attention, cross-attention and a feed-forward network, each pre-norm and with a
+    residual (Vaswani et al. 2017). Add positions to the inputs first.
 
-    Keys and values never change once computed. Those of the source come from `remember`, and
-    those of earlier positions from `cache`, so a search pays for each position only once.
+    Args:
+        units: Size of the inputs, the source and the outputs.
+        heads: Number of attention heads.
+        dropout: Dropout rate of the three residual branches.
+
+    Call arguments:
+        inputs: The target so far, [batch, steps, units].
+        source: The encoder's outputs, [batch, time, units]. Pass it by keyword.
+        memory: In place of `source`, its keys and values from `remember`, so that a search
+            projects them only once.
+        lengths: [batch]. By default, the Keras mask of `source` or `memory` marks its padding.
+        cache: Keys and values of the earlier steps, as the previous call returned them.
+
+    Returns:
+        The outputs [batch, steps, units], the cross-attention weights [batch, heads, steps, time]
+        and the next cache. In a beam search, `inputs` has `beams` consecutive rows for each source,
+        and the weights are [sources, heads, beams * steps, time].
+
+    Example:
+        >>> block = TransformerDecoderBlock(8, heads=2)
+        >>> outputs, weights, cache = block(np.ones((1, 3, 8)), source=np.ones((1, 5, 8)))
+        >>> outputs.shape, weights.shape
+        (TensorShape([1, 3, 8]), TensorShape([1, 2, 3, 5]))
     """
 
     def __init__(self, units: int, heads: int, dropout: float = 0.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        self.supports_masking = True
+        self.input_spec = keras.InputSpec(ndim=3, axes={-1: units})
         self.units, self.heads, self.dropout = units, heads, dropout
         policy = self.dtype_policy
         self.own_norm = keras.layers.LayerNormalization(epsilon=1e-5, dtype=policy)
@@ -33,44 +56,49 @@ class TransformerDecoderBlock(keras.layers.Layer):
         self.drop = Dropout(dropout, dtype=policy)
 
     def build(self, inputs_shape: Shape) -> None:
-        norms = self.own_norm, self.source_norm, self.feed_norm
-        for layer in (*norms, self.own_attention, self.source_attention, self.widen):
-            layer.build((None, None, self.units))
+        shape = (None, None, self.units)
+        for attention in (self.own_attention, self.source_attention):
+            attention.build(shape, shape)
+        for layer in (self.own_norm, self.source_norm, self.feed_norm, self.widen):
+            layer.build(shape)
         self.narrow.build((None, None, 4 * self.units))
 
-    def remember(self, encoded: Tensor) -> Tensor:
-        """The encoder's outputs as keys and values, [batch, time, 2 * units]."""
-        return self.source_attention.remember(encoded)
+    def remember(self, source: Tensor) -> Tensor:
+        """The keys and values of the encoder's outputs, [batch, time, 2 * units]."""
+        return self.source_attention.remember(source)
 
     def call(
         self,
         inputs: Tensor,
-        memory: Tensor,
-        lengths: Tensor,
+        memory: Tensor = None,
+        lengths: Tensor = None,
         cache: Tensor = None,
         training: bool = False,
+        source: Tensor = None,
+        inputs_mask: Tensor = None,
+        memory_mask: Tensor = None,
+        source_mask: Tensor = None,
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """[rows, steps, units] to the same, the attention over the source, and the next cache.
+        if source is not None:
+            memory = self.remember(source)
+        elif memory is None or memory.shape[-1] != 2 * self.units:
+            raise ValueError("Pass the encoder's outputs by keyword: `block(inputs, source=...)`.")
 
-        `memory` and `lengths` have a row per source. In a beam search, several rows of `inputs`
-        in turn share one source, and the attention is [sources, heads, beams * steps, time].
-        """
         normed = self.own_norm(inputs)
-        written = self.own_attention.remember(normed)
+        key_value = self.own_attention.remember(normed)
         if cache is not None:
-            written = ops.concatenate([cache, written], axis=1)
-        positions = ops.arange(ops.shape(written)[1])
-        is_past = positions[None, :] <= positions[-ops.shape(inputs)[1] :, None]
-        attended, _ = self.own_attention(normed, written, is_past[None])
+            key_value = ops.concatenate([cache, key_value], axis=1)
+        mask = _causal_mask(ops.shape(inputs)[1], ops.shape(key_value)[1], inputs_mask)
+        attended, _ = self.own_attention.attend(normed, key_value, mask)
         hidden = inputs + self.drop(attended, training=training)
 
-        queries = ops.reshape(self.source_norm(hidden), (ops.shape(memory)[0], -1, self.units))
-        is_real = length_mask(lengths, memory)[:, None]
-        attended, attention = self.source_attention(queries, memory, is_real)
+        query = ops.reshape(self.source_norm(hidden), (ops.shape(memory)[0], -1, self.units))
+        mask = padding_mask(memory, lengths, source_mask, memory_mask)[:, None]
+        attended, weights = self.source_attention.attend(query, memory, mask)
         hidden += self.drop(ops.reshape(attended, ops.shape(hidden)), training=training)
 
-        fed = self.narrow(self.widen(self.feed_norm(hidden)))
-        return hidden + self.drop(fed, training=training), attention, written
+        outputs = self.narrow(self.widen(self.feed_norm(hidden)))
+        return hidden + self.drop(outputs, training=training), weights, key_value
 
     def compute_output_shape(self, inputs_shape: Shape) -> Any:
         rows = inputs_shape[0]
@@ -79,3 +107,13 @@ class TransformerDecoderBlock(keras.layers.Layer):
     def get_config(self) -> dict[str, Any]:
         names = ("units", "heads", "dropout")
         return super().get_config() | {name: getattr(self, name) for name in names}
+
+
+def _causal_mask(queries: Tensor, keys: Tensor, query_mask: Tensor) -> Tensor:
+    """[batch or 1, queries, keys], where the queries are the last keys and the rest are cached."""
+    positions = ops.arange(keys)
+    mask = positions[None, None, :] <= positions[None, -queries:, None]
+    if query_mask is None:
+        return mask
+    is_padding = ops.pad(ops.logical_not(query_mask), [[0, 0], [keys - queries, 0]])
+    return mask & ~is_padding[:, None, :]

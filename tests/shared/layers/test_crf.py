@@ -2,11 +2,12 @@
 
 import itertools
 
+import keras
 import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-from seqwright.shared.layers import CRF
+from seqwright.shared.layers import CRF, CRFLoss
 from seqwright.tasks.ner.tags import TagSet
 
 LEGAL = np.array(TagSet(("X",), plain=False).legal_transitions())
@@ -74,3 +75,32 @@ def test_only_legal_paths_come_out_however_strong_the_emissions(crf):
 
 def test_an_empty_row_adds_nothing(crf):
     assert crf.log_likelihood(EMISSIONS, in_batch(()).astype(int), np.array([0, 0, 0]))[0] == 0
+
+
+def test_a_model_gives_the_best_path_and_its_loss_wherever_the_padding_is(crf):
+    mask = np.array([[1, 1, 0, 1, 1], [0, 0, 1, 0, 1], [0, 1, 0, 0, 0]], bool)
+    paths = [probabilities(row) for row in range(3)]
+    best = [max(each, key=each.get) for each in paths]
+    emissions, tags = np.zeros((3, 5, 5), "float32"), np.full((3, 5), -1)
+    emissions[mask] = EMISSIONS[np.arange(4) < LENGTHS[:, None]]
+    tags[mask] = np.concatenate(best)
+    model = keras.Sequential([keras.Input((None, 5)), keras.layers.Masking(), crf])
+    model.compile(loss=CRFLoss(), metrics=[keras.metrics.Accuracy()], jit_compile=True)
+    weights = np.array([1.0, 2.0, 0.5])
+    loss, accuracy = model.evaluate(emissions, tags, sample_weight=weights, verbose=0)
+    assert loss == pytest.approx(np.mean(-weights * np.log([max(p.values()) for p in paths])), 1e-4)
+    assert accuracy == 1
+
+
+def test_a_crf_that_only_the_loss_knows_is_refused(crf):
+    model = keras.Sequential([keras.Input((4, 5)), keras.layers.Dense(5)])
+    model.compile(loss=lambda tags, emissions: -crf.log_likelihood(emissions, tags, LENGTHS))
+    with pytest.raises(ValueError, match="transitions would never be trained"):
+        model.fit(EMISSIONS, in_batch((0,)), verbose=0)
+
+
+def test_the_loss_refuses_a_model_without_a_crf():
+    model = keras.Sequential([keras.Input((4, 5)), keras.layers.Dense(5)])
+    model.compile(loss=CRFLoss())
+    with pytest.raises(ValueError, match="not the output of a CRF"):
+        model.fit(EMISSIONS, in_batch((0,)), verbose=0)

@@ -1,4 +1,6 @@
-"""Checks that any shared layer must pass: serialisation, a symbolic call, a gradient, padding."""
+"""Checks that every public layer must pass. test_fit.py trains, saves and loads each."""
+
+import doctest
 
 import keras
 import numpy as np
@@ -7,9 +9,11 @@ import tensorflow as tf
 
 from seqwright.shared import layers
 
+PUBLIC = sorted(set(layers.__all__) - {"CRFLoss"})
 RANDOM = np.random.default_rng(0)
 VECTORS = RANDOM.normal(size=(3, 5, 8)).astype("float32")
 LENGTHS = np.array([5, 2, 0], "int32")
+GAPS = np.array([[1, 1, 1, 1, 1], [0, 1, 0, 1, 0], [1, 0, 1, 1, 1]], bool)
 IDS = RANDOM.integers(1, 9, (3, 5)).astype("int32")
 
 CASES = {
@@ -24,15 +28,13 @@ CASES = {
     "HierarchicalSoftmax": ({"counts": [5, 3, 1, 1]}, (VECTORS,)),
     "LogMel": ({"sample_rate": 8000, "bands": 20}, (np.tile(VECTORS[:, 0], 50), 80 * LENGTHS)),
     "SpecAugment": ({"bands": 2, "frames": 3}, (VECTORS,)),
-    "MultiHeadAttention": (
-        {"units": 8, "heads": 2, "rotary": True},
-        (VECTORS, np.tile(VECTORS, 2), np.ones((3, 5, 5), bool)),
-    ),
+    "MultiHeadAttention": ({"units": 6, "heads": 3, "rotary": True}, (VECTORS, VECTORS, LENGTHS)),
     "Pooling": ({"mode": "attention"}, (VECTORS, LENGTHS)),
     "Recurrent": (
         {"kind": "gru", "units": 4, "backwards": True, "dropout": 0.1},
         (VECTORS, LENGTHS),
     ),
+    "SampledSoftmax": ({"samples": 3}, (VECTORS, IDS, np.ones((9, 8)), np.zeros(9))),
     "SequenceEncoder": ({"encoder": "transformer", "units": 8, "heads": 2}, (VECTORS, LENGTHS)),
     "TransformerBlock": ({"units": 8, "heads": 2, "causal": True}, (VECTORS, LENGTHS)),
     "TransformerDecoderBlock": ({"units": 8, "heads": 2}, (VECTORS, np.tile(VECTORS, 2), LENGTHS)),
@@ -45,19 +47,46 @@ def first(outputs):
     return keras.tree.flatten(outputs)[0]
 
 
-@pytest.mark.parametrize("name", sorted(set(layers.__all__) - {"SampledSoftmax"}))  # it is random
-def test_a_layer_survives_a_saved_functional_model(name, tmp_path):
+@pytest.mark.parametrize("name", PUBLIC)
+def test_the_example_in_a_layers_docstring_is_right(name):
+    names = {"keras": keras, "np": np} | vars(layers)
+    docstring = getattr(layers, name).__doc__
+    example = doctest.DocTestParser().get_doctest(docstring, names, name, None, 0)
+    results = doctest.DocTestRunner().run(example)
+    assert results.attempted and not results.failed
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_a_layer_keeps_its_config_and_predicts_the_shapes_of_its_outputs(name):
     config, arrays = CASES[name]
-    inputs = [keras.Input(array.shape[1:], dtype=str(array.dtype)) for array in arrays]
-    model = keras.Model(inputs, first(getattr(layers, name)(**config)(*inputs)))
-    model.save(tmp_path / "model.keras")
-    loaded = keras.saving.load_model(tmp_path / "model.keras")
-    np.testing.assert_array_equal(loaded(list(arrays)), model(list(arrays)))
-    assert config.items() <= loaded.layers[-1].get_config().items()
+    layer = getattr(layers, name).from_config(getattr(layers, name)(**config).get_config())
+    assert config.items() <= layer.get_config().items()
+    inputs = [keras.KerasTensor(array.shape, str(array.dtype)) for array in arrays]
+    symbolic, real = (keras.tree.flatten(layer(*given)) for given in (inputs, arrays))
+    for predicted, output in zip(symbolic, real, strict=True):
+        assert output.shape.is_compatible_with(predicted.shape)
+        assert output.dtype == predicted.dtype
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: layers.Recurrent("LSTM", 4), "one of rnn, gru, lstm"),
+        (lambda: layers.Pooling("average"), "one of attention, mean"),
+        (lambda: layers.MultiHeadAttention(8, 3), "multiple of `heads`"),
+        (lambda: layers.CRF(3)(VECTORS), "to have value 3"),
+        (lambda: layers.TransformerBlock(4, 2)(VECTORS), "to have value 4"),
+        (lambda: layers.TransformerDecoderBlock(8, 2)(VECTORS, VECTORS), "source="),
+        (lambda: layers.TransformerDecoderBlock(8, 2).remember(keras.Input((5, 8))), "source="),
+    ],
+)
+def test_a_mistake_is_named(mistake, message):
+    with pytest.raises(ValueError, match=message):
+        mistake()
 
 
 @pytest.mark.parametrize("policy", ["float32", "mixed_bfloat16"])
-@pytest.mark.parametrize("name", sorted(set(layers.__all__) - WITHOUT_GRADIENTS))
+@pytest.mark.parametrize("name", sorted(set(PUBLIC) - WITHOUT_GRADIENTS))
 def test_a_layer_has_finite_gradients_even_with_an_empty_row(name, policy):
     config, arrays = CASES[name]
     layer = getattr(layers, name)(**config, dtype=policy)
@@ -75,10 +104,10 @@ ENCODERS = ["rnn", "gru", "lstm", "transformer"]
 @pytest.mark.parametrize("kind", ENCODERS)
 def test_padding_does_not_reach_the_encoders_outputs(kind, bidirectional):
     encoder = layers.SequenceEncoder(kind, 8, 2, bidirectional, heads=2, window=3)
-    padded = encoder(VECTORS, np.array([5, 2, 4]))
-    for row, length in [(1, 2), (2, 4)]:
-        alone = encoder(VECTORS[row : row + 1, :length], np.array([length]))
-        np.testing.assert_allclose(padded[row, :length], alone[0], atol=1e-5)
+    by_lengths, by_mask = encoder(VECTORS, np.array([5, 2, 4])), encoder(VECTORS, mask=GAPS)
+    np.testing.assert_allclose(by_lengths[1, :2], encoder(VECTORS[1:2, :2])[0], atol=1e-5)
+    alone = encoder(VECTORS[2:, GAPS[2]])
+    np.testing.assert_allclose(by_mask[2][GAPS[2]], alone[0], atol=1e-5)
 
 
 @pytest.mark.parametrize("kind", ENCODERS)
@@ -91,33 +120,57 @@ def test_reading_piece_by_piece_with_state_equals_reading_at_once(kind):
         np.testing.assert_allclose(part, whole[:, start:end], atol=1e-5)
 
 
-def test_pooling_modes_against_numpy():
-    def pooled(mode, bidirectional=False):
-        return layers.Pooling(mode, bidirectional)(VECTORS, LENGTHS)[0].numpy()
+@pytest.mark.parametrize("kind", ["gru", "transformer"])
+def test_a_keras_mask_is_heeded_beside_a_state(kind):
+    encoder = layers.SequenceEncoder(kind, 8, bidirectional=False, heads=2, window=5)
+    padded = keras.layers.Masking()(np.pad(VECTORS, [(0, 0), (2, 0), (0, 0)]))
+    state = encoder.initial_state(3)
+    outputs, _ = encoder(padded, state=state)
+    np.testing.assert_allclose(outputs[:, 2:], encoder(VECTORS, state=state)[0], atol=1e-5)
 
-    row = VECTORS[1, :2]
-    np.testing.assert_allclose(pooled("mean")[1], row.mean(axis=0), atol=1e-6)
-    np.testing.assert_allclose(pooled("max")[1], row.max(axis=0))
-    np.testing.assert_allclose(pooled("last")[1], row[1])
-    np.testing.assert_allclose(pooled("last", True)[1], [*row[1, :4], *row[0, 4:]])
-    weights = layers.Pooling("attention")(VECTORS, LENGTHS)[1].numpy()
-    np.testing.assert_allclose([weights[1, :2].sum(), weights[1, 2:].sum()], [1, 0], atol=1e-6)
+
+@pytest.mark.parametrize(
+    ("padding", "row"),
+    [({"lengths": LENGTHS}, VECTORS[1, :2]), ({"mask": GAPS}, VECTORS[1, GAPS[1]])],
+)
+def test_pooling_modes_against_numpy(padding, row):
+    def pooled(mode, bidirectional=False):
+        return layers.Pooling(mode, bidirectional)(VECTORS, **padding)[0].numpy()[1]
+
+    np.testing.assert_allclose(pooled("mean"), row.mean(axis=0), atol=1e-6)
+    np.testing.assert_allclose(pooled("max"), row.max(axis=0))
+    np.testing.assert_allclose(pooled("last"), row[1])
+    np.testing.assert_allclose(pooled("last", True), [*row[1, :4], *row[0, 4:]])
+    weights = layers.Pooling("attention")(VECTORS, **padding)[1].numpy()[1]
+    assert np.count_nonzero(weights) == 2
+    assert weights.sum() == pytest.approx(1)
 
 
 def test_multi_head_attention_matches_keras():
-    ours, theirs = layers.MultiHeadAttention(8, 2), keras.layers.MultiHeadAttention(2, 4)
-    allowed = np.tril(np.ones((3, 5, 5), bool))
-    ours.build(VECTORS.shape)
-    theirs.build(VECTORS.shape, VECTORS.shape)
-    query, query_bias, both, both_bias, *merge = ours.get_weights()
+    ours = layers.MultiHeadAttention(6, 2)
+    theirs = keras.layers.MultiHeadAttention(2, 3, output_shape=6)
+    query, band = VECTORS[:, :4, :3], np.tri(4, 5, 1, dtype=bool)
+    key_value = ours.remember(VECTORS)  # before the layer is built
+    outputs, _ = ours(query, VECTORS, attention_mask=band, memory_mask=GAPS)
+    theirs.build(query.shape, VECTORS.shape)
+    kernel, bias, both, both_bias, *merge = ours.get_weights()
     (key, value), (key_bias, value_bias) = np.split(both, 2, 1), np.split(both_bias, 2)
-    weights = [query, query_bias, key, key_bias, value, value_bias, *merge]
+    weights = [kernel, bias, key, key_bias, value, value_bias, *merge]
     theirs.set_weights([w.reshape(v.shape) for w, v in zip(weights, theirs.weights, strict=True)])
-    np.testing.assert_allclose(
-        ours(VECTORS, ours.remember(VECTORS), allowed)[0],
-        theirs(VECTORS, VECTORS, attention_mask=allowed),
-        atol=1e-5,
-    )
+    mask = band & GAPS[:, None]
+    expected = theirs(query, VECTORS, attention_mask=mask)
+    np.testing.assert_allclose(outputs, expected, atol=1e-5)
+    np.testing.assert_allclose(ours.attend(query, key_value, mask)[0], expected, atol=1e-5)
+
+
+def test_decoding_with_a_cache_equals_decoding_at_once():
+    block = layers.TransformerDecoderBlock(8, 2)
+    whole, *_ = block(VECTORS, source=VECTORS, source_mask=GAPS)
+    memory, cache = block.remember(VECTORS), None
+    for start, end in [(0, 2), (2, 5)]:
+        masks = {"memory_mask": GAPS, "inputs_mask": np.ones((3, end - start), bool)}
+        part, _, cache = block(VECTORS[:, start:end], memory, cache=cache, **masks)
+        np.testing.assert_allclose(part, whole[:, start:end], atol=1e-5)
 
 
 def test_dropout_drops_its_rate_independently_and_keeps_the_mean():

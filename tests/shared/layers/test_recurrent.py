@@ -9,6 +9,8 @@ from seqwright.shared.layers import Recurrent
 from seqwright.shared.layers.cudnn import training_with_cudnn
 
 KERAS = {"rnn": keras.layers.SimpleRNN, "gru": keras.layers.GRU, "lstm": keras.layers.LSTM}
+# No padding; on the right; on the left; in the middle; nothing else.
+MASK = np.array([[1, 1, 1, 1], [1, 1, 0, 0], [0, 1, 1, 1], [1, 0, 0, 1], [0, 0, 0, 0]], bool)
 
 
 def results(run, inputs, state, weights):
@@ -21,8 +23,7 @@ def results(run, inputs, state, weights):
 
 @pytest.mark.parametrize("backwards", [False, True])
 @pytest.mark.parametrize("kind", KERAS)
-@pytest.mark.parametrize("padded", [False, True])
-def test_outputs_and_gradients_match_keras(kind, backwards, padded):
+def test_outputs_final_states_and_gradients_match_keras(kind, backwards):
     ours = Recurrent(kind, 4, backwards)
     theirs = KERAS[kind](
         4,
@@ -31,26 +32,27 @@ def test_outputs_and_gradients_match_keras(kind, backwards, padded):
         go_backwards=backwards,
         zero_output_for_mask=True,
     )
-    inputs = tf.random.stateless_normal((3, 6, 5), (1, 2))
-    state = tf.random.stateless_normal((3, ours.state_size), (3, 4)) * (0.0 if padded else 1.0)
-    lengths = tf.constant([6, 3, 1] if padded else [6, 6, 6])
+    inputs = tf.random.stateless_normal((5, 4, 3), (1, 2))
+    state = tf.random.stateless_normal((5, ours.state_size), (3, 4))
     ours.build(inputs.shape)
     theirs.build(inputs.shape)
     kernel, recurrent, bias = ours.get_weights()
     theirs.set_weights([kernel, recurrent, np.stack([bias, 0 * bias]) if kind == "gru" else bias])
 
     def run_ours():
-        return ours(inputs, lengths, None if padded else state, training=True)[: 2 - padded]
+        return ours(keras.layers.Masking()(inputs * MASK[:, :, None]), state=state, training=True)
 
     def run_theirs():
-        first = None if padded else tf.split(state, ours.cell.states, axis=1)
-        outputs, *last = theirs(inputs, initial_state=first, mask=tf.sequence_mask(lengths))
-        return (outputs[:, ::-1] if backwards else outputs, tf.concat(last, 1))[: 2 - padded]
+        first = tf.split(state, ours.cell.states, axis=1)
+        outputs, *last = theirs(inputs, initial_state=first, mask=MASK)
+        return outputs[:, ::-1] if backwards else outputs, tf.concat(last, 1)
 
     expected = results(run_theirs, inputs, state, theirs.weights)
     expected[-1] = expected[-1][0] if kind == "gru" else expected[-1]
-    for got, wanted in zip(results(run_ours, inputs, state, ours.weights), expected, strict=True):
-        np.testing.assert_allclose(got, wanted, atol=2e-4)
+    for got, reference in zip(
+        results(run_ours, inputs, state, ours.weights), expected, strict=True
+    ):
+        np.testing.assert_allclose(got, reference, atol=2e-4)
 
 
 @pytest.mark.parametrize("backwards", [False, True])
