@@ -5,6 +5,7 @@ cache with an XLA op that an export cannot hold.
 """
 
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import keras
@@ -38,6 +39,9 @@ class T5(keras.Model):
                 tie_embedding_weights=spec.tied,
             )
         self.drop = Dropout(config.model.dropout)
+        if self.compute_dtype == "float16":
+            for layer in self._residual_layers():
+                layer.dtype_policy = "float32"
         frozen = backbone.encoder_transformer_layers[: config.training.frozen_layers]
         for layer in (backbone.token_embedding, *frozen):
             layer.trainable = False
@@ -52,7 +56,7 @@ class T5(keras.Model):
 
     def begin(self, source: Tensor, training: bool = False) -> tuple[list[Tensor], Any]:
         backbone, time = self.backbone, ops.shape(source)[1]
-        hidden, real = backbone.token_embedding(source), ops.not_equal(source, 0)
+        hidden, real = self._embed(source), ops.not_equal(source, 0)
         bias = backbone.encoder_transformer_layers[0].self_attention.compute_bias(time, time)
         for layer in backbone.encoder_transformer_layers:
             normed, attention = layer.self_attention_layer_norm(hidden), layer.self_attention
@@ -87,6 +91,22 @@ class T5(keras.Model):
             for depth, layer in enumerate(getattr(backbone, f"{side}_transformer_layers")):
                 _load_layer(layer, weights, f"{side}.block.{depth}.layer")
 
+    def _residual_layers(self) -> Iterator[Any]:
+        """Those that read or write the residual stream. T5 was trained in bfloat16, and there its
+        values, let alone their squares in the norms, pass the largest float16."""
+        backbone = self.backbone
+        yield from (self.drop, backbone.encoder_layer_norm, backbone.decoder_layer_norm)
+        for layer in (*backbone.encoder_transformer_layers, *backbone.decoder_transformer_layers):
+            yield from (layer.self_attention_layer_norm, layer.self_attention.output_projector)
+            if layer.is_decoder:
+                yield layer.cross_attention_layer_norm
+                yield layer.cross_attention.output_projector
+            yield from (layer.layer_norm, layer.output_projector)
+
+    def _embed(self, ids: Tensor) -> Tensor:
+        """In the residual stream's type."""
+        return ops.cast(self.backbone.token_embedding(ids), self.drop.compute_dtype)
+
     def _decode(
         self, ids: Tensor, caches: list[Any], context: Any, training: bool = False
     ) -> tuple[Tensor, Tensor, list[Any]]:
@@ -99,7 +119,7 @@ class T5(keras.Model):
         )
         bias = layers[0].self_attention.compute_bias(new, past + new, past)
         is_past = ops.arange(past + new)[None, :] <= past + ops.arange(new)[:, None]
-        hidden, grown = backbone.token_embedding(ids), []
+        hidden, grown = self._embed(ids), []
         for layer, cache, memory in zip(layers, caches, memories, strict=True):
             normed = layer.self_attention_layer_norm(hidden)
             written = zip(cache, _remember(layer.self_attention, normed), strict=True)
@@ -120,9 +140,9 @@ class T5(keras.Model):
         """The residual of an attention, then the feed-forward net with its own."""
         hidden += self.drop(attended, training=training)
         normed = layer.layer_norm(hidden)
-        wide = layer.input_projector(normed)
+        wide = ops.cast(layer.input_projector(normed), hidden.dtype)
         if self.spec.gated:
-            wide *= layer.gate_projector(normed)
+            wide *= ops.cast(layer.gate_projector(normed), hidden.dtype)
         return hidden + self.drop(layer.output_projector(wide), training=training)
 
 
