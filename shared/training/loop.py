@@ -32,6 +32,10 @@ XLA_FROM_STEPS = 400
 SECONDS_TO_FINISH = 20
 """What a time limit sets aside for the export and the report."""
 SECONDS_BETWEEN_SAVES = 600
+MIN_LOSS_SCALE = 2**-15
+"""Thirty skipped steps below the first scale. Overflows that go on here are not the scale's."""
+
+_WIDER_PRECISION = "use --set precision=mixed_bfloat16 or float32"
 
 
 class Trainer:
@@ -118,6 +122,8 @@ class Trainer:
             rate = learning_rate(self._settings, history.step, history.steps)
             outcome = self._take_step(history.step, rate, self._asked_to_stop.is_set())
             history.step, history.seconds = history.step + 1, time.monotonic() - clock_zero
+            if history.step == history.steps:
+                self._require_an_update(history.steps)
             yield rate, outcome
             if outcome.stop:
                 wait_for_all()
@@ -171,19 +177,34 @@ class Trainer:
 
     def _take_step(self, step: int, rate: float, stop: bool) -> Outcome:
         outcome = self._step(step, rate, stop)
-        if self._settings.precision == "mixed_float16" and not math.isfinite(outcome.gradient_norm):
+        if not math.isfinite(outcome.gradient_norm) and (scaling := self._step.loss_scale()):
+            if scaling.scale <= MIN_LOSS_SCALE:
+                skipped = step + 1 - scaling.applied_steps
+                cause = (
+                    f"{skipped:,} of the first {step + 1:,} steps were skipped, as their gradients "
+                    "overflow float16 however far the loss is scaled down."
+                )
+                raise UserError(cause, f"Train again, and {_WIDER_PRECISION}.", self._run.path)
             outcome = outcome._replace(gradient_norm=0.0)  # the loss scale fell, and nothing else
         for name, value in (("loss", outcome.loss), ("gradient", outcome.gradient_norm)):
             if not math.isfinite(value):
                 origins = (o for i in self._step.batches_of(step) for o in self._batches.origins(i))
-                kept = "The best weights so far are kept, and `seqwright export` publishes them."
-                raise UserError(
-                    f"The {name} became {value} at step {step + 1}, on {listed(origins)}.",
-                    "Look at those examples, or train again with a lower learning_rate. "
-                    + kept * self._run.best_weights.exists(),
-                    self._run.path,
-                )
+                remedy = "Look at those examples, or train again with a lower learning_rate."
+                if self._step.loss_scale():
+                    remedy += f" If float16 overflowed, {_WIDER_PRECISION}."
+                if self._run.best_weights.exists():
+                    remedy += (
+                        " The best weights so far are kept; `seqwright export` publishes them."
+                    )
+                cause = f"The {name} became {value} at step {step + 1}, on {listed(origins)}."
+                raise UserError(cause, remedy, self._run.path)
         return outcome
+
+    def _require_an_update(self, steps: int) -> None:
+        """A short run can end before its loss scale has either settled or collapsed."""
+        if (scaling := self._step.loss_scale()) and not scaling.applied_steps:
+            cause = f"All {steps:,} steps were skipped, as their gradients overflowed float16."
+            raise UserError(cause, f"Train for more steps, or {_WIDER_PRECISION}.", self._run.path)
 
     def _check(self, history: History) -> None:
         self.served.model.set_weights(self._step.weights())

@@ -10,7 +10,7 @@ from seqwright.shared.config import TrainingConfig
 from seqwright.shared.contract import Learner, Tensor
 from seqwright.shared.data.batching import Batches, with_rows
 from seqwright.shared.training.devices import own_shard
-from seqwright.shared.training.updates import DenseUpdate, RowUpdate
+from seqwright.shared.training.updates import DenseUpdate, LossScale, RowUpdate
 
 Batch = Mapping[str, Tensor]
 
@@ -76,6 +76,10 @@ class TrainStep:
 
     def batches_of(self, step: int) -> range:
         return range(step * self._config.accumulate, (step + 1) * self._config.accumulate)
+
+    def loss_scale(self) -> LossScale | None:
+        """The same on every worker, and part of a snapshot. None if the loss is not scaled."""
+        return self._update.loss_scale()
 
     def weights(self) -> list[np.ndarray]:
         """The model's weights as they are to be scored: averaged, if averaging is on."""

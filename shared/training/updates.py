@@ -1,7 +1,7 @@
 """From gradients to new weights: all at once by a Keras optimizer, or a table's rows alone."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
@@ -9,6 +9,14 @@ import tensorflow as tf
 
 from seqwright.shared.config import TrainingConfig
 from seqwright.shared.contract import Tensor
+
+
+class LossScale(NamedTuple):
+    """Dynamic loss scaling skips a step whose gradient overflows, and halves the scale."""
+
+    scale: float
+    applied_steps: int
+    """Those that were not skipped."""
 
 
 def make_optimizer(config: TrainingConfig) -> keras.optimizers.Optimizer:
@@ -41,6 +49,12 @@ class DenseUpdate:
     def scaled(self, loss: Tensor) -> Tensor:
         """In float16, a larger loss keeps small gradients from vanishing."""
         return self._optimizer.scale_loss(loss)
+
+    def loss_scale(self) -> LossScale | None:
+        if not isinstance(self._optimizer, keras.optimizers.LossScaleOptimizer):
+            return None
+        scale, steps = self._optimizer.dynamic_scale, self._optimizer.iterations
+        return LossScale(float(scale.numpy()), int(steps.numpy()))
 
     def set_rate(self, rate: Tensor) -> None:
         self._optimizer.learning_rate.value.assign(rate)
@@ -88,6 +102,9 @@ class RowUpdate:
 
     def scaled(self, loss: Tensor) -> Tensor:
         return loss
+
+    def loss_scale(self) -> None:
+        """No step is ever skipped."""
 
     def set_rate(self, rate: Tensor) -> None:
         self._rate.assign(rate)

@@ -3,11 +3,13 @@ import signal
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 import seqwright
 from seqwright.api import training
 from seqwright.shared.training.loop import Trainer
 from seqwright.shared.training.step import Outcome, TrainStep
+from seqwright.shared.training.updates import DenseUpdate
 
 SMALL = {"units": 8, "checks": 3, "dropout": 0.3, "averaging": 0.9}
 
@@ -96,6 +98,19 @@ def test_nan_stops_the_run_and_keeps_the_best_weights(outcome, name, train, tmp_
         train("lm", tmp_path / "run", max_steps=9)
     weights = seqwright.load(tmp_path / "run").keras_model().get_weights()
     assert all(np.isfinite(array).all() for array in weights)
+
+
+@pytest.mark.parametrize(
+    ("steps", "message"), [(5, "All 5 steps were skipped"), (99, "30 of the first 30 steps were")]
+)
+def test_a_run_whose_steps_are_all_skipped_stops(steps, message, train, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        DenseUpdate, "pack", lambda _, each: [np.inf + 0 * tf.convert_to_tensor(g) for g in each]
+    )
+    settings = {"precision": "mixed_float16", "encoder": "feedforward", "checks": 1}
+    with pytest.raises(seqwright.UserError, match=f"(?s){message}.*mixed_bfloat16"):
+        train("lm", tmp_path / "run", settings, max_steps=steps)
+    assert not seqwright.load(tmp_path / "run").folder.best_weights.exists()
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,16 @@ def test_a_step_follows_the_mean_gradient(options):
     np.testing.assert_allclose(step.weights()[0], -0.1 * GRADIENT, rtol=1e-5)
 
 
+def test_a_skipped_step_halves_the_loss_scale_and_a_snapshot_keeps_count():
+    batches = [BATCH, {"x": X, "y": Y * 1e36}]
+    step, resumed = (stepper(batches=batches, precision="mixed_float16") for _ in range(2))
+    step(0, 0.1)
+    step(1, 0.1)
+    np.testing.assert_allclose(step.weights()[0], -0.1 * GRADIENT, rtol=1e-5)
+    resumed.restore(step.snapshot())
+    assert resumed.loss_scale() == (2**14, 1)
+
+
 def test_clipping_scales_the_gradient_to_the_limit():
     step = stepper(clip_norm=0.5)
     step(0, 1.0)
