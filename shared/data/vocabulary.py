@@ -15,7 +15,7 @@ class Vocabulary:
 
     entries: tuple[str, ...]
     first_rare: int
-    """The id from which on the entries were seen only once or twice."""
+    """The id from which on the entries were counted only once or twice."""
 
     @classmethod
     def of(cls, counts: Counter[str], limit: int, min_count: int = 1) -> "Vocabulary":

@@ -38,7 +38,7 @@ class NerModel(EncoderConfig):
     word_dropout: Share = 0.1
     """Share of the words that training replaces by the unknown word."""
     rare_word_dropout: Share = 0.5
-    """The same for words that were seen only once or twice."""
+    """The same for words that only two training examples have."""
     guessing: NonNegative = 0.1
     """Weight of a second loss, for guessing each word's neighbours; for one recurrent layer."""
 

@@ -1,6 +1,5 @@
 """Feeding the tagger."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Self
 
@@ -11,7 +10,8 @@ from seqwright.shared import text_ops
 from seqwright.shared.contract import Learner, Loss, Serving, Tensor
 from seqwright.shared.data.batching import ArrayCache, BucketedBatches, Encoded
 from seqwright.shared.data.examples import Split, chunks
-from seqwright.shared.data.vocabulary import Vocabulary
+from seqwright.shared.data.recurrence import DocumentFrequencies, distinct
+from seqwright.shared.data.vocabulary import UNKNOWN
 from seqwright.shared.pretrained.inheriting import copy_outputs, copy_weights
 from seqwright.shared.pretrained.vectors import WordTable
 from seqwright.tasks.ner import features
@@ -20,6 +20,7 @@ from seqwright.tasks.ner.model import Tagger
 from seqwright.tasks.ner.pretrained import PieceFeaturizer, PretrainedTagger
 from seqwright.tasks.ner.records import NerVocabulary, Tagged
 from seqwright.tasks.ner.serving import tagger_serving
+from seqwright.tasks.ner.token_rules import TokenRules
 
 
 class NerLearner(Learner[Tagged]):
@@ -49,7 +50,10 @@ class NerLearner(Learner[Tagged]):
             new.crf.transitions.assign(transitions)
 
     def batches(self, train: Split[Tagged]) -> BucketedBatches:
+        encoded: Iterator[Encoded]
         encoded = (sentence for chunk in chunks(train, 2048) for sentence in self._encode(chunk))
+        if not self._vocabulary.base:  # a pretrained encoder's embeddings are all frozen
+            encoded = self._freeze_singletons(encoded, train)
         return BucketedBatches(ArrayCache(encoded), self._config.training)
 
     def loss(self, batch: Mapping[str, Tensor], state: Sequence[Tensor]) -> Loss:
@@ -76,6 +80,17 @@ class NerLearner(Learner[Tagged]):
         for first, *sentence in zip(cuts, *map(text_ops.rows, ids.values()), strict=True):
             yield origins[first], dict(zip(ids, sentence, strict=True))
 
+    def _freeze_singletons(
+        self, sentences: Iterator[Encoded], train: Split[Tagged]
+    ) -> Iterator[Encoded]:
+        """Keep training off the rows of words and characters that only one example has."""
+        words, characters = token_frequencies(train, self._vocabulary.rules)
+        frozen_words = words.frozen_ids(self._vocabulary.words)
+        frozen_characters = characters.frozen_ids(self._vocabulary.characters)
+        for origin, ids in sentences:
+            spelling = np.where(frozen_characters[ids["characters"]], UNKNOWN, ids["characters"])
+            yield origin, {**ids, "characters": spelling, "frozen": frozen_words[ids["words"]]}
+
     def _tokens(
         self, examples: Sequence[Tagged]
     ) -> Iterator[tuple[Tagged, Sequence[tuple[int, int]], list[bool]]]:
@@ -91,13 +106,17 @@ class NerLearner(Learner[Tagged]):
                 yield example, list(zip(start, end, strict=True)), opening.tolist()
 
 
-def word_vocabularies(tokens: Counter[str], limit: int) -> tuple[Vocabulary, Vocabulary]:
-    """The words and the characters of the training tokens, in the form that features give them."""
-    types = tf.constant(list(tokens))
-    words, characters = Counter[str](), Counter[str]()
-    keys, spellings = features.word_key(types).numpy(), text_ops.rows(features.spelling(types))
-    for count, key, letters in zip(tokens.values(), keys, spellings, strict=True):
-        words[key.decode()] += count
-        for letter in letters:
-            characters[letter.decode()] += count
-    return Vocabulary.of(words, limit), Vocabulary.of(characters, limit, min_count=2)
+def token_frequencies(
+    train: Split[Tagged], rules: TokenRules
+) -> tuple[DocumentFrequencies[str], DocumentFrequencies[str]]:
+    """Of the words and of the characters, in the form that features give them."""
+    words, characters = DocumentFrequencies[str](), DocumentFrequencies[str]()
+    for chunk in chunks(distinct(train), 2048):
+        tokens = [e.words or [e.text[a:b] for a, b in rules.offsets(e.text)] for e in chunk]
+        flat = tf.constant([token for row in tokens for token in row], tf.string)
+        for found, each in (words, features.word_key(flat)), (characters, features.spelling(flat)):
+            documents = tf.RaggedTensor.from_row_lengths(each, list(map(len, tokens)))
+            found.update(
+                map(bytes.decode, row) for row in text_ops.rows(documents.merge_dims(1, -1))
+            )
+    return words, characters

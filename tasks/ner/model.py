@@ -10,6 +10,7 @@ from seqwright.shared.contract import Tensor
 from seqwright.shared.data.vocabulary import UNKNOWN
 from seqwright.shared.layers import CRF, CharacterCNN, Dropout, SequenceEncoder, WordDropout
 from seqwright.shared.layers.sequences import length_mask, lengths_of
+from seqwright.shared.training.freezing import embed
 from seqwright.tasks.ner.config import NerModel
 from seqwright.tasks.ner.features import CASINGS, SPELLING
 from seqwright.tasks.ner.records import NerVocabulary
@@ -82,7 +83,7 @@ class Tagger(keras.Model):
 
     def encode(self, ids: Mapping[str, Tensor], training: bool) -> Tensor:
         features = [
-            self.words(self.forget(ids["words"], training=training)),
+            embed(self.words, self.forget(ids["words"], training=training), ids.get("frozen")),
             self.spelling(ids["characters"]),
             self.casing(ids["casing"]),
         ]
@@ -103,4 +104,7 @@ class Tagger(keras.Model):
         else:
             each = ops.sparse_categorical_crossentropy(tags, emissions, from_logits=True)
             loss = ops.sum(ops.where(length_mask(lengths, tags), each, 0.0))
-        return loss + self.guessing * self.guesser(encoded, ids["words"]) if self.guessing else loss
+        if self.guessing:  # the guesser has a row for each word, too
+            neighbours = ops.where(ids["frozen"], UNKNOWN, ids["words"])
+            loss += self.guessing * self.guesser(encoded, neighbours)
+        return loss

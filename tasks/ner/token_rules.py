@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import regex
 
+from seqwright.shared.data.recurrence import DocumentFrequencies
 from seqwright.shared.patterns import LETTER, SPACE
 
 _APOSTROPHE = "['’]"
@@ -22,14 +23,17 @@ class TokenRules:
     keep_hyphens: bool = False
 
     @classmethod
-    def learn(cls, tokens: Counter[str]) -> "TokenRules":
+    def learn(cls, frequencies: DocumentFrequencies[str]) -> "TokenRules":
+        """The export spells the rules out, so they name only tokens that recur."""
+        tokens, recurring = frequencies.counts, frequencies.recurring
+
         def frequent(pattern: str) -> tuple[str, ...]:
             plain = Counter[str]()
-            for token in filter(regex.compile(pattern).fullmatch, tokens):
+            for token in filter(regex.compile(pattern).fullmatch, recurring):
                 plain[token.lower().replace("’", "'")] += tokens[token]
             return tuple(sorted(token for token, count in plain.items() if count >= 3))
 
-        stems = [token[:-1] for token in tokens if regex.fullmatch(r"\p{L}{1,8}\.", token)]
+        stems = [token[:-1] for token in recurring if regex.fullmatch(r"\p{L}{1,8}\.", token)]
         hyphenated = sum(count for token, count in tokens.items() if regex.search(r"\w-\w", token))
         return cls(
             tuple(sorted(stem for stem in stems if tokens[stem + "."] > tokens[stem])),

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from seqwright.shared.console import say
 from seqwright.shared.data.examples import Split
+from seqwright.shared.data.recurrence import DocumentFrequencies, distinct
 from seqwright.shared.data.vocabulary import EMPTY
 from seqwright.shared.errors import UserError
 from seqwright.shared.pretrained.checkpoint import Checkpoint
@@ -54,23 +55,18 @@ def adapted(earlier: NerVocabulary, train: Split[Tagged]) -> NerVocabulary:
 
 def with_tokens(known: NerVocabulary, train: Split[Tagged], limit: int) -> NerVocabulary:
     start_tensorflow()
-    from seqwright.tasks.ner.learner import word_vocabularies
+    from seqwright.tasks.ner.learner import token_frequencies
 
-    tokens = Counter[str]()
-    for example in train:
-        offsets = example.tokens or known.rules.offsets(example.text)
-        tokens.update(example.text[start:end] for start, end in offsets)
-    words, characters = word_vocabularies(tokens, limit)
+    words, characters = token_frequencies(train, known.rules)
     return replace(
-        known, words=known.words.extended(words), characters=known.characters.extended(characters)
+        known,
+        words=known.words.extended(words.vocabulary(limit)),
+        characters=known.characters.extended(characters.vocabulary(limit)),
     )
 
 
 def _survey(train: Split[Tagged]) -> tuple[TagSet, TokenRules]:
-    tokens, labels, first = Counter[str](), set[str](), next(iter(train))
-    for example in train:
-        tokens.update(example.words)
-        labels.update(span.label for span in example.spans)
+    first, labels = next(iter(train)), {label for example in train for label in example.labels}
     tag_set = TagSet(tuple(sorted(labels)), first.plain)
     if not 2 <= len(tag_set.tags) <= MAX_TAGS:
         raise UserError(
@@ -78,4 +74,5 @@ def _survey(train: Split[Tagged]) -> tuple[TagSet, TokenRules]:
             "Check that it is labelled, and that --tag-column names the right column.",
             Path(first.origin.file),
         )
-    return tag_set, TokenRules.learn(tokens) if tokens else TokenRules()
+    tokens = DocumentFrequencies(example.words for example in distinct(train))
+    return tag_set, TokenRules.learn(tokens) if tokens.counts else TokenRules()

@@ -28,7 +28,7 @@ class SentimentModel(EncoderConfig):
     word_dropout: Share = 0.1
     """Share of the words that training replaces by the unknown word."""
     rare_word_dropout: Share = 0.5
-    """The same for words that were seen only once or twice."""
+    """The same for words that only two training examples have."""
     bag: bool = True
     """Whether a linear model over word and character n-grams adds its evidence."""
     bag_freedom: Positive = 4.0

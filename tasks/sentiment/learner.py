@@ -12,6 +12,7 @@ from seqwright.shared import text_ops
 from seqwright.shared.contract import Learner, Loss, Serving, Tensor
 from seqwright.shared.data.batching import ArrayCache, BucketedBatches, Encoded
 from seqwright.shared.data.examples import Split, chunks
+from seqwright.shared.data.recurrence import DocumentFrequencies, distinct
 from seqwright.shared.export.calling import Export
 from seqwright.shared.pretrained.inheriting import copy_outputs, copy_weights
 from seqwright.shared.pretrained.vectors import WordTable
@@ -59,9 +60,11 @@ class ClassifierLearner(Learner[Labelled]):
         copy_outputs(new.classify, names, old.classify, earlier_names)
 
     def batches(self, train: Split[Labelled]) -> BucketedBatches:
-        groups = chunks(with_phrases(train), 2048)
-        encoded = (example for group in groups for example in self._encode(group))
-        return BucketedBatches(ArrayCache(encoded), self._config.training)
+        return BucketedBatches(ArrayCache(self.encoded(train)), self._config.training)
+
+    def encoded(self, train: Split[Labelled]) -> Iterator[Encoded]:
+        for group in chunks(with_phrases(train), 2048):
+            yield from self._encode(group)
 
     def loss(self, batch: Mapping[str, Tensor], state: Sequence[Tensor]) -> Loss:
         logits = self.logits(batch)
@@ -112,14 +115,51 @@ class SentimentLearner(ClassifierLearner):
     def prepare(self, train: Split[Labelled]) -> None:
         if self._config.model.bag:
             texts, labels = linear_model_pairs(train, self._vocabulary)
-            fit_bags(self.model, texts, labels, self._config.model)
+            sampled = set(texts)
+            documents = [e.text for e in distinct(e for e in train if e.text in sampled)]
+            fit_bags(self.model, texts, labels, documents, self._config.model)
+
+    def encoded(self, train: Split[Labelled]) -> Iterator[Encoded]:
+        """No row is trained for a word or an affix that only one example has. Such an affix gets a
+        random row, as in effect an unseen one does."""
+        frozen = word_frequencies(train).frozen_ids(self._vocabulary.words)
+        affixes = DocumentFrequencies(
+            row.ravel().tolist()
+            for tokens in _distinct_tokens(train)
+            for row in text_ops.rows(self._affix_hashes(tokens))
+        )
+        random, rows = np.random.default_rng(self._config.training.seed), self._config.model.affixes
+        for origin, ids in super().encoded(train):
+            hashes = ids["affixes"]
+            decoys = random.integers(rows, size=hashes.shape, dtype=hashes.dtype)
+            affix_ids = np.where(affixes.recurs(hashes), hashes % rows, decoys)
+            yield origin, {**ids, "affixes": affix_ids, "frozen": frozen[ids["words"]]}
 
     def features(self, texts: Tensor) -> dict[str, Tensor]:
         tokens = features.tokenize(texts)
         return {
             "words": tf.ragged.map_flat_values(self._table.lookup, tokens),
-            "affixes": features.affix_ids(tokens, self._config.model.affixes),
+            "affixes": self._affix_hashes(tokens),
         }
 
     def logits(self, batch: Mapping[str, Tensor]) -> Tensor:
-        return self.model(batch["words"], batch["affixes"], training=True)[0]
+        return self.model(batch["words"], batch["affixes"], batch["frozen"], training=True)[0]
+
+    def _affix_hashes(self, tokens: Tensor) -> Tensor:
+        """Wide enough to tell affixes apart. Modulo the table's size, they are its rows."""
+        rows = self._config.model.affixes
+        return features.affix_ids(tokens, 2**31 // rows * rows)
+
+
+def word_frequencies(train: Split[Labelled]) -> DocumentFrequencies[str]:
+    return DocumentFrequencies(
+        map(bytes.decode, row)
+        for tokens in _distinct_tokens(train)
+        for row in text_ops.rows(tokens)
+    )
+
+
+def _distinct_tokens(train: Split[Labelled]) -> Iterator[Tensor]:
+    """Ragged [examples, tokens], in chunks. Phrases only repeat their example's words."""
+    for chunk in chunks(distinct(train), 2048):
+        yield features.tokenize(tf.constant([example.text for example in chunk]))

@@ -12,6 +12,7 @@ from keras import ops
 from seqwright.shared.contract import Tensor
 from seqwright.shared.layers import Dropout, Pooling, SequenceEncoder, WordDropout
 from seqwright.shared.layers.sequences import lengths_of
+from seqwright.shared.training.freezing import embed
 from seqwright.tasks.sentiment.config import SentimentModel
 from seqwright.tasks.sentiment.features import Counts
 from seqwright.tasks.sentiment.records import SentimentVocabulary
@@ -73,11 +74,13 @@ class Classifier(Calibrated):
         self.classify.build((None, self.encoder.width))
         self.built = True
 
-    def call(self, words: Tensor, affixes: Tensor, training: bool = False) -> tuple[Tensor, Tensor]:
+    def call(
+        self, words: Tensor, affixes: Tensor, frozen: Tensor | None = None, training: bool = False
+    ) -> tuple[Tensor, Tensor]:
         """The network: ids [batch, time] and [batch, time, affixes] to logits [batch, labels] and
-        each word's share in them, [batch, time]."""
+        each word's share in them, [batch, time]. `frozen` words get no gradient."""
         lengths = lengths_of(words)
-        vectors = self.words(self.forget(words, training=training))
+        vectors = embed(self.words, self.forget(words, training=training), frozen)
         vectors += ops.mean(self.affixes(affixes), axis=2)
         encoded = self.encoder(self.drop(vectors, training=training), lengths, training=training)
         pooled, attention = self.pool(encoded, lengths)

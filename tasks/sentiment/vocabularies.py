@@ -7,7 +7,7 @@ from pathlib import Path
 
 from seqwright.shared.console import say
 from seqwright.shared.data.examples import Split
-from seqwright.shared.data.vocabulary import EMPTY, Vocabulary
+from seqwright.shared.data.vocabulary import EMPTY
 from seqwright.shared.errors import UserError, quoted
 from seqwright.shared.pretrained.checkpoint import Checkpoint
 from seqwright.shared.pretrained.encoder_spec import EncoderSpec
@@ -54,10 +54,9 @@ def with_tokens(
     known: SentimentVocabulary, train: Split[Labelled], limit: int
 ) -> SentimentVocabulary:
     start_tensorflow()
-    from seqwright.shared.text_ops import count_pieces
-    from seqwright.tasks.sentiment.features import tokenize
+    from seqwright.tasks.sentiment.learner import word_frequencies
 
-    found = Vocabulary.of(count_pieces((example.text for example in train), tokenize), limit)
+    found = word_frequencies(train).vocabulary(limit)
     return replace(known, words=known.words.extended(found))
 
 

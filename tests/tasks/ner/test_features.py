@@ -1,5 +1,3 @@
-from collections import Counter
-
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -7,10 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seqwright.shared import text_ops
+from seqwright.shared.data.recurrence import DocumentFrequencies
 from seqwright.tasks.ner import features
 from seqwright.tasks.ner.token_rules import TokenRules
 
-LEARNT = TokenRules.learn(Counter({"Mr.": 3, "end.": 1, "end": 5, "'s": 4, "well-off": 2}))
+SENTENCES = ["Mr. Bo 's end", "Mr. Li 's well-off end.", "Al 's end", "Jo 's end.", "the end"]
+LEARNT = TokenRules.learn(DocumentFrequencies(map(str.split, SENTENCES)))
 
 
 def tokens(text, rules):

@@ -5,17 +5,24 @@ from scipy.special import softmax
 from sklearn import metrics
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline, make_union
+from sklearn.naive_bayes import MultinomialNB
 
 from seqwright.shared.data.vocabulary import Vocabulary
 from seqwright.tasks.sentiment import features
-from seqwright.tasks.sentiment.bag import fit_bags
+from seqwright.tasks.sentiment.bag import BAG_SCALES, fit_bags
 from seqwright.tasks.sentiment.calibration import calibrate
 from seqwright.tasks.sentiment.config import SentimentModel
 from seqwright.tasks.sentiment.model import Classifier
 from seqwright.tasks.sentiment.records import SentimentVocabulary, Verdict
 from seqwright.tasks.sentiment.scoring import metrics_of
 from seqwright.tasks.sentiment.task import Sentiment
+
+
+def fitted_bags(texts, labels):
+    config, names = SentimentModel(), tuple(map(str, set(labels)))
+    model = Classifier(config, SentimentVocabulary(names, (), Vocabulary(("a",), 2)))
+    fit_bags(model, texts, labels, texts, config)
+    return model
 
 
 def test_tokens_worked_by_hand():
@@ -31,23 +38,31 @@ def test_the_bag_gives_what_scikit_learn_gives_from_the_same_texts(labels):
         marked = [f"<{word}>" for word in text.split()]
         return [w[i : i + n] for w in marked for n in (2, 3, 4, 5) for i in range(len(w) - n + 1)]
 
-    texts, new = (
-        ["bad bad tea", "good tea", "not good", "so good", "lovely"],
-        ["lovelier tea", "zz", ""],
-    )
-    config, names = SentimentModel(), tuple(map(str, set(labels)))
-    model = Classifier(config, SentimentVocabulary(names, (), Vocabulary(("a",), 2)))
-    fit_bags(model, texts, labels, config)
+    def naive_bayes_scaled(vectorizer, scale):
+        known = vectorizer.fit_transform(texts)
+        spread = MultinomialNB().fit(known > 0, labels).feature_log_prob_.std(axis=0) ** 0.5
+        return vectorizer.transform(texts + new).toarray() * scale * spread / spread.mean()
+
+    texts = ["bad bad tea", "good tea", "not good", "so good tea", "lovely goods"]
+    new = ["lovelier tea", "good bad", "zz", ""]
+    model, config = fitted_bags(texts, labels), SentimentModel()
     ngrams = features.ngram_counts(features.tokenize(tf.constant(new)), model.buckets)
-    reference = make_pipeline(
-        make_union(
-            TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True),
-            TfidfVectorizer(analyzer=spelling, sublinear_tf=True),
-        ),
-        LogisticRegression(C=config.bag_freedom, class_weight="balanced"),
-    ).fit(texts, labels)
+    vectorizers = [
+        TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, min_df=2),
+        TfidfVectorizer(analyzer=spelling, sublinear_tf=True, min_df=2),
+    ]
+    matrix = np.hstack(list(map(naive_bayes_scaled, vectorizers, BAG_SCALES)))
+    reference = LogisticRegression(C=config.bag_freedom, class_weight="balanced")
+    reference.fit(matrix[: len(texts)], labels)
     ours = softmax(model.bag_logits(ngrams, len(new)), axis=1)
-    np.testing.assert_allclose(ours, reference.predict_proba(new), atol=2e-3)
+    np.testing.assert_allclose(ours, reference.predict_proba(matrix[len(texts) :]), atol=2e-3)
+
+
+def test_ngrams_of_single_examples_leave_no_weight_even_where_their_buckets_collide():
+    letters = [chr(0x4E00 + n) for n in range(2000)]  # 6,000 n-grams in 2**18 buckets: 70 pairs
+    model = fitted_bags(letters, [0, 1] * 1000)
+    for bag in model.bags:
+        assert not bag.kernel.numpy().any() and not bag.idf.numpy()[1:].any()
 
 
 def test_calibration_undoes_overconfidence_and_ignores_a_useless_path():

@@ -1,0 +1,55 @@
+"""Telling the features that recur in the training data from those of a single example.
+
+A word of a single example may be a name or a card number. An export must not list it, nor hold
+a weight that only it has moved, since whoever hashes or looks up a guess would find that weight.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from seqwright.shared.data.examples import E
+from seqwright.shared.data.splitting import fingerprint
+from seqwright.shared.data.vocabulary import RESERVED, Vocabulary
+
+MIN_EXAMPLES = 2
+
+Feature = TypeVar("Feature", bound=Hashable)
+
+
+def distinct(examples: Iterable[E]) -> Iterator[E]:
+    """Without duplicates, whatever their labels, letter case and spacing."""
+    seen = set()
+    for example in examples:
+        if (mark := fingerprint(example.content)) not in seen:
+            seen.add(mark)
+            yield example
+
+
+class DocumentFrequencies(Generic[Feature]):
+    """How many examples have each feature. A document is the features of a `distinct` example."""
+
+    def __init__(self, documents: Iterable[Iterable[Feature]] = ()) -> None:
+        self.counts = Counter[Feature]()
+        self.recurring = set[Feature]()
+        self.update(documents)
+
+    def update(self, documents: Iterable[Iterable[Feature]]) -> None:
+        for features in map(set, documents):
+            self.counts.update(features)
+            self.recurring.update(x for x in features if self.counts[x] >= MIN_EXAMPLES)
+
+    def recurs(self, features: np.ndarray) -> np.ndarray:
+        """A mask of the same shape."""
+        found = map(self.recurring.__contains__, features.ravel().tolist())
+        return np.fromiter(found, bool).reshape(features.shape)
+
+    def vocabulary(self: "DocumentFrequencies[str]", limit: int) -> Vocabulary:
+        return Vocabulary.of(self.counts, limit, MIN_EXAMPLES)
+
+    def frozen_ids(self, vocabulary: Vocabulary) -> np.ndarray:
+        """A mask over the ids, of the entries that do not recur. Word vectors or an earlier run
+        brought them, and their rows must not show whether one example has them or none."""
+        return np.array([False] * RESERVED + [x not in self.recurring for x in vocabulary.entries])
