@@ -186,8 +186,9 @@ def clear_drafts(folder: Path) -> None:
 def lay_out(folder: Path, task: AnyTask, manifest: Manifest, data: Data) -> None:
     """Write the manifest and the data. The manifest comes first, as it makes the folder a run."""
     write_file(folder / "run.json", manifest.model_dump_json(indent=2) + "\n")
-    vocabulary = TypeAdapter(task.vocabulary_type).dump_json(data.vocabulary)
-    write_file(folder / "data" / "vocabulary.json", vocabulary)
+    vocabulary = folder / "data" / "vocabulary.json"
+    if not vocabulary.exists():  # a resumed run keeps the one that its weights were made for
+        write_file(vocabulary, TypeAdapter(task.vocabulary_type).dump_json(data.vocabulary))
     for name, split in data.splits.items():
         with replacing(folder / "data" / f"{name}.jsonl") as draft:
             shutil.copyfile(split.path, draft)

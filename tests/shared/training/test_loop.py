@@ -7,6 +7,7 @@ import tensorflow as tf
 
 import seqwright
 from seqwright.api import training
+from seqwright.shared.data import recurrence
 from seqwright.shared.training.loop import Trainer
 from seqwright.shared.training.step import Outcome, TrainStep
 from seqwright.shared.training.updates import DenseUpdate
@@ -65,6 +66,14 @@ def test_exporting_an_unfinished_run_does_not_end_it(tmp_path, monkeypatch):
     assert seqwright.export(tmp_path / "run").name == "1"
     run = seqwright.train("sentiment", "sample", resume=True, **options)
     assert (run.folder.history.step, run.export_path.name) == (9, "2")
+
+
+def test_a_resumed_run_keeps_the_vocabulary_of_its_weights(train, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:  # as a release that chose its words otherwise
+        patch.setattr(recurrence, "MIN_EXAMPLES", 5)
+        first = train("sentiment", tmp_path / "run", {"bag": False}, max_steps=1).folder.vocabulary
+    resumed = train("sentiment", tmp_path / "run", {"bag": False}, max_steps=1, resume=True)
+    assert resumed.keras_model().words.input_dim == len(first.words)
 
 
 def test_the_best_model_is_kept_and_not_the_last(train, tmp_path, monkeypatch):
