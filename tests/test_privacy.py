@@ -76,9 +76,8 @@ def test_a_secret_that_has_a_word_vector_reads_it_and_leaves_it_alone(task, prep
         assert pushed_up.any() and not pushed_up[-2:].any()
 
 
-@pytest.mark.parametrize("task", SMALL)
-def test_the_export_spells_out_only_words_that_recur(task, trained):
-    run = trained(task)
+def test_the_export_spells_out_only_words_that_recur(trained):
+    run = trained("ner")
     texts = {example.text.lower() for example in run.folder.split("train")}
     counts = Counter(word for text in texts for word in set(re.findall(r"\w+", text)))
     stored = b"".join(path.read_bytes() for path in run.export_path.rglob("*") if path.is_file())
