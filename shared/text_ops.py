@@ -1,5 +1,6 @@
 """Text preprocessing in TensorFlow ops, so that training and the export do the very same."""
 
+import functools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
@@ -38,7 +39,41 @@ def characters(texts: Tensor) -> Tensor:
 
 def fold_case(texts: Tensor) -> Tensor:
     """Lower case, with one spelling for accents, ligatures and full-width letters (NFKC)."""
-    return tf_text.case_fold_utf8(texts)
+    return _normalize_by_table(tf.strings.lower(texts), tf_text.case_fold_utf8)
+
+
+def nfkc(texts: Tensor) -> Tensor:
+    return _normalize_by_table(texts, tf_text.normalize_utf8)
+
+
+def _normalize_by_table(texts: Tensor, normalize: Callable[[Tensor], Tensor]) -> Tensor:
+    """What the op `normalize` makes of the `texts` [batch] that are not ASCII, without that op.
+
+    TensorFlow Serving 2.20 lacks ICU's data for NFKC and for case folding. Either replaces single
+    characters and then applies NFC, which needs no such data.
+    """
+    listed, replacements = _replacements(normalize)
+    chosen = tf.where(~tf.strings.regex_full_match(texts, "[[:ascii:]]*"))
+    codes = tf.strings.unicode_decode(tf.gather_nd(texts, chosen), "UTF-8")
+    entry = tf.searchsorted(listed[:-1], codes.values)
+    replaced = tf.where(
+        tf.equal(tf.gather(listed, entry), codes.values),
+        tf.gather(replacements, entry),
+        tf.strings.unicode_encode(codes.values[:, None], "UTF-8"),
+    )
+    joined = tf.strings.reduce_join(codes.with_values(replaced), axis=1)
+    return tf.tensor_scatter_nd_update(texts, chosen, tf_text.normalize_utf8(joined, "NFC"))
+
+
+@functools.cache
+def _replacements(normalize: Callable[[Tensor], Tensor]) -> tuple[np.ndarray, np.ndarray]:
+    """The code points that `normalize` treats unlike NFC, in order, and what each becomes."""
+    codes = np.r_[0x80:0xD800, 0xE000:0x20000, 0xE0000:0xE1000].astype(np.int32)  # no others are
+    with tf.init_scope():  # now, and not in the graph that is being traced
+        each = tf.strings.unicode_encode(codes[:, None], "UTF-8")
+        normalized = normalize(each)
+        differs = tf.not_equal(normalized, tf_text.normalize_utf8(each, "NFC")).numpy()
+        return codes[differs], tf.boolean_mask(normalized, differs).numpy()
 
 
 def lookup_table(vocabulary: Vocabulary) -> tf.lookup.StaticHashTable:

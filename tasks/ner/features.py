@@ -79,7 +79,7 @@ def word_key(words: Tensor) -> Tensor:
 
 def spelling(words: Tensor) -> Tensor:
     """Ragged [words, characters], with case kept."""
-    return text_ops.characters(_plain_digits(tf_text.normalize_utf8(words)))
+    return text_ops.characters(_plain_digits(text_ops.nfkc(words)))
 
 
 def _plain_digits(words: Tensor) -> Tensor:
