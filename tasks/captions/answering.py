@@ -39,7 +39,7 @@ def caption_examples(
 def call_on_each(
     export: Export, signature: str, contents: Sequence[bytes], **settings: Any
 ) -> list[Outputs | None]:
-    """None for a file that Pillow takes and TensorFlow does not, which fails its whole batch."""
+    """None for a file that Pillow takes and TensorFlow does not, which may fail its batch."""
     import tensorflow as tf
 
     try:
@@ -48,7 +48,9 @@ def call_on_each(
         if len(contents) == 1:
             return [None]
         return [call_on_each(export, signature, [each], **settings)[0] for each in contents]
-    return [{name: values[row] for name, values in outputs.items()} for row in range(len(contents))]
+    rows = [{name: values[row] for name, values in outputs.items()} for row in range(len(contents))]
+    pairs = zip(contents, rows, strict=True)
+    return [None if content and row.get("reason") else row for content, row in pairs]
 
 
 def _opened(name: str) -> tuple[bytes, str]:

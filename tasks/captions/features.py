@@ -3,34 +3,37 @@
 import tensorflow as tf
 
 from seqwright.shared.contract import Tensor
+from seqwright.tasks.captions.headers import flaw_of, is_jpeg
 
 # EXIF's entry for the orientation, up to its value, in either byte order: tag, type and count.
 _ORIENTATION = ([1, 18, 0, 3, 0, 0, 0, 1, 0], [18, 1, 3, 0, 1, 0, 0, 0])
 
 
-def is_image(contents: Tensor) -> Tensor:
-    return _is_png(contents) | _starts(contents, b"\xff\xd8\xff") | _starts(contents, b"RIFF")
+def pixels_of(contents: Tensor, size: int) -> tuple[Tensor, Tensor]:
+    """Files [batch] to [batch, size, size, 3], from 0 to 1, and their flaws [batch].
 
+    A file with a flaw becomes white.
+    """
 
-def pixels_of(contents: Tensor, size: int) -> Tensor:
-    """Files [batch] to [batch, size, size, 3], from 0 to 1. What is no image becomes white."""
-
-    def one(content: Tensor) -> Tensor:
-        return tf.cond(is_image(content), lambda: _pixels(content, size), lambda: tf.ones(shape))
+    def one(content: Tensor) -> tuple[Tensor, Tensor]:
+        flaw = flaw_of(content)
+        is_sound = tf.equal(flaw, "")
+        return tf.cond(is_sound, lambda: _pixels(content, size), lambda: tf.ones(shape)), flaw
 
     shape = [size, size, 3]
     spare = tf.pad(contents, [[0, 1]])  # as map_fn cannot stack none
-    return tf.map_fn(one, spare, tf.TensorSpec(shape), parallel_iterations=1)[:-1]
+    specs = tf.TensorSpec(shape), tf.TensorSpec([], tf.string)
+    pixels, flaws = tf.map_fn(one, spare, fn_output_signature=specs, parallel_iterations=1)
+    return pixels[:-1], flaws[:-1]
 
 
 def _pixels(content: Tensor, size: int) -> Tensor:
-    decoded = tf.case(
-        [
-            # Asked for 4 channels, it would make a PNG of under 8 bits all but transparent.
-            (_is_png(content), lambda: tf.io.decode_png(content, channels=0)),
-            (_starts(content, b"RIFF"), lambda: tf.io.decode_webp(content)[0]),
-        ],
+    decoded = tf.cond(
+        is_jpeg(content),
         lambda: tf.io.decode_jpeg(content, channels=3, dct_method="INTEGER_ACCURATE"),
+        # Asked for 4 channels, it would make a PNG of under 8 bits all but transparent. With
+        # `decode_webp` in it, the export would not load in TensorFlow Serving 2.19.
+        lambda: tf.io.decode_image(content, channels=0, expand_animations=False),
     )
     decoded = tf.ensure_shape(decoded, [None, None, None])
     has_alpha = tf.equal(tf.shape(decoded)[2] % 2, 0)
@@ -61,11 +64,3 @@ def _upright(pixels: Tensor, orientation: Tensor) -> Tensor:
     pixels = tf.where(is_one_of(5, 6, 7, 8), tf.transpose(pixels, [1, 0, 2]), pixels)
     pixels = tf.where(is_one_of(2, 3, 6, 7), pixels[:, ::-1], pixels)
     return tf.where(is_one_of(3, 4, 7, 8), pixels[::-1], pixels)
-
-
-def _is_png(contents: Tensor) -> Tensor:
-    return _starts(contents, b"\x89PNG")
-
-
-def _starts(contents: Tensor, magic: bytes) -> Tensor:
-    return tf.equal(tf.strings.substr(contents, 0, len(magic)), magic)

@@ -10,7 +10,7 @@ from seqwright.shared.decoding.beam import Search, beam_search, length_normalise
 from seqwright.shared.export.signatures import INTEGER, NUMBER, TEXTS, signature
 from seqwright.shared.patterns import UNSPACED
 from seqwright.tasks.captions.config import CaptionsConfig
-from seqwright.tasks.captions.features import is_image, pixels_of
+from seqwright.tasks.captions.features import pixels_of
 from seqwright.tasks.captions.model import Captioner
 from seqwright.tasks.captions.records import CaptionsVocabulary
 
@@ -24,7 +24,8 @@ def caption_serving(
 
     @signature(image=TEXTS)
     def see(image: Tensor) -> dict[str, Tensor]:
-        return {"grid": model.see(pixels_of(image, config.model.image_size))}
+        pixels, flaws = pixels_of(image, config.model.image_size)
+        return {"grid": model.see(pixels), "reason": flaws}
 
     def step(last: Tensor, state: Tensor, context: Any) -> tuple[Tensor, Tensor]:
         """The unknown word is never written, and a caption has at least one word."""
@@ -35,9 +36,9 @@ def caption_serving(
     @signature(image=TEXTS, beam_width=INTEGER, length_penalty=NUMBER)
     def describe(image: Tensor, beam_width: Tensor, length_penalty: Tensor) -> dict[str, Tensor]:
         """With the caption's `words`, and each one's `attention` over the grid, row by row."""
-        count, usable = tf.size(image), is_image(image)
-        at_least_one = tf.pad(image, [[0, tf.maximum(1 - count, 0)]])
-        context = model.remember(see(at_least_one)["grid"])
+        count = tf.size(image)
+        seen = see(tf.pad(image, [[0, tf.maximum(1 - count, 0)]]))  # at least one
+        reason, context = seen["reason"][:count], model.remember(seen["grid"])
         limits = tf.fill(tf.shape(context[1]), vocabulary.longest + 1)
         search = Search(_EDGE, _EDGE, tf.maximum(beam_width, 1), length_penalty)
         beams = beam_search(step, model.decoder.initial_state(*context), context, limits, search)
@@ -45,20 +46,22 @@ def caption_serving(
         previous = tf.pad(best[:, :-1], [[0, 0], [1, 0]], constant_values=_EDGE)
         scores = length_normalised(beams.log_probs[:, 0], beams.lengths[:, 0], length_penalty)
 
+        usable = tf.equal(reason, "")
         words = tf.where(usable[:, None], tf.gather(names, best[:count]), "")
         spaced = tf.strings.reduce_join(words, axis=1, separator=" ")
         caption = tf.strings.regex_replace(spaced, f" ?([{UNSPACED}]) ?", r"\1")
         return {
             "caption": tf.strings.strip(caption),
             "score": tf.where(usable, scores[:count], 0.0),
+            "reason": reason,
             "words": words,
             "attention": model.decoder(previous, *context)[1][:count],
         }
 
     @signature(image=TEXTS)
     def serving_default(image: Tensor) -> dict[str, Tensor]:
-        """Bytes that are no JPEG, PNG or WebP file get the caption ""."""
+        """A file that cannot be decoded gets the caption "" and a `reason`."""
         outputs = describe(image, config.decoding.beam_width, config.decoding.length_penalty)
-        return {name: outputs[name] for name in ("caption", "score")}
+        return {name: outputs[name] for name in ("caption", "score", "reason")}
 
     return Serving({f.__name__: f for f in (serving_default, describe, see)})
