@@ -27,6 +27,9 @@ from seqwright.tasks.lm.model import LanguageModel
 from seqwright.tasks.lm.records import LmVocabulary, Passage
 from seqwright.tasks.lm.serving import lm_serving
 
+LONGEST_ITEM = 1024
+"""Tokens. A longer item of a list is learnt in parts, as a step holds all that it has read."""
+
 
 class LmLearner(Learner[Passage]):
     def __init__(self, config: LmConfig, vocabulary: LmVocabulary) -> None:
@@ -72,7 +75,13 @@ class LmLearner(Learner[Passage]):
             rows = text_ops.rows(tf.ragged.map_flat_values(self._table.lookup, tokens))
             for passage, ids in zip(chunk, rows, strict=True):
                 closed = np.pad(ids, ends, constant_values=self._vocabulary.newline)
-                yield passage.origin, {"ids": closed}
+                for part in _parts(closed) if self._vocabulary.is_list else [closed]:
+                    yield passage.origin, {"ids": part}
+
+
+def _parts(ids: np.ndarray) -> list[np.ndarray]:
+    """Each starts with the last id of the one before, so that every id is a target once."""
+    return [ids[start : start + LONGEST_ITEM + 1] for start in range(0, len(ids) - 1, LONGEST_ITEM)]
 
 
 class Streams(Batches):

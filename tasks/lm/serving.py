@@ -7,6 +7,7 @@ from seqwright.shared.contract import Serving, Tensor
 from seqwright.shared.data.vocabulary import PAD, RESERVED
 from seqwright.shared.decoding.beam import free_shape
 from seqwright.shared.decoding.sampling import Sampling, luck_for, sample
+from seqwright.shared.export.grouping import empty_ragged, map_by_length
 from seqwright.shared.export.signatures import INTEGER, NUMBER, TEXTS, signature
 from seqwright.tasks.lm.config import MAX_LENGTH, LmDecoding
 from seqwright.tasks.lm.features import join, tokenize
@@ -15,6 +16,8 @@ from seqwright.tasks.lm.records import NEWLINE, UNKNOWN_WORD, LmVocabulary
 
 TOKENS_AT_ONCE = 128
 """A long text is read in parts, with the state carried, so that its memory stays bounded."""
+TOKENS_IN_GROUP = 65_536
+"""Tokens, with their padding, of the texts that are scored side by side."""
 
 
 def lm_serving(
@@ -105,10 +108,17 @@ def lm_serving(
         """How likely `text` is to follow `context`. An item of a list includes its end."""
         given = tokenize(context, tokenizer)
         tokens = tokenize(text + NEWLINE if vocabulary.is_list else text, tokenizer)
-        log_probs, _ = read(text_ops.padded(encode(tf.concat([given, tokens], axis=1))))
-        positions = tf.ragged.range(given.row_lengths(), given.row_lengths() + tokens.row_lengths())
-        cells = tf.stack([positions.value_rowids(), positions.flat_values], axis=1)
-        scored = tokens.with_flat_values(tf.gather_nd(log_probs, cells))
+        ids = encode(tf.concat([given, tokens], axis=1))
+
+        def score_group(group: Tensor) -> Tensor:
+            log_probs, _ = read(text_ops.padded(tf.gather(ids, group)))
+            start, length = (tf.gather(part.row_lengths(), group) for part in (given, tokens))
+            positions = tf.ragged.range(start, start + length)
+            cells = tf.stack([positions.value_rowids(), positions.flat_values], axis=1)
+            return positions.with_flat_values(tf.gather_nd(log_probs, cells))
+
+        empty = empty_ragged(tf.float32)
+        scored = map_by_length(score_group, ids.row_lengths(), TOKENS_IN_GROUP, empty)
         return {
             "log_prob": tf.reduce_sum(scored, axis=1),
             "length": text_ops.lengths(tokens),

@@ -1,19 +1,18 @@
 """The tagger's export: raw text or ready-made tokens in, entities out."""
 
-from collections.abc import Mapping
-
 import tensorflow as tf
 
 from seqwright.shared import text_ops
 from seqwright.shared.contract import Serving, Tensor
+from seqwright.shared.export.grouping import empty_ragged, map_by_length
 from seqwright.shared.export.signatures import TEXTS, signature
 from seqwright.tasks.ner import features
 from seqwright.tasks.ner.model import Tagger
 from seqwright.tasks.ner.pretrained import PieceFeaturizer, PretrainedTagger
 from seqwright.tasks.ner.records import NerVocabulary
 
-SENTENCES_AT_ONCE = 256
-"""A long document goes through the network in parts, so that its memory stays bounded."""
+TOKENS_AT_ONCE = 8192
+"""Words or pieces, with their padding, that go through the network together."""
 
 
 def tagger_serving(
@@ -23,7 +22,7 @@ def tagger_serving(
 ) -> Serving:
     tag_set = vocabulary.tag_set
 
-    def decode(ids: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
+    def decode(ids: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
         """Ragged sentences to each token's tag and its term in its span's log-probability."""
         lengths = text_ops.lengths(ids["words"])
         emissions = model({name: text_ops.padded(values) for name, values in ids.items()})
@@ -31,26 +30,21 @@ def tagger_serving(
         alone = tf.gather(model.crf.marginals(emissions, lengths), tags, batch_dims=2)
         in_turn = model.crf.conditionals(emissions, tags, lengths)
         terms = tf.where(tf.gather(tag_set.can_open(), tags), alone, in_turn)
-        real = tf.sequence_mask(lengths, tf.shape(tags)[1])
-        return tf.boolean_mask(tags, real), tf.boolean_mask(terms, real)
+        return tf.RaggedTensor.from_tensor(tags, lengths), tf.RaggedTensor.from_tensor(
+            terms, lengths
+        )
 
     @signature(words=TEXTS, starts=tf.TensorSpec([None], tf.bool))
     def tag_flat(words: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
         first_words = tf.where(features.cut_long_sentences(words, starts))[:, 0]
         sentences = featurize(words, first_words)
-
-        def add_part(done: Tensor, tags: Tensor, terms: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-            upto = done + SENTENCES_AT_ONCE
-            new_tags, new_terms = decode({name: ids[done:upto] for name, ids in sentences.items()})
-            return upto, tf.concat([tags, new_tags], 0), tf.concat([terms, new_terms], 0)
-
-        return tf.while_loop(
-            lambda done, *_: done < tf.size(first_words),
-            add_part,
-            (0, tf.zeros([0], tf.int32), tf.zeros([0])),
-            (tf.TensorShape([]), tf.TensorShape([None]), tf.TensorShape([None])),
-            parallel_iterations=1,
-        )[1:]
+        tags, terms = map_by_length(
+            lambda group: decode({name: tf.gather(ids, group) for name, ids in sentences.items()}),
+            tf.reduce_max([ids.row_lengths() for ids in sentences.values()], axis=0),
+            TOKENS_AT_ONCE,
+            (empty_ragged(tf.int32), empty_ragged(tf.float32)),
+        )
+        return tags.values, terms.values
 
     def tag(words: Tensor, starts: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
         """Ragged words to ragged tags, and ragged entities with their first and last word."""

@@ -1,16 +1,19 @@
 """The classifier on a pretrained encoder: two dense layers over the first position's vector."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from seqwright.shared import text_ops
 from seqwright.shared.contract import Tensor
+from seqwright.shared.data.batching import Encoded
+from seqwright.shared.export.grouping import map_by_length
 from seqwright.shared.export.signatures import TEXTS, signature
 from seqwright.shared.layers import Dropout
 from seqwright.shared.pretrained.checkpoint import Checkpoint
-from seqwright.shared.pretrained.encoder import HEADS, PretrainedEncoder
+from seqwright.shared.pretrained.encoder import HEADS, PIECES_AT_ONCE, PretrainedEncoder
 from seqwright.shared.pretrained.encoder_spec import EncoderSpec
 from seqwright.shared.pretrained.tokenizers import make_tokenizer
 from seqwright.shared.pretrained.weights import Weights
@@ -18,8 +21,8 @@ from seqwright.tasks.sentiment import features
 from seqwright.tasks.sentiment.config import SentimentConfig
 from seqwright.tasks.sentiment.learner import ClassifierLearner
 from seqwright.tasks.sentiment.model import Calibrated
-from seqwright.tasks.sentiment.records import SentimentVocabulary
-from seqwright.tasks.sentiment.serving import classifier_serving
+from seqwright.tasks.sentiment.records import Labelled, SentimentVocabulary
+from seqwright.tasks.sentiment.serving import Explanation, classifier_serving
 
 _HEAD = {  # the first layer's activation, and transformers' names for the two
     "bert": ("tanh", "pooler.dense", "classifier"),
@@ -73,21 +76,31 @@ class PretrainedLearner(ClassifierLearner):
         self.model = PretrainedClassifier(encoder, len(vocabulary.labels), dropout)
 
         @signature(text=TEXTS)
-        def explain(text: Tensor) -> dict[str, Tensor]:
+        def explanation(text: Tensor) -> Explanation:
             """As for the other classifier, but there is no bag and no attention to show."""
-            tokens = text_ops.padded(features.tokenize(text))
-            logits = self.model(text_ops.padded(self.features(text)["pieces"]))
-            return {
-                "tokens": tokens,
-                "attention": tf.zeros(tf.shape(tokens)),
-                "network_logits": logits,
-                "bag_logits": tf.zeros_like(logits),
-            }
+            tokens, pieces = features.tokenize(text), self.features(text)["pieces"]
+            logits = map_by_length(
+                lambda group: self.model(text_ops.padded(tf.gather(pieces, group))),
+                pieces.row_lengths(),
+                PIECES_AT_ONCE,
+                tf.zeros([0, self.model.classify.units]),
+            )
+            attention = tf.zeros_like(tokens, tf.float32)
+            return Explanation(tokens, attention, logits, tf.zeros_like(logits))
 
-        self._serving = classifier_serving(self.model, explain, tokenizer.tables, vocabulary)
+        self._serving = classifier_serving(self.model, explanation, tokenizer.tables, vocabulary)
 
     def features(self, texts: Tensor) -> dict[str, Tensor]:
         return {"pieces": self._tokenizer(text_ops.well_formed(texts)) + 1}
 
     def logits(self, batch: Mapping[str, Tensor]) -> Tensor:
         return self.model(batch["pieces"], training=True)
+
+    def _encode(self, examples: Sequence[Labelled]) -> Iterator[Encoded]:
+        """A step holds the activations of all its windows, so a text of more than two is learnt
+        in parts, which share its weight."""
+        two_windows = self.model.encoder.size + self.model.encoder.hop
+        for origin, arrays in super()._encode(examples):
+            count = max(1, -(-len(arrays["pieces"]) // two_windows))
+            for part in np.array_split(arrays["pieces"], count):
+                yield origin, {**arrays, "pieces": part, "weight": arrays["weight"] / count}

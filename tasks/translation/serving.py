@@ -1,12 +1,13 @@
 """The translator's export: a sentence or a whole text in, its translation out."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import tensorflow as tf
 
 from seqwright.shared import text_ops
 from seqwright.shared.contract import Serving, Tensor
 from seqwright.shared.decoding.beam import Search, beam_search, length_normalised
+from seqwright.shared.export.grouping import map_by_length
 from seqwright.shared.export.signatures import INTEGER, NUMBER, TEXTS, signature
 from seqwright.tasks.translation.config import TranslationDecoding
 from seqwright.tasks.translation.features import Pieces, split_sentences
@@ -15,6 +16,10 @@ from seqwright.tasks.translation.records import END, PAD, TranslationVocabulary
 
 PIECES_AT_ONCE = 20_000
 """Source pieces times beams in one search. This bounds the memory, however long the input."""
+PIECES_SCORED_AT_ONCE = 2048
+"""Fewer, as scoring holds the logits of every position."""
+LONGEST_SCORED = 2000
+"""Characters. `score` cannot cut a text, and attention grows with the square of its length."""
 SHORTEST_PART = 150
 """Characters. No sentence up to this length is cut, even if training had only shorter ones."""
 
@@ -75,13 +80,16 @@ def translation_serving(
     @signature(text=TEXTS, translation=TEXTS, length_penalty=NUMBER)
     def score(text: Tensor, translation: Tensor, length_penalty: Tensor) -> dict[str, Tensor]:
         """What the search would score a given translation of one sentence, and the attention."""
-        targets = pieces.encode(translation)
-        source, target = text_ops.padded(pieces.encode_sources(text)), text_ops.padded(targets)
-        logits, attention = model(source, previous_of(target))
-        each = -tf.nn.sparse_softmax_cross_entropy_with_logits(target, logits)
-        total = tf.reduce_sum(tf.where(tf.equal(target, PAD), 0.0, each), axis=1)
+        sizes = [tf.strings.length(side, unit="UTF8_CHAR") for side in (text, translation)]
+        fits = tf.maximum(*sizes) <= LONGEST_SCORED
+        sources = pieces.encode_sources(tf.where(fits, text, ""))
+        targets = pieces.encode(tf.where(fits, translation, ""))
+        log_probs, attention = _score_in_groups(model, sources, targets)
+        scores = length_normalised(log_probs, targets.row_lengths(), length_penalty)
+        source, target = text_ops.padded(sources), text_ops.padded(targets)
         return {
-            "score": length_normalised(total, targets.row_lengths(), length_penalty),
+            "score": tf.where(fits, scores, 0.0),
+            "reason": tf.where(fits, "", f"longer than {LONGEST_SCORED} characters"),
             "sentences": sentences_of(text).merge_dims(1, 2).row_lengths(),
             "attention": attention,
             "source_pieces": tf.where(tf.equal(source, PAD), "", pieces.spell(source)),
@@ -100,32 +108,40 @@ def previous_of(target: Tensor) -> Tensor:
 def _search_in_groups(
     model: Translator, pieces: Pieces, sentences: Tensor, search: Search, length_limit: Tensor
 ) -> Found:
-    """Translate sentences of similar length together, the longest first."""
     ids = pieces.encode_sources(sentences)
     lengths = text_ops.lengths(ids)
-    order = tf.argsort(lengths, direction="DESCENDING", stable=True)
 
-    def next_group(done: Tensor, found: Found) -> Any:
-        size = tf.maximum(PIECES_AT_ONCE // (lengths[order[done]] * search.width), 1)
-        group = order[done : done + size]
+    def search_group(group: Tensor) -> Found:
         limits = tf.cast(length_limit * tf.cast(tf.gather(lengths, group), tf.float32), tf.int32)
         state, context = model.begin(text_ops.padded(tf.gather(ids, group)))
         beams = beam_search(model.step, state, context, limits + 10, search)
         texts = pieces.decode(tf.reshape(beams.tokens, [-1, tf.shape(beams.tokens)[2]]))
-        new = Found(
+        return Found(
             tf.reshape(texts, [-1, search.width]),
             length_normalised(beams.log_probs, beams.lengths, search.length_penalty),
             ~beams.ended,
         )
-        return done + size, tf.nest.map_structure(
-            lambda old, new: tf.tensor_scatter_nd_update(old, group[:, None], new), found, new
-        )
 
-    shape = [tf.size(sentences), search.width]
-    blank = Found(tf.fill(shape, ""), tf.zeros(shape), tf.zeros(shape, tf.bool))
-    return tf.while_loop(
-        lambda done, _: done < tf.size(sentences), next_group, (0, blank), parallel_iterations=1
-    )[1]
+    shape = [0, search.width]
+    empty = Found(tf.fill(shape, ""), tf.zeros(shape), tf.zeros(shape, tf.bool))
+    return map_by_length(search_group, lengths * search.width, PIECES_AT_ONCE, empty)
+
+
+def _score_in_groups(model: Translator, sources: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    """Ragged ids to each target's log-probability, and the attention [batch, target, source]."""
+    height, width = (tf.shape(text_ops.padded(ids))[1] for ids in (targets, sources))
+
+    def score_group(group: Tensor) -> tuple[Tensor, Tensor]:
+        source, target = (text_ops.padded(tf.gather(ids, group)) for ids in (sources, targets))
+        logits, attention = model(source, previous_of(target))
+        each = -tf.nn.sparse_softmax_cross_entropy_with_logits(target, logits)
+        missing = [[0, 0], [0, height - tf.shape(target)[1]], [0, width - tf.shape(source)[1]]]
+        total = tf.reduce_sum(tf.where(tf.equal(target, PAD), 0.0, each), axis=1)
+        return total, tf.pad(attention, missing)
+
+    lengths = tf.maximum(sources.row_lengths(), targets.row_lengths())
+    empty = tf.zeros([0]), tf.zeros([0, height, width])
+    return map_by_length(score_group, lengths, PIECES_SCORED_AT_ONCE, empty)
 
 
 def _join(groups: Tensor, texts: Tensor, separator: str) -> Tensor:
