@@ -24,7 +24,7 @@ _SAVING = {"SaveV2", "RestoreV2", "MergeV2Checkpoints", "ShardedFilename"}
 
 def op_names(path: Path) -> set[str]:
     """The kinds of op in a SavedModel. A function that demands XLA counts as `XlaMustCompile`."""
-    graph = _read(path).meta_graphs[0].graph_def
+    graph = read_saved_model(path).meta_graphs[0].graph_def
     functions = list(graph.library.function)
     nodes = [*graph.node, *(node for function in functions for node in function.node_def)]
     attributes = [part.attr for part in (*nodes, *functions)]
@@ -34,7 +34,7 @@ def op_names(path: Path) -> set[str]:
 
 def unsafe_ops(path: Path) -> list[str]:
     """The ops that could touch more than the model's own weights."""
-    used = {op for graph in _read(path).meta_graphs for op in _runnable_ops(graph)}
+    used = {op for graph in read_saved_model(path).meta_graphs for op in _runnable_ops(graph)}
     return sorted(filter(_is_unsafe, used))
 
 
@@ -62,5 +62,5 @@ def _runnable_ops(meta_graph: Any) -> Iterator[str]:
         yield from ops
 
 
-def _read(path: Path) -> Any:
+def read_saved_model(path: Path) -> Any:
     return saved_model_pb2.SavedModel.FromString((path / "saved_model.pb").read_bytes())

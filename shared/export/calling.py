@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from seqwright.shared.errors import UserError
+from seqwright.shared.export.paths import loadable
 from seqwright.shared.runtime import start_tensorflow
 
 Outputs = Mapping[str, Any]
@@ -47,7 +48,8 @@ class Export:
 
         try:
             if not (unsafe := unsafe_ops(path)):
-                model = tf.saved_model.load(str(path))
+                with loadable(path) as plain:
+                    model = tf.saved_model.load(str(plain))
         except Exception as error:  # damage shows as any of a dozen types
             cause = f"The export cannot be loaded ({type(error).__name__})."
             raise UserError(cause, "Write a new one with `seqwright export`.", path) from error

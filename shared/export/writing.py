@@ -22,8 +22,10 @@ from seqwright.shared.config import ConfigSection
 from seqwright.shared.contract import Serving
 from seqwright.shared.errors import UserError
 from seqwright.shared.export import fresh_process
-from seqwright.shared.export.auditing import op_names, unsafe_ops
+from seqwright.shared.export.auditing import op_names, read_saved_model, unsafe_ops
 from seqwright.shared.export.calling import DECODING_FILE, Export, versions
+from seqwright.shared.export.paths import loadable
+from seqwright.shared.export.signatures import for_each_row
 from seqwright.shared.runtime import file_errors
 
 _UNSERVABLE = re.compile("Xla|Cudnn|PyFunc")
@@ -64,18 +66,36 @@ def _save(model: Any, serving: Serving, path: Path) -> None:
     module.weights = [weight.value for weight in model.weights]
     module.tables = list(serving.tables)
     functions = {name: f.get_concrete_function() for name, f in serving.signatures.items()}
+    without_inputs = [name for name, f in serving.signatures.items() if not f.input_signature]
+    functions |= {f"{name}_rows": for_each_row(serving.signatures[name]) for name in without_inputs}
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     with file_errors(path.parents[1]):
         tf.saved_model.save(module, str(path), functions, options)
+    for name in without_inputs:
+        _serve_as(name, f"{name}_rows", path)
+
+
+def _serve_as(name: str, stand_in: str, path: Path) -> None:
+    """Have TensorFlow Serving run the signature `stand_in` when it is asked for `name`.
+
+    Python finds signatures in the object graph, so its calls stay as they are.
+    """
+    saved = read_saved_model(path)
+    served = saved.meta_graphs[0].signature_def
+    served[name].CopyFrom(served[stand_in])
+    write_file(path / "saved_model.pb", saved.SerializeToString())
 
 
 @contextmanager
 def _fresh_process(path: Path) -> Iterator[subprocess.Popen[str]]:
-    command = [sys.executable, "-P", fresh_process.__file__, f"{path}", f"{path}.json"]
+    script = [sys.executable, "-P", fresh_process.__file__]
     no_gpu = os.environ | {"CUDA_VISIBLE_DEVICES": ""}  # so a GPU's model is proved on a CPU
-    with subprocess.Popen(
-        command, stdin=PIPE, stderr=PIPE, errors="replace", env=no_gpu
-    ) as process:
+    with (
+        loadable(path) as plain,
+        subprocess.Popen(
+            [*script, plain, f"{path}.json"], stdin=PIPE, stderr=PIPE, errors="replace", env=no_gpu
+        ) as process,
+    ):
         try:
             yield process
         finally:
