@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import shutil
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -66,6 +67,30 @@ def trained(tmp_path_factory, tiny_settings):
 def run(request, trained):
     """Each task's run in turn. A new task inherits every test that takes this."""
     return trained(request.param)
+
+
+@pytest.fixture(scope="session")
+def unservable():
+    """From a SavedModel to the ops and attributes that TensorFlow Serving may lack."""
+    lines = Path(__file__).with_name("serving_ops.txt").read_text().splitlines()
+    listed = [line.split() for line in lines if not line.startswith("#")]
+    known = {f"{op}.{name}" for op, *attributes in listed for name in ("", *attributes)}
+
+    def of_export(path):
+        from seqwright.shared.export.auditing import read_saved_model
+
+        graph = read_saved_model(path).meta_graphs[0].graph_def
+        functions = graph.library.function
+        nodes = [*graph.node, *(node for function in functions for node in function.node_def)]
+        used = {f"{node.op}.{name}" for node in nodes for name in ("", *node.attr)}
+        forms = {
+            node.attr["normalization_form"].s.decode()
+            for node in nodes
+            if node.op == "NormalizeUTF8"
+        }
+        return {each for each in used - known if "._" not in each} | forms - {"NFC", "NFD"}
+
+    return of_export
 
 
 @pytest.fixture

@@ -12,8 +12,10 @@ from safetensors.numpy import load_file, save_file
 
 import seqwright
 from seqwright.api.run import Run
+from seqwright.shared.errors import Origin
 from seqwright.shared.training.step import TrainStep
 from seqwright.tasks import TASKS
+from seqwright.tasks.sentiment.records import Labelled
 
 QUICK = {"checks": 1, "xla": "off", "shapes": 1, "dev_examples": 4}
 DECODING = {"translation": {"length_limit": 0, "beam_width": 1}, "speech": {"beam_width": 1}}
@@ -71,7 +73,7 @@ def test_predict_converts_a_hub_model_once_and_a_crash_leaves_nothing(cli, hub, 
     "name", ["ner-xlm-r", "sentiment-distilbert", "translation-flan", "speech-base"]
 )
 def test_fine_tuning_gives_an_ordinary_run_and_leaves_frozen_layers_alone(
-    name, tiny, converted, tmp_path
+    name, tiny, converted, unservable, tmp_path
 ):
     task = TASKS[name.partition("-")[0]]
     settings = QUICK | DECODING.get(task.name, {}) | {"frozen_layers": 1, "learning_rate": 0.01}
@@ -89,6 +91,7 @@ def test_fine_tuning_gives_an_ordinary_run_and_leaves_frozen_layers_alone(
     pairs = [(a, b) for a, b in zip(after.weights, before.weights, strict=True) if a.ndim > 1]
     assert all(np.array_equal(a, b) != a.trainable for a, b in pairs if a.shape == b.shape)
     assert sum(not a.trainable for a, _ in pairs) > 6
+    assert unservable(run.export_path) == set()
 
     examples = run.folder.split("train").sample(6)
     inputs = [e.path if task.name == "speech" else e.text for e in examples] + [""]
@@ -209,3 +212,12 @@ def test_pickles_no_network_and_other_mistakes(cli, altered, hub, trained, tmp_p
             message
             in cli("train", "ner", "--data", "sample", *options, "--out", tmp_path / "r").stderr
         )
+
+
+def test_a_long_text_is_learnt_whole_in_parts_that_share_its_weight(tiny, converted):
+    learner = converted("sentiment", tiny("sentiment-bert"))[1]  # windows of 48 pieces
+    batches = learner.batches([Labelled("a " * 1000, Origin(""), "mixed")])
+    read = [batches.read(index) for index in range(batches.per_epoch)]
+    assert max(batch["pieces"].shape[1] for batch in read) <= 2 * 48
+    assert sum(np.count_nonzero(batch["pieces"]) for batch in read) == 1000
+    assert sum(batch["weight"].sum() for batch in read) == pytest.approx(1)

@@ -14,9 +14,9 @@ from seqwright.shared.export.calling import Export
 from seqwright.tasks.lm.config import LmConfig, LmModel, LmTraining
 from seqwright.tasks.lm.features import join, tokenize
 from seqwright.tasks.lm.gradients import gradient_reach
-from seqwright.tasks.lm.learner import LmLearner, Streams
+from seqwright.tasks.lm.learner import LONGEST_ITEM, LmLearner, Streams
 from seqwright.tasks.lm.model import LanguageModel
-from seqwright.tasks.lm.records import LmVocabulary, Tokenizer
+from seqwright.tasks.lm.records import LmVocabulary, Passage, Tokenizer
 
 KINDS = ["rnn", "gru", "lstm", "transformer", "feedforward"]
 IDS = np.random.default_rng(0).integers(2, 9, (4, 41)).astype("int32")
@@ -104,3 +104,12 @@ def test_the_gain_decides_between_vanishing_and_exploding_gradients():
 
     assert growth(0.5) < 1e-9
     assert growth(4.0) > 1e3
+
+
+def test_a_long_item_of_a_list_is_learnt_whole_in_bounded_parts():
+    vocabulary = LmVocabulary(Tokenizer(False, False), Vocabulary.of(Counter("ab\n"), 99), True)
+    learner = LmLearner(LmConfig(model=small("rnn")), vocabulary)
+    batches = learner.batches([Passage("a" * 3000, Origin(""), is_item=True)])
+    read = [batches.read(index)["ids"] for index in range(batches.per_epoch)]
+    assert max(ids.size for ids in read) == LONGEST_ITEM + 1
+    assert sum(np.count_nonzero(ids[:, 1:]) for ids in read) == 3000 + 1  # and its end

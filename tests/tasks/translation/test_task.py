@@ -110,3 +110,17 @@ def test_a_recurrent_recipe_trains_with_scheduled_sampling(tmp_path):
     )
     curve = json.loads((out / "checkpoints/history.json").read_bytes())["curve"]
     assert curve[-1]["loss"] < curve[0]["loss"] - 0.5
+
+
+def test_score_refuses_a_long_pair_and_scores_the_others_as_if_alone(run):
+    def scored(texts):
+        return run.export.call("score", text=texts, translation=texts, length_penalty=1.0)
+
+    longest = (TEXTS[1] * 99)[: serving.LONGEST_SCORED]
+    together, alone = scored([TEXTS[0], longest + "a", longest]), scored(TEXTS[:1])
+    assert together["reason"].tolist() == [b"", b"longer than 2000 characters", b""]
+    assert together["score"][:2] == pytest.approx([alone["score"][0], 0], abs=1e-4)
+    _, height, width = alone["attention"].shape
+    np.testing.assert_allclose(
+        together["attention"][:1, :height, :width], alone["attention"], atol=1e-5
+    )
