@@ -14,7 +14,7 @@ from seqwright.tasks.translation.features import Pieces, split_sentences
 from seqwright.tasks.translation.model import Translator
 from seqwright.tasks.translation.records import END, PAD, TranslationVocabulary
 
-PIECES_AT_ONCE = 20_000
+PIECES_AT_ONCE = 12_000
 """Source pieces times beams in one search. This bounds the memory, however long the input."""
 PIECES_SCORED_AT_ONCE = 2048
 """Fewer, as scoring holds the logits of every position."""
