@@ -2,9 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 PEERS := .bench/venv
+EXAMPLE := .venv/example-task
+PYTEST := PYTHONPATH=$(CURDIR)/$(EXAMPLE) $(BIN)/pytest -n 2 --dist worksteal
 DEMO := saved_models/demo
 
-.PHONY: install demo test test-slow lint bench
+.PHONY: install demo test test-slow test-hub test-quick lint bench
 
 install: $(INSTALLED)
 
@@ -22,11 +24,23 @@ demo: install
 	$(BIN)/seqwright predict $(DEMO)-ner "Zoë Moreau of Harbour Bank flew to Lisbon on Monday."
 	@echo "Open $(DEMO)-dates/report/index.html and $(DEMO)-ner/report/index.html"
 
-test: install
-	$(BIN)/pytest
+# The example task is installed apart, so that only the tests see it.
+$(EXAMPLE): $(INSTALLED) $(wildcard examples/regression/*.toml examples/regression/*/*.py)
+	rm -rf $@ examples/regression/build
+	$(BIN)/python -m pip install --quiet --target $@ ./examples/regression
 
-test-slow: install
-	$(BIN)/pytest -m slow
+test: $(EXAMPLE)
+	$(PYTEST)
+
+test-slow: $(EXAMPLE)
+	$(PYTEST) -m slow
+
+test-hub: install
+	$(BIN)/pytest -m hub
+
+test-quick: install
+	$(BIN)/pytest -n 2 --without-tensorflow tests/shared/config tests/shared/data tests/shared/metrics \
+		tests/shared/report tests/tasks/*/test_reading.py tests/seqwright/test_check.py tests/test_saved_forms.py
 
 lint: install
 	$(BIN)/ruff check .

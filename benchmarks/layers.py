@@ -8,7 +8,7 @@ import timeit
 from collections.abc import Callable
 from typing import Any
 
-from seqwright.shared.runtime import start_tensorflow
+from seqwright.shared.backend import start_tensorflow
 
 ROWS, TIME, FEATURES, UNITS = 48, 32, 64, 256
 

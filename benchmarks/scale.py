@@ -18,7 +18,7 @@ from pathlib import Path
 from random import Random
 from typing import Any, NamedTuple
 
-from seqwright.api.configuring import Job
+from seqwright.api.job import Job
 from seqwright.shared.data.findings import Findings
 from seqwright.tasks.dates.generator import generate
 from seqwright.tasks.sentiment.records import with_phrases
@@ -27,7 +27,7 @@ STEPS, HELD_OUT = 30, 40
 
 # `train`, printing a line after each step.
 TIMED = """
-import seqwright.cli, seqwright.shared.runtime as runtime
+import seqwright.cli, seqwright.shared.backend as runtime
 runtime.start_tensorflow()
 from seqwright.shared.training.step import TrainStep
 step = TrainStep.__call__
@@ -45,8 +45,8 @@ class Case(NamedTuple):
 
 
 def read(task: str, data: str) -> Iterator[Any]:
-    job = Job.of(task, data, None, None, None, {}, None)
-    return job.task.read(*job.files["train"], job.config, Findings())
+    job = Job.of(task, data)
+    return job.task.reader.read(*job.files["train"], job.config, Findings())
 
 
 def copies(task: str, data: str, record: Callable[[Any, str], Any], expand: Any = iter) -> Any:

@@ -29,7 +29,7 @@ def accuracies(file: Path, seed: int) -> tuple[float, float]:
 
 
 def main() -> None:
-    (folder,) = TASKS["sentiment"].named_sets["uci_sentiment"].fetch()["train"]
+    (folder,) = TASKS["sentiment"].reader.named_sets["uci_sentiment"].fetch()["train"]
     for file in sorted(folder.glob("*_labelled.txt")):
         runs = [accuracies(file, seed) for seed in SEEDS]
         ours, baseline = map(statistics.mean, zip(*runs, strict=True))

@@ -27,7 +27,7 @@ def measure(path: str, minutes: int, settings: dict[str, str]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         recording = Path(scratch, "long.flac")
         with soundfile.SoundFile(recording, "w", SAMPLE_RATE, 1) as file:
-            clips = itertools.cycle(run.folder.split("test"))
+            clips = itertools.cycle(run.split("test"))
             while file.frames < minutes * 60 * SAMPLE_RATE:
                 file.write(samples_of(clip := next(clips)))
                 said.append(clip.transcript)

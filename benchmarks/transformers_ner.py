@@ -20,7 +20,7 @@ def main(path: str, name: str) -> None:
     tokenizer = AutoTokenizer.from_pretrained(name)
     model = AutoModelForTokenClassification.from_pretrained(name)
     run, right, total = seqwright.load(path), 0, 0
-    for examples in chunks(sorted(run.folder.split("test"), key=lambda e: len(e.text)), 32):
+    for examples in chunks(sorted(run.split("test"), key=lambda e: len(e.text)), 32):
         words = [list(example.words) for example in examples]
         inputs = tokenizer(words, is_split_into_words=True, padding=True, return_tensors="pt")
         best = model(**inputs).logits.argmax(-1).tolist()

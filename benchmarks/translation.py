@@ -23,7 +23,7 @@ LENGTHS |= {"18 or more": range(18, 1000), "all": range(1000)}
 
 def time_width(path: str, width: int) -> None:
     run = seqwright.load(path)
-    texts = [example.text for example in run.folder.split("test")]
+    texts = [example.text for example in run.split("test")]
     run.predict(texts[:1])  # loading is not timed
     start = time.perf_counter()
     run.predict(texts, {"beam_width": width})
@@ -42,7 +42,7 @@ def speed(path: str) -> None:
 
 
 def predictions(path: str) -> list[dict[str, str]]:
-    lines = (seqwright.load(path).folder.report / "predictions.jsonl").read_bytes().splitlines()
+    lines = (seqwright.load(path).report / "predictions.jsonl").read_bytes().splitlines()
     return list(map(json.loads, lines))
 
 

@@ -14,14 +14,15 @@ from pathlib import Path
 from random import Random
 
 import seqwright
-from seqwright.api.configuring import Job
+from seqwright.api.job import Job
 from seqwright.shared.data.findings import Findings
 
 
 def main(vectors: str, split: str = "test") -> None:
-    job = Job.of("sentiment", "sst", None, None, None, {}, None)
+    job = Job.of("sentiment", "sst")
     train, scored = (
-        list(job.task.read(*job.files[name], job.config, Findings())) for name in ("train", split)
+        list(job.task.reader.read(*job.files[name], job.config, Findings()))
+        for name in ("train", split)
     )
     scores: dict[str, list[float]] = {"without vectors": [], "with vectors": []}
     for seed in range(3):

@@ -4,16 +4,17 @@
 >>> run.predict(["Ada Okafor flew to Lisbon."])
 """
 
+from seqwright.shared.backend import without_collection
 from seqwright.shared.errors import UserError
-from seqwright.shared.runtime import without_collection
 
 with without_collection():
-    from seqwright.api.checking import check
-    from seqwright.api.converting import load
-    from seqwright.api.debiasing import debias
-    from seqwright.api.evaluation import Scores, evaluate
-    from seqwright.api.exporting import export
+    from seqwright.api.check import check
+    from seqwright.api.debias import debias
+    from seqwright.api.evaluate import evaluate
+    from seqwright.api.export import export
+    from seqwright.api.load import load
     from seqwright.api.run import Run
-    from seqwright.api.training import train
+    from seqwright.api.train import train
+    from seqwright.shared.runs.evaluation import Scores
 
 __all__ = ["Run", "Scores", "UserError", "check", "debias", "evaluate", "export", "load", "train"]

@@ -35,6 +35,15 @@ class UserError(Exception):
         return f"{place}{self.cause} {self.remedy}".strip()
 
 
+def require_attributes(owner: object, *names: str) -> None:
+    """Fail if a library has lost a private name that we depend on."""
+    for name in names:
+        if not hasattr(owner, name):
+            library = type(owner).__module__.partition(".")[0]
+            cause = f"This version of {library} lacks {type(owner).__name__}.{name}."
+            raise UserError(cause, "Install the version that Seqwright's requirements.txt names.")
+
+
 def quoted(text: str, limit: int = 60) -> str:
     """A user's text, short and escaped enough to stand inside a message."""
     return repr(text if len(text) <= limit else text[:limit] + "…")

@@ -2,20 +2,22 @@
 
 import contextlib
 import functools
+import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from filelock import FileLock
 from hypothesis import settings
 
 import seqwright
-from seqwright.api.configuring import configure
+from seqwright.api.job import Job, configure
 from seqwright.cli import main
-from seqwright.shared.runtime import start_tensorflow
+from seqwright.shared.backend import start_tensorflow
 from seqwright.tasks import TASKS
 
-start_tensorflow()
 settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
@@ -32,9 +34,25 @@ TINY = {
 }
 
 
+def pytest_addoption(parser):
+    parser.addoption("--without-tensorflow", action="store_true", help="Forbid importing it.")
+
+
+def pytest_configure(config):
+    if config.getoption("--without-tensorflow"):
+        sys.modules["tensorflow"] = None
+    elif not config.getoption("numprocesses", None):  # else this only hands tests to workers
+        start_tensorflow()
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--without-tensorflow"):
+        items[:] = [item for item in items if "trained" not in item.fixturenames]
+
+
 @pytest.fixture(scope="session")
 def tiny_settings():
-    return lambda task: {"checks": 2, **TINY[task]}
+    return lambda task: {"checks": 2, **TINY.get(task, {})}
 
 
 @pytest.fixture(scope="session")
@@ -53,12 +71,17 @@ def replica_settings():
 
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory, tiny_settings):
-    """From a task's name to its run. Tests must not change the run's folder."""
+    """From a task's name to its run, which all workers share. Tests must not change its folder."""
+    base = tmp_path_factory.getbasetemp()
+    base = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
 
     @functools.cache
     def train(task):
-        out = tmp_path_factory.mktemp(task) / "run"
-        return seqwright.train(task, "sample", settings=tiny_settings(task), out=out)
+        out = base / "trained" / task / "run"
+        with FileLock(base / f"{task}.lock"):
+            if not out.exists():
+                seqwright.train(task, "sample", settings=tiny_settings(task), out=out)
+        return seqwright.load(out)
 
     return train
 
@@ -91,6 +114,17 @@ def unservable():
         return {each for each in used - known if "._" not in each} | forms - {"NFC", "NFD"}
 
     return of_export
+
+
+@pytest.fixture
+def checked(tmp_path_factory):
+    """From the arguments of `check` to the data as it was read, and the findings."""
+
+    def check(*arguments, **options):
+        job = Job.of(*arguments, **options)
+        return job.check(tmp_path_factory.mktemp("data")), job.findings
+
+    return check
 
 
 @pytest.fixture

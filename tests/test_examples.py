@@ -1,20 +1,35 @@
+import re
 import runpy
-from functools import partial
 from pathlib import Path
 
 import pytest
 
 import seqwright
-from seqwright.tasks import TASKS
+from seqwright.tasks import BUILT_IN
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
+PRINTED = {
+    "ner": r"PER +[\d.]+ +Zoë Moreau",
+    "sentiment": r"positive +[\d.]+ +The lamp is a delight",
+    "lm": r"temperature 0.5\nOne morning, (?s:.*)\bthe\b",
+    "dates": r"Day first: 2018-06-05",
+    "translation": r"Der Koch",
+    "speech": r" to +[\d.]+ +(go|stop|up|down|left|right|yes|no)\n",
+    "embeddings": r"king - man \+ woman -> \[.*'queen'",
+    "captions": r"sample.png: .*red",
+}
 
 
-@pytest.mark.parametrize("task", TASKS)
-def test_the_example_script_trains_and_prints(task, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(seqwright, "train", partial(seqwright.train, max_steps=2))
+@pytest.mark.parametrize("task", BUILT_IN)
+def test_the_example_script_prints_a_right_prediction(task, copy_of, monkeypatch, capsys):
+    """Its arguments are checked, and the tests' own run on that data stands in for its training."""
+
+    def train(name, **options):
+        assert (name, options["data"]) == (task, "sample")
+        assert not [each for each in seqwright.check(name, **options) if each.grade == "fail"]
+        return run
+
+    run = seqwright.load(copy_of(task))
+    monkeypatch.setattr(seqwright, "train", train)
     runpy.run_path(str(EXAMPLES / f"{task}.py"), run_name="__main__")
-    (folder,) = (tmp_path / "saved_models").iterdir()
-    assert seqwright.load(folder).metrics["task"] == task
-    assert "Report: saved_models" in capsys.readouterr().out
+    assert re.search(PRINTED[task], capsys.readouterr().out)

@@ -13,10 +13,17 @@ import tensorflow as tf
 import seqwright
 from seqwright.api.run import MAX_CHARACTERS
 from seqwright.shared.export.auditing import op_names
-from seqwright.shared.export.calling import Export
+from seqwright.shared.export.runtime import Export
 from seqwright.tasks.captions import images
 
 AWKWARD = ["", "  ", "Zoë 🙂 naïve 東京", "a\u2028b\x85c", "e\u0301" * 3, "x" * 300, "\n"]
+
+MODELS_OUTPUT = {  # one that the network computes, unlike the tokens that some exports echo
+    **dict.fromkeys(["ner", "translation", "captions"], "score"),
+    **dict.fromkeys(["sentiment", "embeddings"], "scores"),
+    "lm": "log_prob",
+    "speech": "transcript",
+}
 
 BARE = """
 import json, pickle, sys
@@ -32,16 +39,16 @@ print(json.dumps({k: v.numpy().tolist() for k, v in outputs.items()}, default=by
 @pytest.fixture
 def texts(run):
     """Inputs for `predict`: texts, or paths."""
-    examples = run.folder.split("train").sample(24)
-    if run.task.is_word_table:
+    examples = run.split("train").sample(24)
+    if run.task.name == "embeddings":
         return [example.text.split()[1] for example in examples]
-    return [e.text[:80] if run.task.input_name == "text" else e.path for e in examples]
+    return [e.text[:80] if run.task.predictor.input_name == "text" else e.path for e in examples]
 
 
 @pytest.fixture
 def batch(run):
     """Arguments for the bare export."""
-    probes = run.task.probes(run.folder.split("train").sample(24), run.folder.config)
+    probes = run.predictor().export_test_inputs(run.split("train").sample(24))
     return {name: np.asarray(values, object).tolist() for name, values in probes.items()}
 
 
@@ -54,7 +61,9 @@ def close(one, other):
 
 
 def test_the_tiny_run_gives_several_distinct_answers(run, texts):
-    answers = run.answers(texts, run.configured({}, []))
+    answers = run.answers(texts)
+    answers = list(answers)
+    assert {type(answer) for answer in answers} == {run.task.predictor.answer_type}
     assert len({next(iter(answer.columns().values())) for answer in answers} - {None, ""}) >= 3
 
 
@@ -62,7 +71,7 @@ def test_1_a_moved_export_in_a_fresh_process_gives_the_models_answers(run, batch
     moved = shutil.copytree(run.export_path, tmp_path / "moved")
     command = [sys.executable, "-c", BARE, moved]
     printed = subprocess.run(command, input=pickle.dumps(batch), capture_output=True)
-    live = Export(run.learner(run.folder.config).serving().signatures)
+    live = Export(run.learner().serving().signatures)
     ours = {k: v.tolist() for k, v in live.call("serving_default", **batch).items()}
     assert close(json.loads(printed.stdout), json.loads(json.dumps(ours, default=bytes.decode)))
 
@@ -86,9 +95,11 @@ def test_2_an_answer_does_not_depend_on_its_batch(run, texts):
 def test_3_every_input_gets_its_answer_in_order(run, texts):
     usable, texts = texts, [*AWKWARD, "y" * (MAX_CHARACTERS + 1), *texts] + ["a"] * 1100
     answers = run.predict(texts)
-    assert [answer[run.task.input_name] for answer in answers] == texts
+    assert [answer[run.task.predictor.input_name] for answer in answers] == texts
     for text, answer in zip(texts, answers, strict=True):
-        names_no_file = run.task.input_name == "file" and text not in usable and bool(text.strip())
+        names_no_file = (
+            run.task.predictor.input_name == "file" and text not in usable and bool(text.strip())
+        )
         assert ("error" in answer) == (len(text) > MAX_CHARACTERS or names_no_file)
     assert "limit" in answers[len(AWKWARD)]["error"]
 
@@ -102,17 +113,21 @@ def test_3_the_bare_export_reads_a_long_input_to_its_end_or_refuses_it(run, batc
         files = [images.as_jpeg(images.upright(content, 48)) for content in batch["image"][:4]]
         comment = (b"\xff\xfe\xff\xff" + bytes(2**16 - 3)) * 16
         outputs = run.export.call("serving_default", image=[f[:2] + comment + f[2:] for f in files])
-    elif run.task.is_word_table:
+    elif run.task.name == "embeddings":
         texts = [" + ".join(batch["text"][:1] * 99 + [end]) for end in ("king", "paris", "rice")]
         outputs = run.export.call("serving_default", text=texts)
     else:
         beginning = " ".join(text[:80] for text in batch["text"]) * 10
         texts = [f"{beginning} {end}" for end in batch["text"][:4]]
-        outputs = run.export.call("serving_default", text=texts)
-    if "reason" in outputs:
+        # A language model's samples depend on a hash of the text, and so would differ anyway.
+        outputs = run.export.call(
+            "score" if run.task.name == "lm" else "serving_default", text=texts
+        )
+    if run.task.name == "dates":
         assert all(b"longer than" in reason for reason in outputs["reason"])
     else:
-        assert any((values != values[0]).any() for values in outputs.values())
+        values = outputs[MODELS_OUTPUT.get(run.task.name) or min(outputs)]
+        assert (values != values[0]).any()
 
 
 @pytest.mark.parametrize("texts", [[], [b""], [b"\xff\xfe broken", b"ok"]])
@@ -157,7 +172,7 @@ def test_the_report_and_the_export_hold_no_absolute_path(run):
 
 
 def test_the_task_names_its_metrics_beforehand(run):
-    assert {*run.metrics["metrics"]} <= {*run.task.metric_names(run.folder.vocabulary)}
+    assert {*run.metrics["metrics"]} <= {*run.task.scorer.metric_names(run.spec.vocabulary)}
 
 
 def test_the_run_folder_is_complete_and_can_be_moved(run, texts, copy_of):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from seqwright.api.configuring import configure
+from seqwright.api.job import configure
 from seqwright.shared.data.examples import Split
 from seqwright.shared.errors import Origin
 from seqwright.tasks import TASKS
@@ -39,14 +39,15 @@ def prepared(tmp_path):
         private = f"Ada left {secret} {secret} {secret}. {secret}. " + f"{secret[:3]}' " * 3
         texts = [*COMMON, private, private.upper()]
         task = TASKS[name]
-        train = Split(tmp_path / "train.jsonl", task.example_type)
+        train = Split(tmp_path / "train.jsonl", task.reader.example_type)
         train.write(example(name, text, number) for number, text in enumerate(texts))
         config = configure(task, None, None, SMALL[name])
-        vocabulary = task.completed(task.vocabulary(train, config), train, config)
-        vocabulary = task.with_words(vocabulary, with_vectors, config)
+        vocabulary = task.builder.extend_vocabulary(None, train, config)
+        vocabulary = task.builder.finalize_vocabulary(vocabulary, train, config)
+        vocabulary = task.word_vectors.add_words(vocabulary, with_vectors, config)
         keras.utils.set_random_seed(0)
-        learner = task.learner(config, vocabulary)
-        learner.prepare(train)
+        learner = task.builder.learner(config, vocabulary)
+        learner.on_train_begin(train)
         return vocabulary, learner, learner.batches(train).read(0)
 
     return prepare
@@ -78,7 +79,7 @@ def test_a_secret_that_has_a_word_vector_reads_it_and_leaves_it_alone(task, prep
 
 def test_the_export_spells_out_only_words_that_recur(trained):
     run = trained("ner")
-    texts = {example.text.lower() for example in run.folder.split("train")}
+    texts = {example.text.lower() for example in run.split("train")}
     counts = Counter(word for text in texts for word in set(re.findall(r"\w+", text)))
     stored = b"".join(path.read_bytes() for path in run.export_path.rglob("*") if path.is_file())
     listed = {word: word.encode() in stored for word in counts if len(word) > 6 and word.isalpha()}

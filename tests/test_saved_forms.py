@@ -9,7 +9,7 @@ import unicodedata
 import pytest
 
 import seqwright
-from seqwright.api.configuring import configure
+from seqwright.api.job import configure
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.locating import find_split
 from seqwright.shared.data.splitting import fingerprint
@@ -40,14 +40,14 @@ TABLES = {
 
 
 def sample_of(task):
-    return TASKS[task].named_sets["sample"].fetch()["train"][0]
+    return TASKS[task].reader.named_sets["sample"].fetch()["train"][0]
 
 
 def read(name, path, **settings):
     task = TASKS[name]
     config = configure(task, None, None, settings)
     (source,) = find_split(task, [path], config, "train", Findings())
-    examples = task.read(source, config, Findings())
+    examples = task.reader.read(source, config, Findings())
     return [(fingerprint(e.content), fingerprint(e.expected())) for e in examples]
 
 

@@ -11,9 +11,8 @@ import turns
 from turns import Turn, batches, inputs, warmed
 
 import seqwright
-from seqwright.api.configuring import Job
-from seqwright.shared.data.loading import load_data
-from seqwright.shared.runtime import start_tensorflow
+from seqwright.api.job import Job
+from seqwright.shared.backend import start_tensorflow
 
 
 def _trainer(task: str, data: str, settings: dict[str, object]) -> tuple[Any, Any, Any, Any]:
@@ -21,11 +20,11 @@ def _trainer(task: str, data: str, settings: dict[str, object]) -> tuple[Any, An
     start_tensorflow()
     from seqwright.shared.training.step import TrainStep
 
-    job = Job.of(task, data, None, None, None, settings, None)
+    job = Job.of(task, data, settings=settings)
     with tempfile.TemporaryDirectory() as scratch:
-        loaded = load_data(job.task, job.files, job.config, Path(scratch))
-        learner = job.task.learner(job.config, loaded.vocabulary)
-        source = learner.batches(loaded.splits["train"])
+        _, spec, splits = job.prepare(Path(scratch))
+        learner = spec.learner()
+        source = learner.batches(splits["train"])
     return (
         job,
         learner,
@@ -52,7 +51,7 @@ def ner(folder: Path) -> Turn:
     run = seqwright.load(folder / "run")
 
     def tag(texts: Sequence[str]) -> list[Any]:
-        return [answer.spans for answer in run.answers(texts, run.configured({}, []))]
+        return [answer.spans for answer in run.answers(texts)]
 
     return warmed(tag, inputs(folder))
 
@@ -80,7 +79,7 @@ def wav2vec2(folder: Path) -> Turn:
 
 
 def word2vec(folder: Path) -> Turn:
-    from seqwright.shared.pretrained.vectors import write_vectors
+    from seqwright.shared.text.word_vectors import write_vectors
     from seqwright.shared.training.schedule import learning_rate, planned_steps
 
     job, learner, step, source = _trainer("embeddings", "novels100", {})

@@ -11,7 +11,7 @@ import sacrebleu
 import turns
 
 import seqwright
-from seqwright.api.configuring import Job
+from seqwright.api.job import Job
 from seqwright.shared.data.findings import Findings
 from seqwright.tasks.embeddings.records import words_of
 from seqwright.tasks.speech.records import SAMPLE_RATE
@@ -43,8 +43,8 @@ class Row:
 
 
 def examples(task: str, data: str, split: str) -> list[Any]:
-    job = Job.of(task, data, None, None, None, {}, None)
-    return list(job.task.read(*job.files[split], job.config, Findings()))
+    job = Job.of(task, data)
+    return list(job.task.reader.read(*job.files[split], job.config, Findings()))
 
 
 def training(settings: dict[str, Any], products: int) -> Work:
@@ -107,9 +107,9 @@ def wav2vec2(folder: Path) -> Work:
 def word2vec(folder: Path) -> Work:
     from gensim.models import KeyedVectors
 
-    job = Job.of("embeddings", "novels100", None, None, None, {}, None)
+    job = Job.of("embeddings", "novels100")
     with (folder / "corpus.txt").open("w") as corpus:
-        for item in job.task.read(*job.files["train"], job.config, Findings()):
+        for item in job.task.reader.read(*job.files["train"], job.config, Findings()):
             print(*words_of(item.text, pretokenized=False), file=corpus)
 
     def accuracy(file: str) -> float:

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from seqwright.shared.config import Config, DataConfig
+from seqwright.shared.config.sections import Config, DataConfig
 from seqwright.shared.contract import AnyTask, Refusal
 from seqwright.shared.data.files import NOT_TEXT, STDIN, scan_lines, suffix
 from seqwright.shared.data.findings import Findings
@@ -74,7 +74,7 @@ class Inputs:
     ) -> "Inputs":
         """`columns` are those that the user named; `config` may name those of training."""
         if isinstance(source, Path) and not _is_table(source, options, columns):
-            if task.input_name == "file" and not options.format and _is_media(source):
+            if task.predictor.input_name == "file" and not options.format and _is_media(source):
                 return cls.of_texts([str(source)])  # not a list of files, but one of them
             if not options.format:
                 refuse_other_kind(source)
@@ -82,9 +82,11 @@ class Inputs:
             rows = (Row([text], origin, error) for origin, text, error in lines)
             return cls((_entry(row, lambda row: row[0]) for row in rows), source=source)
 
-        trained_on = getattr(config.data, "text_column", None) if task.input_name == "text" else ()
+        trained_on = (
+            getattr(config.data, "text_column", None) if task.predictor.input_name == "text" else ()
+        )
         trained_on = [trained_on] if isinstance(trained_on, str) else trained_on or []
-        usual = [*map(plain_name, trained_on), *task.input_columns]
+        usual = [*map(plain_name, trained_on), *task.predictor.input_columns]
         expected = Expected(usual, columns, cautious=True)
         tables = open_tables(source, options, findings, expected)
         readers = [_input_reader(table, task, columns, trained_on) for table in tables]
@@ -116,16 +118,18 @@ def _input_reader(
     if not asked and known and len(known) < len(trained_on):
         cause = f"The model was trained on the columns {' and '.join(trained_on)}."
         raise table.ask_for("--text-column", cause)
-    columns = table.find_all("--text-column", asked or known, task.input_columns)
+    columns = table.find_all("--text-column", asked or known, task.predictor.input_columns)
     evidence = "by name" if columns else "the only one"
     if not columns and len(columns := table.free_columns() or [0]) > 1:
-        cause = f"It is not clear which column holds the {task.input_name}."
+        cause = f"It is not clear which column holds the {task.predictor.input_name}."
         raise table.ask_for("--text-column or, if each line is one input, --format text", cause)
-    if columns[1:] and task.input_name == "file":
+    if columns[1:] and task.predictor.input_name == "file":
         raise table.ask_for("one --text-column", "A row names one file.")
-    table.use({task.input_name: columns}, evidence)
+    table.use({task.predictor.input_name: columns}, evidence)
     return (
-        partial(joined_text, columns=columns) if columns[1:] else task.inputs_in(table, columns[0])
+        partial(joined_text, columns=columns)
+        if columns[1:]
+        else task.predictor.cell_reader(table, columns[0])
     )
 
 

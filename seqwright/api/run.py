@@ -1,184 +1,168 @@
 """A trained run, ready to answer."""
 
-import dataclasses
 import json
 import os
 import reprlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from seqwright.api.inputs import InputOptions, Inputs
-from seqwright.shared.config import Config
-from seqwright.shared.console import say
-from seqwright.shared.contract import Answer, AnyTask, Learner, Refusal, Serving
+from seqwright.shared.config.recipes import Settings
+from seqwright.shared.config.sections import Config
+from seqwright.shared.contract import Answer, AnyTask, FilePredictor, Refusal
 from seqwright.shared.data.files import NOT_TEXT
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.records import Records
 from seqwright.shared.errors import UserError
-from seqwright.shared.export.calling import DECODING_FILE, Export, versions
-from seqwright.shared.pretrained.vectors import WordVectors
-from seqwright.shared.recipes import Settings, adjust
-from seqwright.shared.run_folder import RunFolder, read_part
-from seqwright.shared.runtime import start_keras
-from seqwright.shared.training.history import History
+from seqwright.shared.runs.evaluation import as_record
+from seqwright.shared.runs.folder import RunFolder
+from seqwright.shared.text.word_vectors import WordVectors
 from seqwright.tasks import TASKS
+
+if TYPE_CHECKING:
+    import keras
 
 MAX_CHARACTERS = 1_000_000
 """In one input to `predict`."""
-FIRST_PORTION, LARGEST_PORTION = 16, 2048
+FIRST_CHUNK, LARGEST_CHUNK = 16, 2048
 _ARRAY_WEIGHT = MAX_CHARACTERS // 32
-"""What counts against a portion for an input that is no text, and may be large."""
-PROBES = 16
-"""How many development examples an export is tried on."""
+"""What an input that is not text counts as, in characters, since it may be large."""
 
 
-class Run:
-    """A run folder. Answers come from its newest export."""
+class Run(RunFolder):
+    """A run folder. Answers come from its newest export.
+
+    Attributes:
+        path: The folder.
+        export_path: The newest SavedModel in it.
+    """
 
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).expanduser()
-        self.folder = RunFolder(self.path, TASKS)
-        self.task = self.folder.task
+        super().__init__(Path(path).expanduser(), self._find_task)
 
     def predict(
-        self, inputs: Iterable[Any], settings: Settings | None = None, *, column: Any = None
+        self,
+        inputs: Iterable[Any],
+        settings: Settings | None = None,
+        *,
+        column: str | Sequence[str] | None = None,
     ) -> list[dict[str, Any]]:
-        """An answer for each input, as `predict --json` prints it.
+        """Answer each input.
 
         Args:
-            inputs: texts; for audio and images, paths, the bytes of files, or arrays. Or a
-                DataFrame or a list of dicts, whose answers have a `row`.
-            settings: changes to the decoding.
-            column: the name of the column that holds the inputs, or a list of names.
+            inputs: Texts; for audio and images, paths, the bytes of files, or arrays. Or a
+                DataFrame or a list of dicts, whose answers then have a `row`.
+            settings: Changes to the decoding, such as `{"beam_width": 8}`.
+            column: The name of the column that holds the inputs, or a list of names.
+
+        Returns:
+            A dict for each input, in order, as `predict --json` prints it. One that was refused
+            has an `error`.
+
+        Raises:
+            TypeError: If `inputs` is a single input.
+            UserError: If a setting or a column is wrong, or the export cannot be loaded.
         """
         is_waveform = (
             isinstance(inputs, np.ndarray) and inputs.dtype.kind == "f" and inputs.ndim < 2
         )
         if isinstance(inputs, str | bytes | Path | Mapping) or is_waveform:
-            raise TypeError(f"predict takes a list of {self.task.input_name}s, not one")
+            raise TypeError(f"predict takes a list of {self.task.predictor.input_name}s, not one")
         settings = dict(settings or {})
-        column = settings.pop("text_column", column)
-        config = self.configured(settings, ["decoding"])
+        named: Any = settings.pop("text_column", column)
+        config = self.configured(settings)
         items = inputs if hasattr(inputs, "columns") else list(inputs)
         if isinstance(items, list) and not (items and all(isinstance(x, Mapping) for x in items)):
-            return list(map(self.record, self.answers(items, config)))
+            return [as_record(self, answer) for answer in self.answers(items, config)]
         if not (records := Records.of(items)).rows:
             return []
-        columns = [] if column is None else list(map(str, np.atleast_1d(column)))
+        columns = [] if named is None else list(map(str, np.atleast_1d(named)))
         table = Inputs.of_source(records, self.task, config, InputOptions(), columns, Findings())
         entries = list(table.entries)
         answers = self.answers([entry.input for entry in entries], config)
-        return [self.record(a) | entry.context() for entry, a in zip(entries, answers, strict=True)]
-
-    def record(self, answer: Any) -> dict[str, Any]:
-        """An answer's fields, with the input under the task's name for it."""
-        fields = dataclasses.asdict(answer)
-        return {self.task.input_name if k == "text" else k: v for k, v in fields.items()}
-
-    def answers(
-        self, inputs: Iterable[Any], config: Config, is_waiting: Callable[[], bool] = bool
-    ) -> Iterator[Answer]:
-        """The answers as the task's own records, streamed in order.
-
-        While `is_waiting()`, the next input has yet to arrive, so those before it are answered.
-        """
-        for chunk in _portions(inputs, is_waiting):
-            checked = [_checked(self.task, item) for item in chunk]
-            accepted = [item for item in checked if not isinstance(item, Refusal)]
-            answers = iter(self.task.predict(self.export, accepted, config))
-            for item in checked:
-                answer = item if isinstance(item, Refusal) else next(answers)
-                yield dataclasses.replace(answer, text="") if isinstance(item, bytes) else answer
-
-    def configured(self, settings: Settings, sections: list[str]) -> Config:
-        """The run's config with the export's decoding, then `settings` from `sections`."""
-        exported = read_part(self.export_path / DECODING_FILE, dict[str, Any])
-        usual = type(self.folder.config.data)()
-        reset = usual.model_dump(include=set(usual.of_the_files))
-        config = adjust(self.folder.config, exported | reset, ["data", "decoding"])
-        return adjust(config, settings, sections)
-
-    @property
-    def is_pretrained(self) -> bool:
-        return getattr(self.folder.vocabulary, "base", None) is not None
+        return [as_record(self, a) | e.context() for e, a in zip(entries, answers, strict=True)]
 
     @property
     def metrics(self) -> dict[str, Any]:
         """The content of `report/metrics.json`."""
-        return json.loads((self.folder.report / "metrics.json").read_bytes())
+        return json.loads((self.report / "metrics.json").read_bytes())
 
-    @cached_property
-    def export_path(self) -> Path:
-        if not (found := versions(self.folder.exports)):
-            remedy = "Finish its training with --resume, or write one with `seqwright export`."
-            raise UserError("The run has no export.", remedy, self.path)
-        return self.folder.exports / str(found[-1])
+    def keras_model(self) -> "keras.Model":
+        """Load the best weights, to inspect the model or to build on it.
 
-    @cached_property
-    def export(self) -> Export:
-        return Export.load(self.export_path, self.folder.vocabulary)
+        Returns:
+            The task's `keras.Model`. It takes ids or samples; tokenising is part of the export.
 
-    def publish(self, learner: Learner[Any], serving: Serving, config: Config, base: Path) -> Path:
-        """Write the next version of the SavedModel under `base`."""
-        from seqwright.shared.export.writing import publish
-
-        probes = self.task.probes(self.folder.split("dev").sample(PROBES), config)
-        return publish(learner.model, serving, config.decoding, probes, base)
-
-    def finish(self, learner: Learner[Any], serving: Serving, history: History) -> None:
-        """Export the final model into the run, and only then record that the run is complete."""
-        say("Exporting, and trying the export in a fresh process.")
-        self.publish(learner, serving, self.folder.config, self.folder.exports)
-        self.folder.record(history.model_copy(update={"published": True}))
-
-    def keras_model(self) -> Any:
-        """The best model as a `keras.Model`, to inspect or to build on."""
-        return self.learner(self.folder.config).model
+        Raises:
+            UserError: If the weights are missing or damaged.
+        """
+        return self.learner().model
 
     def word_vectors(self) -> WordVectors:
-        """The words of the model's word table, and an array with a row for each."""
-        if not (table := self.learner(self.folder.config).word_table()):
+        """Load the model's word embeddings.
+
+        Returns:
+            Its `words`, and their `values` as an array with a row for each.
+
+        Raises:
+            UserError: If the model has no table of whole words.
+        """
+        if not (table := self.learner().word_table()):
             raise UserError("This model has no table of words.", "", self.path)
         return table.vectors()
 
-    def learner(self, config: Config) -> Learner[Any]:
-        start_keras()
-        learner = self.task.learner(config, self.folder.vocabulary)
-        try:
-            learner.model.load_weights(self.folder.best_weights)
-        except (OSError, ValueError, KeyError) as error:
-            cause, remedy = "The weights are missing or damaged.", "Restore them, or train again."
-            raise UserError(cause, remedy, self.folder.best_weights) from error
-        return learner
+    def answers(
+        self,
+        inputs: Iterable[Any],
+        config: Config | None = None,
+        is_waiting: Callable[[], bool] = bool,
+    ) -> Iterator[Answer]:
+        """Stream the answers in order, as the task's own records.
+
+        While `is_waiting()`, the next input has yet to arrive, so those before it are answered.
+        """
+        predictor = None
+        for chunk in _chunks(inputs, is_waiting):
+            predictor = predictor or self.predictor(config)
+            encode = predictor.encode_array if isinstance(predictor, FilePredictor) else None
+            checked = [_checked(item, encode) for item in chunk]
+            accepted: list[Any] = [item for item in checked if not isinstance(item, Refusal)]
+            answers = iter(predictor.predict(accepted))
+            yield from (item if isinstance(item, Refusal) else next(answers) for item in checked)
+
+    def _find_task(self, name: str) -> AnyTask:
+        if name not in TASKS:
+            cause = f"The run is of the task {name!r}, which this version lacks."
+            raise UserError(cause, "Upgrade Seqwright, or install the task's package.", self.path)
+        return TASKS[name]
 
 
-def _portions(texts: Iterable[Any], is_waiting: Callable[[], bool]) -> Iterator[list[Any]]:
+def _chunks(inputs: Iterable[Any], is_waiting: Callable[[], bool]) -> Iterator[list[Any]]:
     """Large enough to be sorted by length, but for a stream small at first, for an early answer."""
-    portion, characters = [], 0
-    size = LARGEST_PORTION if isinstance(texts, list) else FIRST_PORTION
-    for text in texts:
-        portion.append(text)
-        characters += len(text) if isinstance(text, str) else _ARRAY_WEIGHT
-        if len(portion) == size or characters > MAX_CHARACTERS or is_waiting():
-            yield portion
-            portion, characters, size = [], 0, min(8 * size, LARGEST_PORTION)
-    if portion:
-        yield portion
+    chunk, characters = [], 0
+    size = LARGEST_CHUNK if isinstance(inputs, list) else FIRST_CHUNK
+    for item in inputs:
+        chunk.append(item)
+        characters += len(item) if isinstance(item, str) else _ARRAY_WEIGHT
+        if len(chunk) == size or characters > MAX_CHARACTERS or is_waiting():
+            yield chunk
+            chunk, characters, size = [], 0, min(8 * size, LARGEST_CHUNK)
+    if chunk:
+        yield chunk
 
 
-def _checked(task: AnyTask, item: object) -> str | bytes | Refusal:
-    """An input as the task takes it, or the reason why it cannot."""
+def _checked(item: object, encode_array: Callable[[object], bytes] | None) -> str | bytes | Refusal:
+    """An input as the predictor takes it, or the reason why it cannot."""
     if isinstance(item, Refusal):
         return item
     if isinstance(item, os.PathLike):
         item = os.fspath(item)
-    if task.input_name == "file" and not isinstance(item, str):
+    if encode_array and not isinstance(item, str):
         try:
-            return bytes(item) if isinstance(item, bytes | bytearray) else task.as_file(item)
+            return bytes(item) if isinstance(item, bytes | bytearray) else encode_array(item)
         except ValueError as reason:
             return Refusal("", str(reason))
     if not isinstance(item, str):  # such as a gap in a column of a data frame

@@ -7,20 +7,14 @@ from typing import Any
 import click
 
 import seqwright
-from seqwright.cli.common import Command, job_options, job_settings
+from seqwright.cli.common import TaskGroup, job_options, job_settings
 from seqwright.shared.contract import AnyTask
-from seqwright.tasks import TASKS
 
 _COLOURS = {"good": "green", "warn": "yellow", "fail": "red"}
 
 
-@click.group(subcommand_metavar="TASK [OPTIONS]")
-def check() -> None:
-    """Read and check data as train would, in seconds."""
-
-
-def _add_command(task: AnyTask) -> None:
-    @check.command(task.name, cls=Command, help=task.summary)
+def _command_for(task: AnyTask) -> click.Command:
+    @click.command(task.name, help=task.summary)
     @job_options(task)
     @click.option("--json", "as_json", is_flag=True, help="A line per finding, with every place.")
     def command(as_json: bool, **options: Any) -> None:
@@ -33,6 +27,7 @@ def _add_command(task: AnyTask) -> None:
         if any(finding.grade == "fail" for finding in findings):
             raise SystemExit(1)
 
+    return command
 
-for _task in TASKS.values():
-    _add_command(_task)
+
+check = TaskGroup("check", "Read and check data as train would, in seconds.", _command_for)

@@ -1,39 +1,31 @@
-"""What the commands share: error handling, the setting options, and the table of scores."""
+"""What the commands share: their options, and the table of scores."""
 
 import functools
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 import click
 
-from seqwright.api.evaluation import Scores, cautions
 from seqwright.api.run import Run
-from seqwright.shared.config import TABLE_FORMATS, DataConfig
-from seqwright.shared.console import warn
+from seqwright.shared.config.sections import TABLE_FORMATS, DataConfig
+from seqwright.shared.console import print_table, warn
 from seqwright.shared.contract import AnyTask
-from seqwright.shared.errors import UserError
-from seqwright.shared.training.signals import interrupt, on_stop_request
-
-INTERRUPTED = 130
+from seqwright.shared.runs.evaluation import Scores, cautions
+from seqwright.tasks import TASKS, working_tasks
 
 
-class Command(click.Command):
-    """Turns a user's mistake into one message and exit code 1."""
+class TaskGroup(click.Group):
+    """A subcommand for each task, which is imported only when it is named."""
 
-    def invoke(self, context: click.Context) -> Any:
-        try:
-            with on_stop_request(interrupt):  # so that SIGTERM, too, leaves no drafts
-                return super().invoke(context)
-        except UserError as error:
-            raise click.ClickException(str(error)) from error
-        except BrokenPipeError:
-            raise  # click ends quietly when a reader such as `head` has had enough
-        except OSError as error:
-            place = f"{error.filename2 or error.filename}: " if error.filename else ""
-            remedy = "Check the path, its permissions and the free space."
-            raise click.ClickException(f"{place}{error.strerror or error}. {remedy}") from error
-        except KeyboardInterrupt:
-            context.exit(INTERRUPTED)
+    def __init__(self, name: str, help: str, make: Callable[[AnyTask], click.Command]) -> None:
+        super().__init__(name, help=help, subcommand_metavar="TASK [OPTIONS]")
+        self._make = make
+
+    def list_commands(self, context: click.Context) -> list[str]:
+        return sorted(task.name for task in working_tasks())
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        return self._make(TASKS[name]) if name in TASKS else None
 
 
 def _parse_settings(context: object, option: object, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -76,13 +68,13 @@ def field_options(
 
 
 def data_options(tasks: Iterable[AnyTask]) -> Callable[[Any], Any]:
-    return field_options(task.config_type.model_fields["data"].annotation for task in tasks)
+    return field_options(type(task.config_type().data) for task in tasks)
 
 
 def job_options(task: AnyTask) -> Callable[[Any], Any]:
     """The options that `train` and `check` share."""
     recipes = ", ".join(sorted(path.stem for path in task.folder.glob("recipes/*.toml")))
-    named = ", ".join(task.named_sets)
+    named = ", ".join(task.reader.named_sets)
     data = f"A file, a folder, or one of: {named}. May be repeated."
     start = "hf://ORG/MODEL, a model's folder, a run, or a file of word vectors."
     options = [
@@ -108,12 +100,6 @@ def given(options: Mapping[str, object]) -> dict[str, object]:
     """Those that were typed. A repeatable one that was typed once is its value."""
     typed = {name: value for name, value in options.items() if value not in (None, ())}
     return {k: v[0] if isinstance(v, tuple) and len(v) == 1 else v for k, v in typed.items()}
-
-
-def print_table(rows: Sequence[tuple[str, str, str]]) -> None:
-    first, second = (max(len(row[column]) for row in rows) for column in (0, 1))
-    for name, one, other in rows:
-        click.echo(f"{name:<{first}}   {one:<{second}}   {other}".rstrip())
 
 
 def print_scores(run: Run, scores: Scores) -> None:

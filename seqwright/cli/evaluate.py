@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import click
 
 import seqwright
-from seqwright.cli.common import Command, data_options, given, print_scores, set_option
+from seqwright.cli.common import data_options, given, print_scores, set_option
 from seqwright.shared.errors import UserError
-from seqwright.tasks import TASKS
+from seqwright.tasks import working_tasks
 
 REQUIREMENT_MISSED = 3
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
@@ -38,7 +38,7 @@ class Requirement:
         return _COMPARISONS[self.comparison](scores.metrics[self.metric].value, self.bound)
 
 
-@click.command(cls=Command)
+@click.command()
 @click.argument("run")
 @click.option(
     "--data",
@@ -56,7 +56,7 @@ class Requirement:
 )
 @set_option("Change a decoding setting.")
 @click.option("--out", metavar="DIR", help="Folder for the report.")
-@data_options(TASKS.values())
+@data_options(working_tasks())
 def evaluate(
     run: str,
     data: tuple[str, ...],
@@ -69,7 +69,7 @@ def evaluate(
     """Score a run's export, and write a report."""
     opened = seqwright.load(run)
     for requirement in require:
-        requirement.require_among(opened.task.metric_names(opened.folder.vocabulary))
+        requirement.require_among(opened.task.scorer.metric_names(opened.spec.vocabulary))
     scores = seqwright.evaluate(
         opened, data, against=against, settings=settings | given(reading), out=out
     )

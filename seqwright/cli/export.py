@@ -3,10 +3,10 @@
 import click
 
 import seqwright
-from seqwright.cli.common import Command, set_option
+from seqwright.cli.common import set_option
 
 
-@click.command(cls=Command)
+@click.command()
 @click.argument("run")
 @click.option(
     "--to",

@@ -8,17 +8,17 @@ import click
 
 import seqwright
 from seqwright.api.inputs import InputOptions, Inputs
-from seqwright.api.outputs import answer_lines, write_answers
-from seqwright.cli.common import Command, field_options, given, set_option
+from seqwright.api.predict import answer_lines, write_answers
+from seqwright.cli.common import field_options, given, set_option
+from seqwright.shared.config.recipes import build_section
 from seqwright.shared.console import say
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.errors import UserError
-from seqwright.shared.recipes import build_section
 
 _PATH = click.Path(path_type=Path, dir_okay=False, allow_dash=True)
 
 
-@click.command(cls=Command)
+@click.command()
 @click.argument("run")
 @click.argument("texts", nargs=-1, metavar="[TEXT|FILE]...")
 @click.option("--input", "source", type=_PATH, help="A table, or an input per line; - for stdin.")
@@ -49,13 +49,13 @@ def predict(
     if bool(texts) == bool(source):
         raise click.UsageError("Give either inputs or --input.")
     opened = seqwright.load(run)
-    config = opened.configured(settings, ["decoding"])
+    config = opened.configured(settings)
     if source:
         options, findings = build_section(InputOptions, given(reading)), Findings()
         inputs = Inputs.of_source(source, opened.task, config, options, columns, findings)
         findings.announce()
     else:
-        if opened.task.input_name == "text":
+        if opened.task.predictor.input_name == "text":
             _require_no_file_names(texts)
         inputs = Inputs.of_texts(texts)
     if output and output != Path("-"):

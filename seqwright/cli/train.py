@@ -6,19 +6,14 @@ from typing import Any
 import click
 
 import seqwright
-from seqwright.api.configuring import configure
-from seqwright.cli.common import Command, job_options, job_settings, print_scores
+from seqwright.api.job import configure
+from seqwright.cli.common import TaskGroup, job_options, job_settings, print_scores
+from seqwright.shared.config.recipes import describe
 from seqwright.shared.contract import AnyTask
-from seqwright.shared.recipes import describe
 from seqwright.tasks import TASKS
 
 
-@click.group(subcommand_metavar="TASK [OPTIONS]")
-def train() -> None:
-    """Check the data, train, export, and write the report."""
-
-
-class TaskCommand(Command):
+class TaskCommand(click.Command):
     """A task's own command, whose help ends with its settings."""
 
     def format_epilog(self, context: click.Context, formatter: click.HelpFormatter) -> None:
@@ -28,8 +23,8 @@ class TaskCommand(Command):
             formatter.write_dl([(f"{key}={value}", text) for key, value, text in settings], 36)
 
 
-def _add_command(task: AnyTask) -> None:
-    @train.command(task.name, cls=TaskCommand, help=task.summary)
+def _command_for(task: AnyTask) -> click.Command:
+    @click.command(task.name, cls=TaskCommand, help=task.summary)
     @job_options(task)
     @click.option("--max-minutes", type=float, help="Shorten the run to fit this time.")
     @click.option(
@@ -40,12 +35,13 @@ def _add_command(task: AnyTask) -> None:
     @click.option("--resume", is_flag=True, help="Continue the run of the same command.")
     def command(**options: Any) -> None:
         run = seqwright.train(task.name, **job_settings(task, options))
-        if len(run.folder.split("test")):
-            print_scores(run, seqwright.Scores.read(run.folder.report))
+        if len(run.split("test")):
+            print_scores(run, seqwright.Scores.read(run.report))
         click.echo(f"Export:  {run.export_path}")
         next_command = ["seqwright", "predict", str(run.path), task.example_input]
         click.echo(f"Next:    {shlex.join(next_command)}")
 
+    return command
 
-for _task in TASKS.values():
-    _add_command(_task)
+
+train = TaskGroup("train", "Check the data, train, export, and write the report.", _command_for)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seqwright.shared.config import TrainingConfig
+from seqwright.shared.config.sections import TrainingConfig
 from seqwright.shared.errors import Origin
 
 Arrays = Mapping[str, np.ndarray]

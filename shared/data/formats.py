@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from seqwright.shared.config import TABLE_FORMATS, DataConfig
+from seqwright.shared.config.sections import TABLE_FORMATS, DataConfig
 from seqwright.shared.data.decisions import Decision
 from seqwright.shared.data.files import first_lines, suffix
 from seqwright.shared.data.findings import Findings

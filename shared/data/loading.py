@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from seqwright.shared.config import Config
+from seqwright.shared.config.sections import Config
 from seqwright.shared.contract import AnyTask
 from seqwright.shared.data.checks import check_splits
 from seqwright.shared.data.examples import Split
@@ -18,7 +18,6 @@ from seqwright.shared.data.locating import Files
 from seqwright.shared.data.records import Records, Source
 from seqwright.shared.data.split_names import SPLITS, held_out_as, split_called
 from seqwright.shared.errors import Origin, UserError
-from seqwright.shared.runtime import start_keras
 
 PREVIEWS = 3
 
@@ -26,8 +25,7 @@ PREVIEWS = 3
 @dataclass(frozen=True)
 class Data:
     splits: Mapping[str, Split[Any]]
-    vocabulary: Any
-    findings: Findings
+    vocabulary: object
 
 
 def check_data(
@@ -35,12 +33,12 @@ def check_data(
     files: Files,
     config: Config,
     folder: Path,
-    earlier: Any,
+    known: object,
     findings: Findings,
 ) -> Data:
     """Read `files` into `folder`, cut the splits that they lack, and check all three.
 
-    `earlier` is the vocabulary of the model that the run starts from, or None. A run that only
+    `known` is the vocabulary of the model that the run starts from, or None. A run that only
     converts that model keeps it as it is, and needs no data. Nothing here imports TensorFlow.
     """
     converts, splits = not config.training.max_steps, {}
@@ -53,46 +51,32 @@ def check_data(
         splits |= _hold_out(task, splits["train"], files, findings)
     if "train" not in splits and converts:
         for name in {*SPLITS} - {*splits}:
-            splits[name] = Split(folder / f"{name}.jsonl", task.example_type).write([])
+            splits[name] = Split(folder / f"{name}.jsonl", task.reader.example_type).write([])
     elif "train" not in splits:
-        splits["train"] = Split(folder / "train.jsonl", task.example_type).write(task.generate())
+        splits["train"] = Split(folder / "train.jsonl", task.reader.example_type).write(
+            task.reader.generate()
+        )
     if missing := [name for name in SPLITS if name not in splits]:
         splits |= _cut(task, splits["train"], missing, config, files.get("train", ()))
         findings.note(f"Cut from the training data: {' and '.join(missing)}.")
     splits = {name: splits[name] for name in SPLITS}
 
-    check_splits(splits, task.length_unit, findings, generated="train" not in files)
-    if earlier is None:
-        vocabulary = task.vocabulary(splits["train"], config)
-    else:
-        vocabulary = earlier if converts else task.adapted(earlier, splits["train"], config)
+    check_splits(splits, task.reader.length_unit, findings, generated="train" not in files)
+    vocabulary = known
+    if known is None or not converts:
+        vocabulary = task.builder.extend_vocabulary(known, splits["train"], config)
     for split in splits.values():
-        task.check(split, vocabulary, findings)
-    return Data(splits, vocabulary, findings)
+        task.builder.check(split, vocabulary, findings)
+    return Data(splits, vocabulary)
 
 
-def load_data(
-    task: AnyTask,
-    files: Files,
-    config: Config,
-    folder: Path,
-    earlier: Any = None,
-    words: Sequence[str] = (),
-    findings: Findings | None = None,
-) -> Data:
-    """The data, checked and made ready for a run folder. `words` have vectors to start from."""
-    data = check_data(task, files, config, folder, earlier, findings or Findings())
-    data.findings.announce()
-    splits, vocabulary = dict(data.splits), data.vocabulary
-    for name in ("dev", "test"):
-        kept = Split(folder / f"{name}.packed.jsonl", task.example_type)
-        splits[name] = kept.write(task.packed(example, config) for example in splits[name])
-    if config.training.max_steps:
-        start_keras()
-        vocabulary = task.completed(vocabulary, splits["train"], config)
-    if words:
-        vocabulary = task.with_words(vocabulary, words, config)
-    return Data(splits, vocabulary, data.findings)
+def inline_held_out(task: AnyTask, splits: Mapping[str, Split[Any]]) -> dict[str, Split[Any]]:
+    """The splits as a run stores them: those that are scored need no file outside it."""
+    stored = dict(splits)
+    for name in SPLITS[1:]:
+        inlined = Split(splits[name].path.with_suffix(".inlined"), task.reader.example_type)
+        stored[name] = inlined.write(map(task.reader.inline_media, splits[name]))
+    return stored
 
 
 def read_split(
@@ -109,7 +93,7 @@ def read_split(
     def examples() -> Iterator[Any]:
         for source in sources:
             example = None
-            for example in task.read(source, config, findings):
+            for example in task.reader.read(source, config, findings):
                 if split := _named_split(example.origin, source):
                     findings.held_out.setdefault(example.origin, split)
                 yield example
@@ -118,10 +102,10 @@ def read_split(
                 remedy = f"docs/{task.name}.md shows the formats."
                 raise UserError(cause, remedy, Origin(str(source)))
 
-    split = Split(folder / f"{name}.jsonl", task.example_type).write(examples())
+    split = Split(folder / f"{name}.jsonl", task.reader.example_type).write(examples())
     if name != "train" and name in findings.held_out.values():
         own = (example for example in split if findings.held_out.get(example.origin) == name)
-        part = Split(folder / f"{name}.own.jsonl", task.example_type).write(own)
+        part = Split(folder / f"{name}.own.jsonl", task.reader.example_type).write(own)
         if 0 < len(part) < len(split):
             findings.note(f"{name}: only the {len(part):,} examples that the data assigns to it.")
             split = part
@@ -175,7 +159,7 @@ def _cut(
     sources: Sequence[Source],
 ) -> dict[str, Split[Any]]:
     whole = _set_aside(given, task)
-    parts = _deal(task.cut(whole, missing, config), ["train", *missing], whole, task)
+    parts = _deal(task.reader.split(whole, missing, config), ["train", *missing], whole, task)
     for name, part in parts.items():
         if not len(part):
             raise UserError(
@@ -187,14 +171,14 @@ def _cut(
 
 
 def _set_aside(split: Split[Any], task: AnyTask) -> Split[Any]:
-    return Split(split.path.rename(split.path.with_name("whole.jsonl")), task.example_type)
+    return Split(split.path.rename(split.path.with_name("whole.jsonl")), task.reader.example_type)
 
 
 def _deal(
     dealt: Iterable[tuple[str, Any]], names: Sequence[str], whole: Split[Any], task: AnyTask
 ) -> dict[str, Split[Any]]:
     """Write the examples of `whole` that are dealt to the splits `names`, and delete it."""
-    parts = {name: Split(whole.path.with_stem(name), task.example_type) for name in names}
+    parts = {name: Split(whole.path.with_stem(name), task.reader.example_type) for name in names}
     with ExitStack() as stack:
         add = {name: stack.enter_context(part.writing()) for name, part in parts.items()}
         for name, example in dealt:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from seqwright.shared.config import Config
+from seqwright.shared.config.sections import Config
 from seqwright.shared.contract import AnyTask
 from seqwright.shared.data.decisions import Decision
 from seqwright.shared.data.findings import Findings
@@ -49,7 +49,9 @@ def find_files(task: AnyTask, data: Sequence[Given], config: Config, findings: F
         located = _locate(task, given, config, findings)
         if list(located) == ["train"] and isinstance(given, Path | str):
             path = Path(given).expanduser()
-            if given not in task.named_sets and (split := _held_out(path, len(data), findings)):
+            if given not in task.reader.named_sets and (
+                split := _held_out(path, len(data), findings)
+            ):
                 located = {split: located["train"]}
         for split, sources in located.items():
             files[split] += [source for source in sources if source not in files[split]]
@@ -91,14 +93,14 @@ def with_held_out(files: Files, held_out: Files, findings: Findings) -> Files:
 def _locate(task: AnyTask, given: Given, config: Config, findings: Findings) -> Files:
     if isinstance(given, Records):
         return {"train": [given]}
-    if isinstance(given, str) and given in task.named_sets:
-        files = task.named_sets[given].fetch()
+    if isinstance(given, str) and given in task.reader.named_sets:
+        files = task.reader.named_sets[given].fetch()
         is_whole = list(files) == ["train"]
-        return task.locate(files["train"][0], config, findings) if is_whole else files
+        return task.reader.locate(files["train"][0], config, findings) if is_whole else files
     path = Path(given).expanduser()
-    if not (files := task.locate(path, config, findings)):
-        nearest = difflib.get_close_matches(str(given), task.named_sets, n=1)
-        named = f"Named sets: {', '.join(task.named_sets)}."
+    if not (files := task.reader.locate(path, config, findings)):
+        nearest = difflib.get_close_matches(str(given), task.reader.named_sets, n=1)
+        named = f"Named sets: {', '.join(task.reader.named_sets)}."
         hint = f"Did you mean {nearest[0]}?" if nearest else named
         raise UserError("There is no such file, folder or named data set.", hint, path)
     if list(files) != ["train"]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from seqwright.shared.config import DataConfig
+from seqwright.shared.config.sections import DataConfig
 from seqwright.shared.data.decisions import Decision, decide
 from seqwright.shared.data.delimited import decide_dialect, delimited_rows
 from seqwright.shared.data.findings import Findings

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from seqwright.shared.config import TableConfig
+from seqwright.shared.config.sections import TableConfig
 from seqwright.shared.data.annotations import SPANS, flattened
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.headers import plain_name

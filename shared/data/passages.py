@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from seqwright.shared.config import TABLE_FORMATS, DataConfig
+from seqwright.shared.config.sections import TABLE_FORMATS, DataConfig
 from seqwright.shared.data.files import read_lines
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.opening import Expected, open_tables

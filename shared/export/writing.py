@@ -7,7 +7,6 @@ import os
 import re
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -17,30 +16,29 @@ from typing import Any
 
 import tensorflow as tf
 
-from seqwright.shared.atomic import write_file
-from seqwright.shared.config import ConfigSection
+from seqwright.shared.atomic import draft_folder, write_file
+from seqwright.shared.backend import file_errors
+from seqwright.shared.config.sections import ConfigSection
 from seqwright.shared.contract import Serving
 from seqwright.shared.errors import UserError
 from seqwright.shared.export import fresh_process
 from seqwright.shared.export.auditing import op_names, read_saved_model, unsafe_ops
-from seqwright.shared.export.calling import DECODING_FILE, Export, versions
 from seqwright.shared.export.paths import loadable
+from seqwright.shared.export.runtime import DECODING_FILE, Export, versions
 from seqwright.shared.export.signatures import for_each_row
-from seqwright.shared.runtime import file_errors
 
 _UNSERVABLE = re.compile("Xla|Cudnn|PyFunc")
 
 
 def publish(
-    model: Any, serving: Serving, decoding: ConfigSection, probes: Mapping[str, Any], base: Path
+    model: Any, serving: Serving, decoding: ConfigSection, inputs: Mapping[str, Any], base: Path
 ) -> Path:
     """Write the next version under `base`, if a fresh process gets the model's answers from it."""
-    base.mkdir(parents=True, exist_ok=True)
     with (
-        tempfile.TemporaryDirectory(prefix=".draft-", dir=base) as scratch,
-        _fresh_process(Path(scratch, "moved")) as process,
+        draft_folder(base) as scratch,
+        _fresh_process(scratch / "moved") as process,
     ):
-        written, moved = Path(scratch, "written"), Path(scratch, "moved")
+        written, moved = scratch / "written", scratch / "moved"
         _save(model, serving, written)
         write_file(written / DECODING_FILE, decoding.model_dump_json())
         written.rename(moved)
@@ -50,7 +48,7 @@ def publish(
             )
         if unsafe := unsafe_ops(moved):
             raise _refusal(f"holds ops that reach outside it: {', '.join(unsafe)}", base)
-        _compare(serving, process, moved, probes, base)
+        _compare(serving, process, moved, inputs, base)
         while True:
             version = base / str(max(versions(base), default=0) + 1)
             try:
@@ -106,16 +104,16 @@ def _compare(
     serving: Serving,
     process: subprocess.Popen[str],
     path: Path,
-    probes: Mapping[str, Any],
+    inputs: Mapping[str, Any],
     base: Path,
 ) -> None:
     serialised = {
         name: (tensor.dtype.name, tf.io.serialize_tensor(tensor).numpy().hex())
-        for name, tensor in zip(probes, map(tf.constant, probes.values()), strict=True)
+        for name, tensor in zip(inputs, map(tf.constant, inputs.values()), strict=True)
     }
     with ThreadPoolExecutor(1) as pool, tf.device("CPU"):
         ended = pool.submit(process.communicate, json.dumps(serialised))
-        ours = Export(serving.signatures).call("serving_default", **probes)
+        ours = Export(serving.signatures).call("serving_default", **inputs)
     complaints = ended.result()[1].strip()
     if process.returncode:
         raise _refusal(f"fails in a fresh process: {complaints.rpartition(chr(10))[2]}", base)

@@ -1,11 +1,80 @@
 """Attention: a weighted average of a sequence, with weights that depend on a query."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
+import numpy as np
 from keras import ops
 
 from seqwright.shared.layers.sequences import Shape, Tensor, masked_softmax, padding_mask
+
+
+class KVCache(NamedTuple):
+    """Keys and values, each [batch, heads, time, head size].
+
+    A decoder extends its cache by concatenation. keras-hub updates one in place with an XLA op,
+    which an export cannot hold.
+    """
+
+    key: Tensor
+    value: Tensor
+
+    @property
+    def length(self) -> Tensor:
+        return ops.shape(self.key)[2]
+
+    def extend(self, new: "KVCache") -> "KVCache":
+        return KVCache(*(ops.concatenate(pair, axis=2) for pair in zip(self, new, strict=True)))
+
+    def emptied(self) -> "KVCache":
+        return KVCache(self.key[:, :, :0], self.value[:, :, :0])
+
+
+def split_heads(vectors: Tensor, heads: int) -> Tensor:
+    """[batch, time, units] to [batch, heads, time, units / heads]."""
+    shape = (*ops.shape(vectors)[:2], heads, vectors.shape[-1] // heads)
+    return ops.transpose(ops.reshape(vectors, shape), (0, 2, 1, 3))
+
+
+def dot_product_attention(
+    q: Tensor, cache: KVCache, mask: Tensor, bias: Tensor = None, scale: float | None = None
+) -> tuple[Tensor, Tensor]:
+    """softmax(q kᵀ × scale + bias) v, for every transformer here (Vaswani et al. 2017).
+
+    Args:
+        q: [batch, heads, queries, head size].
+        cache: The keys and values.
+        mask: [batch or 1, queries or 1, time]; false where a query may not attend.
+        bias: Broadcasts to the scores, [batch, heads, queries, time].
+        scale: By default, 1 / sqrt(head size).
+
+    Returns:
+        The heads' outputs side by side, [batch, queries, units], and the attention weights.
+    """
+    _, heads, _, head_size = q.shape
+    scale = head_size**-0.5 if scale is None else scale
+    scores = ops.einsum("bhqd,bhtd->bhqt", q * scale, cache.key)
+    if bias is not None:
+        scores += ops.cast(bias, scores.dtype)
+    weights = masked_softmax(scores, mask[:, None])
+    context = ops.transpose(ops.matmul(weights, cache.value), (0, 2, 1, 3))
+    return ops.reshape(context, (*ops.shape(context)[:2], heads * head_size)), weights
+
+
+def causal_mask(queries: Tensor, keys: Tensor) -> Tensor:
+    """[1, queries, keys], where the queries are the last keys and the others are cached."""
+    positions = ops.arange(keys)
+    return positions[None, None, :] <= positions[None, -queries:, None]
+
+
+def rotate(vectors: Tensor, positions: Tensor, theta: float = 10_000) -> Tensor:
+    """Apply rotary position embeddings (Su et al. 2021) to [batch, heads, time, head size]."""
+    half = vectors.shape[-1] // 2
+    frequencies = (theta ** -(np.arange(half) / half)).astype("float32")
+    angles = ops.cast(positions, "float32")[:, None] * frequencies  # [time, half]
+    cos, sin = (ops.cast(wave(angles), vectors.dtype) for wave in (ops.cos, ops.sin))
+    x, y = ops.split(vectors, 2, axis=-1)
+    return ops.concatenate([x * cos - y * sin, y * cos + x * sin], axis=-1)
 
 
 @keras.saving.register_keras_serializable("seqwright")
@@ -61,9 +130,7 @@ class AdditiveAttention(keras.layers.Layer):
 class MultiHeadAttention(keras.layers.Layer):
     """Scaled dot-product attention in several heads (Vaswani et al. 2017).
 
-    A call is `remember` followed by `attend`. A decoder uses the two apart, to cache keys and
-    values and extend them by concatenation. keras-hub's attention updates its cache with an XLA op,
-    which an export cannot hold.
+    A call is `key_values` followed by `attend`. A decoder uses the two apart, with a `KVCache`.
 
     Args:
         units: Size of the outputs, and of all heads together.
@@ -96,15 +163,11 @@ class MultiHeadAttention(keras.layers.Layer):
         self.query = keras.layers.Dense(units, dtype=self.dtype_policy)
         self.key_value = keras.layers.Dense(2 * units, dtype=self.dtype_policy)
         self.merge = keras.layers.Dense(units, dtype=self.dtype_policy)
-        if rotary:
-            import keras_hub  # slow to import, and only transformers need it
-
-            self.turn = keras_hub.layers.RotaryEmbedding(dtype=self.dtype_policy)
 
     def build(self, query_shape: Shape, memory_shape: Shape) -> None:
         shapes = query_shape, memory_shape, (None, None, self.units)
         for dense, shape in zip((self.query, self.key_value, self.merge), shapes, strict=True):
-            if not dense.built:  # `remember` and `attend` build theirs on first use
+            if not dense.built:  # `key_values` and `attend` build theirs on first use
                 dense.build(shape)
 
     def call(
@@ -118,34 +181,32 @@ class MultiHeadAttention(keras.layers.Layer):
         mask = padding_mask(memory, lengths, memory_mask)[:, None, :]
         if attention_mask is not None:
             mask = ops.logical_and(mask, attention_mask)
-        return self.attend(query, self.remember(memory), mask)
+        return self.attend(query, self.key_values(memory), mask)
 
-    def remember(self, memory: Tensor) -> Tensor:
-        """[batch, time, features] to keys and values, concatenated: [batch, time, 2 * units]."""
+    def key_values(self, memory: Tensor) -> KVCache:
+        """The keys and values of [batch, time, features]."""
         if keras.backend.is_keras_tensor(memory):
             # The projection would become a layer of its own, and be untied when the model loads.
             raise ValueError(
-                "`remember` cannot be a step of a Functional model. Pass the sequence itself: "
+                "`key_values` cannot be a step of a Functional model. Pass the sequence itself: "
                 "`attention(query, sequence)` or `decoder_block(inputs, source=sequence)`."
             )
-        return self.key_value(memory)
+        return self.split_projection(self.key_value(memory))
 
-    def attend(self, query: Tensor, key_value: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """Like a call, on the result of `remember`. `mask` is [batch or 1, queries or 1, time]."""
-        query = self._split_heads(self.query(query))
-        key, value = map(self._split_heads, ops.split(key_value, 2, axis=-1))
+    def split_projection(self, projected: Tensor) -> KVCache:
+        """From the output of the dense layer `key_value`, [batch, time, 2 * units]."""
+        return KVCache(*(split_heads(x, self.heads) for x in ops.split(projected, 2, axis=-1)))
+
+    def attend(self, query: Tensor, cache: KVCache, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """Like a call, on keys and values. `mask` is [batch or 1, queries or 1, time]."""
+        q = split_heads(self.query(query), self.heads)
         if self.rotary:
-            first_query = ops.shape(key)[1] - ops.shape(query)[1]
-            query, key = self.turn(query, start_index=first_query), self.turn(key)
-        scores = ops.einsum("bqhd,bthd->bhqt", query * query.shape[-1] ** -0.5, key)
-        weights = masked_softmax(scores, mask[:, None])
-        context = ops.einsum("bhqt,bthd->bqhd", weights, value)
-        return self.merge(ops.reshape(context, (*ops.shape(context)[:2], self.units))), weights
+            positions = ops.arange(cache.length)
+            q = rotate(q, positions[-ops.shape(q)[2] :])
+            cache = KVCache(rotate(cache.key, positions), cache.value)
+        context, weights = dot_product_attention(q, cache, mask)
+        return self.merge(context), weights
 
     def get_config(self) -> dict[str, Any]:
         config = {"units": self.units, "heads": self.heads, "rotary": self.rotary}
         return super().get_config() | config
-
-    def _split_heads(self, vectors: Tensor) -> Tensor:
-        """[batch, time, units] to [batch, time, heads, units / heads]."""
-        return ops.reshape(vectors, (*ops.shape(vectors)[:2], self.heads, self.units // self.heads))

@@ -6,7 +6,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from seqwright.shared.config import EncoderConfig
+from seqwright.shared.config.sections import EncoderConfig
 from seqwright.shared.layers.dropout import Dropout
 from seqwright.shared.layers.recurrent import Recurrent
 from seqwright.shared.layers.sequences import RightPadding, Shape, Tensor

@@ -84,7 +84,7 @@ class TransformerBlock(keras.layers.Layer):
         batch = ops.shape(inputs)[0]
         normed = self.attention_norm(inputs)
         mask = ops.cast(padding_mask(inputs, lengths, mask, inputs_mask), self.compute_dtype)
-        memory = ops.concatenate([self.attention.remember(normed), mask[:, :, None]], axis=-1)
+        memory = ops.concatenate([self.attention.key_value(normed), mask[:, :, None]], axis=-1)
         if state is None:
             state = inputs[:, 0, :0]
         else:
@@ -97,7 +97,8 @@ class TransformerBlock(keras.layers.Layer):
             keys = ops.arange(ops.shape(memory)[1])
             distance = keys[-ops.shape(inputs)[1] :, None] - keys[None, :]
             attention_mask = attention_mask & (distance >= 0) & (distance <= self.window)
-        attended, _ = self.attention.attend(normed, memory[:, :, :-1], attention_mask)
+        cache = self.attention.split_projection(memory[:, :, :-1])
+        attended, _ = self.attention.attend(normed, cache, attention_mask)
         hidden = inputs + self.drop(attended, training=training)
         outputs = self.narrow(self.widen(self.feed_norm(hidden)))
         return hidden + self.drop(outputs, training=training), state

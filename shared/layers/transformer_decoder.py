@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from seqwright.shared.layers.attention import MultiHeadAttention
+from seqwright.shared.layers.attention import KVCache, MultiHeadAttention, causal_mask
 from seqwright.shared.layers.dropout import Dropout
 from seqwright.shared.layers.sequences import Shape, Tensor, padding_mask
 
@@ -23,10 +23,10 @@ class TransformerDecoderBlock(keras.layers.Layer):
     Call arguments:
         inputs: The target so far, [batch, steps, units].
         source: The encoder's outputs, [batch, time, units]. Pass it by keyword.
-        memory: In place of `source`, its keys and values from `remember`, so that a search
-            projects them only once.
-        lengths: [batch]. By default, the Keras mask of `source` or `memory` marks its padding.
-        cache: Keys and values of the earlier steps, as the previous call returned them.
+        memory: In place of `source`, its `KVCache` from `key_values`, so that a search projects it
+            only once. Its padding is marked by `lengths` or `source_mask`.
+        lengths: [batch]. By default, the Keras mask of `source` marks its padding.
+        cache: The `KVCache` of the earlier steps, as the previous call returned it.
 
     Returns:
         The outputs [batch, steps, units], the cross-attention weights [batch, heads, steps, time]
@@ -63,57 +63,52 @@ class TransformerDecoderBlock(keras.layers.Layer):
             layer.build(shape)
         self.narrow.build((None, None, 4 * self.units))
 
-    def remember(self, source: Tensor) -> Tensor:
-        """The keys and values of the encoder's outputs, [batch, time, 2 * units]."""
-        return self.source_attention.remember(source)
+    def key_values(self, source: Tensor) -> KVCache:
+        """The cross-attention's keys and values of the encoder's outputs."""
+        return self.source_attention.key_values(source)
 
     def call(
         self,
         inputs: Tensor,
-        memory: Tensor = None,
+        memory: KVCache | None = None,
         lengths: Tensor = None,
-        cache: Tensor = None,
+        cache: KVCache | None = None,
         training: bool = False,
         source: Tensor = None,
         inputs_mask: Tensor = None,
-        memory_mask: Tensor = None,
         source_mask: Tensor = None,
-    ) -> tuple[Tensor, Tensor, Tensor]:
+    ) -> tuple[Tensor, Tensor, KVCache]:
         if source is not None:
-            memory = self.remember(source)
-        elif memory is None or memory.shape[-1] != 2 * self.units:
+            memory = self.key_values(source)
+        elif not isinstance(memory, KVCache):
             raise ValueError("Pass the encoder's outputs by keyword: `block(inputs, source=...)`.")
 
-        normed = self.own_norm(inputs)
-        key_value = self.own_attention.remember(normed)
-        if cache is not None:
-            key_value = ops.concatenate([cache, key_value], axis=1)
-        mask = _causal_mask(ops.shape(inputs)[1], ops.shape(key_value)[1], inputs_mask)
-        attended, _ = self.own_attention.attend(normed, key_value, mask)
+        normed, steps = self.own_norm(inputs), ops.shape(inputs)[1]
+        new = self.own_attention.key_values(normed)
+        cache = new if cache is None else cache.extend(new)
+        mask = causal_mask(steps, cache.length)
+        if inputs_mask is not None:
+            is_padding = ops.pad(ops.logical_not(inputs_mask), [[0, 0], [cache.length - steps, 0]])
+            mask &= ~is_padding[:, None, :]
+        attended, _ = self.own_attention.attend(normed, cache, mask)
         hidden = inputs + self.drop(attended, training=training)
 
-        query = ops.reshape(self.source_norm(hidden), (ops.shape(memory)[0], -1, self.units))
-        mask = padding_mask(memory, lengths, source_mask, memory_mask)[:, None]
+        query = ops.reshape(self.source_norm(hidden), (ops.shape(memory.key)[0], -1, self.units))
+        mask = padding_mask(memory.key[:, 0], lengths, source_mask)[:, None]
         attended, weights = self.source_attention.attend(query, memory, mask)
         hidden += self.drop(ops.reshape(attended, ops.shape(hidden)), training=training)
 
         outputs = self.narrow(self.widen(self.feed_norm(hidden)))
-        return hidden + self.drop(outputs, training=training), weights, key_value
+        return hidden + self.drop(outputs, training=training), weights, cache
 
-    def compute_output_shape(self, inputs_shape: Shape) -> Any:
-        rows = inputs_shape[0]
-        return inputs_shape, (None, self.heads, None, None), (rows, None, 2 * self.units)
+    def compute_output_spec(self, inputs: Tensor, *args: Any, **kwargs: Any) -> Any:
+        def spec(*shape: int | None) -> Tensor:
+            return keras.KerasTensor(shape, self.compute_dtype)
+
+        cached = (inputs.shape[0], self.heads, None, self.units // self.heads)
+        weights = spec(None, self.heads, None, None)
+        return spec(*inputs.shape), weights, KVCache(spec(*cached), spec(*cached))
 
     def get_config(self) -> dict[str, Any]:
         names = ("units", "heads", "dropout")
         return super().get_config() | {name: getattr(self, name) for name in names}
-
-
-def _causal_mask(queries: Tensor, keys: Tensor, query_mask: Tensor) -> Tensor:
-    """[batch or 1, queries, keys], where the queries are the last keys and the rest are cached."""
-    positions = ops.arange(keys)
-    mask = positions[None, None, :] <= positions[None, -queries:, None]
-    if query_mask is None:
-        return mask
-    is_padding = ops.pad(ops.logical_not(query_mask), [[0, 0], [keys - queries, 0]])
-    return mask & ~is_padding[:, None, :]

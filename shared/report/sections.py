@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from seqwright.shared.data.examples import Example
-from seqwright.shared.metrics import Estimate, Metric, paired_test
+from seqwright.shared.metrics.bootstrap import Estimate, Metric, paired_test
 from seqwright.shared.report.blocks import Cell, Chart, Line, Section, Table, shortened
 from seqwright.shared.training.history import History
 

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -12,17 +13,17 @@ import numpy as np
 import tensorflow as tf
 
 from seqwright.shared.console import say
-from seqwright.shared.contract import AnyTask, Learner
+from seqwright.shared.contract import AnySpec, Learner
+from seqwright.shared.data.examples import Split
 from seqwright.shared.errors import UserError, listed
-from seqwright.shared.export.calling import Export
+from seqwright.shared.export.runtime import Export
 from seqwright.shared.layers.cudnn import training_with_cudnn
-from seqwright.shared.run_folder import RunFolder
-from seqwright.shared.training.checkpoints import load_checkpoint, save_checkpoint
+from seqwright.shared.training.checkpoints import Checkpoints
 from seqwright.shared.training.cluster import Cluster
 from seqwright.shared.training.devices import find_strategy, wait_for_all
 from seqwright.shared.training.history import Check, History, Point
 from seqwright.shared.training.monitor import Monitor
-from seqwright.shared.training.schedule import learning_rate, marks, planned_steps
+from seqwright.shared.training.schedule import Budget, learning_rate, marks, planned_steps
 from seqwright.shared.training.signals import on_stop_request
 from seqwright.shared.training.step import Outcome, TrainStep
 
@@ -46,29 +47,35 @@ class Trainer:
     very functions that will be exported. Of several workers, only the chief scores and saves.
 
     Args:
-        begin: puts the weights that training starts from into a learner.
+        initialize: Puts the weights that training starts from into a learner.
     """
 
     def __init__(
-        self, task: AnyTask, run: RunFolder, begin: Callable[[Learner[Any]], None] | None = None
+        self,
+        spec: AnySpec,
+        train: Split[Any],
+        dev: Split[Any],
+        checkpoints: Checkpoints,
+        initialize: Callable[[Learner[Any]], None] | None = None,
     ) -> None:
-        self._task, self._run, self._settings = task, run, run.config.training
+        self._spec, self._checkpoints, self._settings = spec, checkpoints, spec.config.training
         self._asked_to_stop = threading.Event()
-        train = run.split("train")
-        self._dev = run.split("dev").sample(self._settings.dev_examples)
+        self._dev = dev.sample(self._settings.dev_examples)
 
         keras.utils.set_random_seed(self._settings.seed)
-        self.served: Learner[Any] = task.learner(run.config, run.vocabulary)
+        self.served = spec.learner()
         self.serving = self.served.serving()
+        self._predictor = spec.predictor(Export(self.serving.signatures))
         if Cluster.of_environment().is_chief:
-            self.served.prepare(train)
-            if begin:
-                begin(self.served)
+            self.served.on_train_begin(train)
+            if initialize:
+                initialize(self.served)
             self._batches = self.served.batches(train)
             wait_for_all()
-        else:  # which gets its weights, and whatever a task caches, from the run folder
+        else:  # which gets its weights, and whatever a task caches, from the chief's files
             wait_for_all()
             self._batches = self.served.batches(train)
+
         self._planned = planned_steps(self._settings, self._batches.per_epoch)
 
         has_gpu = bool(tf.config.list_logical_devices("GPU"))
@@ -76,26 +83,23 @@ class Trainer:
         xla = {"on": True, "off": False}.get(self._settings.xla, repays)
         with find_strategy().scope():
             with _precision(self._settings.precision), training_with_cudnn(has_gpu and not xla):
-                trained = task.learner(run.config, run.vocabulary)
+                trained = spec.learner()
             trained.model.set_weights(self.served.model.get_weights())
             self._step = TrainStep(trained, self._settings, self._batches, xla)
 
-    def follow(self, started: float) -> None:
+    def follow(self) -> None:
         """Take the steps as a worker other than the chief."""
         with on_stop_request(self._asked_to_stop.set):
-            for _ in self._steps(self._start(started)):
+            for _ in self._steps(self._start(Budget(time.monotonic()))):
                 pass
 
-    def train(self, started: float) -> History:
-        """Run to the end from the last checkpoint, and leave the best weights in `served`.
-
-        `started` is when the command began, by `time.monotonic`.
-        """
-        history = self._start(started)
+    def train(self, budget: Budget, logs: Path) -> History:
+        """Run to the end from the last checkpoint, and leave the best weights in `served`."""
+        history = self._start(budget)
         checks = marks(self._settings.checks, history.steps)
         points = marks(CURVE_POINTS, history.steps) | checks
         saved_at, recent = history.seconds, []
-        with Monitor(history, self._run.logs) as monitor, on_stop_request(self._asked_to_stop.set):
+        with Monitor(history, logs) as monitor, on_stop_request(self._asked_to_stop.set):
             for rate, outcome in self._steps(history):
                 recent.append(outcome[:2])
                 if history.step in points:
@@ -108,11 +112,11 @@ class Trainer:
                     monitor.show_check()
                 is_due = history.seconds > saved_at + SECONDS_BETWEEN_SAVES
                 if outcome.stop or is_due or history.step in checks:
-                    save_checkpoint(self._run.checkpoints, history, self._step.snapshot())
+                    self._checkpoints.save(history, self._step.snapshot())
                     saved_at = history.seconds
-        self.served.model.load_weights(self._run.best_weights)
-        self.served.finish(self._dev)
-        self._run.keep(self.served.model)
+        self._checkpoints.load_best(self.served.model)
+        self.served.on_train_end(self._dev)
+        self._checkpoints.save_best(self.served.model)
         return history
 
     def _steps(self, history: History) -> Iterator[tuple[float, Outcome]]:
@@ -130,28 +134,33 @@ class Trainer:
                 say(f"Saved step {history.step}.")
                 raise KeyboardInterrupt
 
-    def _start(self, started: float) -> History:
+    def _start(self, budget: Budget) -> History:
         """Every run goes on from a checkpoint. A new one's first also fixes its length."""
-        checkpoint = load_checkpoint(self._run.checkpoints)
+        checkpoint = self._checkpoints.latest()
         wait_for_all()  # so that all see the same
         if not checkpoint:
             history = History(steps=self._planned, parameters=self.served.model.count_params())
             if minutes := self._settings.max_minutes:
-                history.steps = min(history.steps, self._steps_until(started + 60 * minutes))
+                history.steps = min(
+                    history.steps,
+                    self._steps_until(budget.started + 60 * minutes, budget.test_examples),
+                )
             if Cluster.of_environment().is_chief:
-                save_checkpoint(self._run.checkpoints, history, self._step.snapshot())
+                self._checkpoints.save(history, self._step.snapshot())
             wait_for_all()
-            checkpoint = load_checkpoint(self._run.checkpoints)
+            checkpoint = self._checkpoints.latest()
         if not checkpoint:
             remedy = "Give all workers one --out, on a file system that they share."
-            raise UserError("The chief's checkpoint is not here.", remedy, self._run.path)
+            raise UserError(
+                "The chief's checkpoint is not here.", remedy, self._checkpoints.path.parent
+            )
         history, snapshot = checkpoint
         self._step.restore(snapshot)
         resumed = f", from step {history.step:,} on" if history.step else ""
         say(f"Training {history.parameters:,} weights for {history.steps:,} steps{resumed}.")
         return history
 
-    def _steps_until(self, deadline: float) -> int:
+    def _steps_until(self, deadline: float, test_examples: int) -> int:
         """Time some steps and a check, and take the steps back."""
         start, shapes, times = self._step.snapshot(), set(), list[float]()
         for step in range(60):
@@ -165,11 +174,10 @@ class Trainer:
             if outcome.stop:
                 break
         self._step.restore(start)
-        export = Export(self.serving.signatures, self._run.vocabulary)
-        self._task.attempt(export, self._dev[:1], self._run.config)  # the first call traces
+        self._predictor.predict_examples(self._dev[:1])  # the first call traces
         before = time.monotonic()
-        self._task.attempt(export, some := self._dev[::4], self._run.config)
-        to_score = self._settings.checks * len(self._dev) + 2 * len(self._run.split("test"))
+        self._predictor.predict_examples(some := self._dev[::4])
+        to_score = self._settings.checks * len(self._dev) + 2 * test_examples
         scoring = (time.monotonic() - before) / len(some) * to_score
         left = deadline - time.monotonic() - scoring - SECONDS_TO_FINISH
         step_time = float(np.mean(times)) if times else 1.0
@@ -184,7 +192,9 @@ class Trainer:
                     f"{skipped:,} of the first {step + 1:,} steps were skipped, as their gradients "
                     "overflow float16 however far the loss is scaled down."
                 )
-                raise UserError(cause, f"Train again, and {_WIDER_PRECISION}.", self._run.path)
+                raise UserError(
+                    cause, f"Train again, and {_WIDER_PRECISION}.", self._checkpoints.path.parent
+                )
             outcome = outcome._replace(gradient_norm=0.0)  # the loss scale fell, and nothing else
         for name, value in (("loss", outcome.loss), ("gradient", outcome.gradient_norm)):
             if not math.isfinite(value):
@@ -192,31 +202,36 @@ class Trainer:
                 remedy = "Look at those examples, or train again with a lower learning_rate."
                 if self._step.loss_scale():
                     remedy += f" If float16 overflowed, {_WIDER_PRECISION}."
-                if self._run.best_weights.exists():
+                if self._checkpoints.best_weights.exists():
                     remedy += (
                         " The best weights so far are kept; `seqwright export` publishes them."
                     )
                 cause = f"The {name} became {value} at step {step + 1}, on {listed(origins)}."
-                raise UserError(cause, remedy, self._run.path)
+                raise UserError(cause, remedy, self._checkpoints.path.parent)
         return outcome
 
     def _require_an_update(self, steps: int) -> None:
         """A short run can end before its loss scale has either settled or collapsed."""
         if (scaling := self._step.loss_scale()) and not scaling.applied_steps:
             cause = f"All {steps:,} steps were skipped, as their gradients overflowed float16."
-            raise UserError(cause, f"Train for more steps, or {_WIDER_PRECISION}.", self._run.path)
+            raise UserError(
+                cause,
+                f"Train for more steps, or {_WIDER_PRECISION}.",
+                self._checkpoints.path.parent,
+            )
 
     def _check(self, history: History) -> None:
         self.served.model.set_weights(self._step.weights())
         self.served.calibrate(self._dev)
-        export = Export(self.serving.signatures, self._run.vocabulary)
-        predictions = self._task.attempt(export, self._dev, self._run.config)
-        history.metric, metric = next(iter(self._task.score(self._dev, predictions).items()))
+        predictions = self._predictor.predict_examples(self._dev)
+        history.metric, metric = next(
+            iter(self._spec.task.scorer.score(self._dev, predictions).items())
+        )
         history.higher_is_better = metric.higher_is_better
         history.checks.append(Check(step=history.step, score=metric.value))
         if history.best.step == history.step:
-            self._run.keep(self.served.model)
-        self._run.record(history)
+            self._checkpoints.save_best(self.served.model)
+        self._checkpoints.record(history)
 
 
 @contextmanager

@@ -7,8 +7,8 @@ from typing import Self
 import tensorflow as tf
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+from seqwright.shared.backend import file_errors
 from seqwright.shared.console import console, say
-from seqwright.shared.runtime import file_errors
 from seqwright.shared.training.history import History
 
 

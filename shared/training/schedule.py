@@ -1,8 +1,18 @@
 """How long to train, and at what learning rate."""
 
 import math
+from typing import NamedTuple
 
-from seqwright.shared.config import TrainingConfig
+from seqwright.shared.config.sections import TrainingConfig
+
+
+class Budget(NamedTuple):
+    """What `max_minutes` has to cover, beside training."""
+
+    started: float
+    """When the command began, by `time.monotonic`."""
+    test_examples: int = 0
+    """How many will be scored afterwards."""
 
 
 def planned_steps(config: TrainingConfig, batches_per_epoch: int) -> int:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from seqwright.shared.config import TrainingConfig
+from seqwright.shared.config.sections import TrainingConfig
 from seqwright.shared.contract import Learner, Tensor
 from seqwright.shared.data.batching import Batches, with_rows
 from seqwright.shared.training.devices import own_shard
@@ -91,7 +91,7 @@ class TrainStep:
     def restore(self, snapshot: Sequence[np.ndarray]) -> None:
         variables = self._variables()
         for variable, value in zip(variables, snapshot, strict=False):
-            variable.assign(value)
+            variable.assign(value.reshape(variable.shape))  # format 1 gave heads their own axis
         saved = zip(snapshot[len(variables) :], self._state, strict=True)
         # Another number of replicas may have needed other rows of padding.
         self._state = [tf.constant(with_rows(value, len(part))) for value, part in saved]

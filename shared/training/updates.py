@@ -7,8 +7,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from seqwright.shared.config import TrainingConfig
+from seqwright.shared.config.sections import TrainingConfig
 from seqwright.shared.contract import Tensor
+from seqwright.shared.errors import require_attributes
 
 
 class LossScale(NamedTuple):
@@ -27,6 +28,7 @@ def make_optimizer(config: TrainingConfig) -> keras.optimizers.Optimizer:
         options["momentum"] = 0.9
     optimizer = keras.optimizers.get({"class_name": config.optimizer, "config": options})
     # Clipping needs the sum over the replicas first, and Keras has no switch against a second sum.
+    require_attributes(optimizer, "_all_reduce_sum_gradients")
     optimizer._all_reduce_sum_gradients = lambda pairs: pairs
     return optimizer
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from seqwright.shared.config import Config, ConfigSection, DataConfig, Share
+from seqwright.shared.config.sections import Config, ConfigSection, DataConfig, Share
 
 
 class CaptionsData(DataConfig):

@@ -9,9 +9,9 @@ from seqwright.shared.atomic import replacing
 from seqwright.shared.console import console, say
 from seqwright.shared.data.examples import Split, chunks
 from seqwright.shared.errors import UserError
-from seqwright.shared.export.calling import Export
+from seqwright.shared.export.runtime import Export
 from seqwright.tasks.captions import images
-from seqwright.tasks.captions.answering import AT_ONCE, call_on_each
+from seqwright.tasks.captions.predictor import AT_ONCE, call_on_each
 from seqwright.tasks.captions.records import Described
 
 

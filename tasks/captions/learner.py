@@ -19,14 +19,15 @@ from seqwright.shared.data.batching import (
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.vocabulary import PAD
 from seqwright.shared.errors import Origin
-from seqwright.shared.export.calling import Export
-from seqwright.shared.pretrained.checkpoint import Checkpoint
+from seqwright.shared.export.runtime import Export
+from seqwright.shared.models.checkpoint import Checkpoint
+from seqwright.shared.training.losses import cross_entropy, masked_sum
+from seqwright.tasks.captions.builder import RANDOM
 from seqwright.tasks.captions.config import CaptionsConfig
 from seqwright.tasks.captions.grids import Grids
 from seqwright.tasks.captions.model import Captioner
 from seqwright.tasks.captions.records import MAX_WORDS, CaptionsVocabulary, Described
 from seqwright.tasks.captions.serving import caption_serving
-from seqwright.tasks.captions.vocabularies import RANDOM
 
 
 class CaptionsLearner(Learner[Described]):
@@ -36,7 +37,7 @@ class CaptionsLearner(Learner[Described]):
         self.model = Captioner(config.model, vocabulary.encoder, len(vocabulary.words))
         self._serving = caption_serving(self.model, vocabulary, config)
 
-    def prepare(self, train: Split[Described]) -> None:
+    def on_train_begin(self, train: Split[Described]) -> None:
         if self.model.spec != RANDOM:
             checkpoint = Checkpoint.find(self.model.spec.source)
             checkpoint.fetch()
@@ -53,10 +54,8 @@ class CaptionsLearner(Learner[Described]):
 
     def loss(self, batch: Mapping[str, Tensor], state: Sequence[Tensor]) -> Loss:
         previous, targets = batch["words"][:, :-1], batch["words"][:, 1:]
-        logits = tf.cast(self.model(batch["grid"], previous, training=True)[0], tf.float32)
-        each = tf.nn.sparse_softmax_cross_entropy_with_logits(targets, logits)
-        real = tf.cast(tf.not_equal(targets, PAD), tf.float32)
-        return Loss(tf.reduce_sum(each * real), tf.reduce_sum(real))
+        logits, _ = self.model(batch["grid"], previous, training=True)
+        return masked_sum(cross_entropy(targets, logits), tf.not_equal(targets, PAD))
 
     def serving(self) -> Serving:
         return self._serving

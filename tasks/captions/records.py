@@ -8,7 +8,7 @@ import regex
 from seqwright.shared.contract import Answer
 from seqwright.shared.data.examples import Example
 from seqwright.shared.data.vocabulary import RESERVED, UNKNOWN, Vocabulary, folded
-from seqwright.shared.patterns import LETTER, UNSPACED
+from seqwright.shared.text.patterns import LETTER, UNSPACED
 
 EDGE = "."
 """The first word of the vocabulary, which stands before and after each caption."""

@@ -4,14 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from seqwright.shared.contract import Evaluation
 from seqwright.shared.report.blocks import Cell, Gallery, Picture, Section, Table
 from seqwright.tasks.captions import images
-from seqwright.tasks.captions.config import CaptionsConfig
-from seqwright.tasks.captions.records import Captioned, CaptionsVocabulary, Described, words_of
-from seqwright.tasks.captions.scoring import score
-
-Scored = Evaluation[CaptionsConfig, Described, CaptionsVocabulary, Captioned]
+from seqwright.tasks.captions.records import words_of
+from seqwright.tasks.captions.scoring import Scored, score
 
 PICTURES_SHOWN, PICTURES_WITH_ATTENTION, PIXELS = 8, 4, 128
 

@@ -1,16 +1,19 @@
 """The captioner's scores and baseline."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 
+from seqwright.shared.contract import Evaluation, Scorer
 from seqwright.shared.data.examples import Split, chunks
-from seqwright.shared.export.calling import Export
-from seqwright.shared.metrics import Metric
-from seqwright.shared.overlap import overlap_metrics
-from seqwright.tasks.captions.answering import AT_ONCE
+from seqwright.shared.export.runtime import Export
+from seqwright.shared.metrics.bleu import overlap_metrics
+from seqwright.shared.metrics.bootstrap import Metric
+from seqwright.tasks.captions.config import CaptionsConfig
 from seqwright.tasks.captions.grids import Grids, grids_of
-from seqwright.tasks.captions.records import Captioned, Described, words_of
+from seqwright.tasks.captions.predictor import AT_ONCE
+from seqwright.tasks.captions.records import Captioned, CaptionsVocabulary, Described, words_of
 
 
 def score(examples: Sequence[Described], answers: Sequence[Captioned]) -> dict[str, Metric]:
@@ -40,3 +43,17 @@ def _directions(parts: Sequence[np.ndarray]) -> np.ndarray:
 
 def _plain(caption: str) -> str:
     return " ".join(words_of(caption))
+
+
+Scored: TypeAlias = Evaluation[CaptionsConfig, Described, CaptionsVocabulary, Captioned]
+
+
+class CaptionsScorer(Scorer[CaptionsConfig, Described, CaptionsVocabulary, Captioned]):
+    baseline_name = "a caption of the training image with the nearest features"
+    score = staticmethod(score)
+
+    def metric_names(self, vocabulary: CaptionsVocabulary) -> list[str]:
+        return ["bleu", "chrf"]
+
+    def baseline(self, evaluation: Scored) -> list[Captioned]:
+        return nearest_captions(evaluation.export, evaluation.train, evaluation.examples)

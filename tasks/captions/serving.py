@@ -8,7 +8,7 @@ from seqwright.shared.contract import Serving, Tensor
 from seqwright.shared.data.vocabulary import RESERVED
 from seqwright.shared.decoding.beam import Search, beam_search, length_normalised
 from seqwright.shared.export.signatures import INTEGER, NUMBER, TEXTS, signature
-from seqwright.shared.patterns import UNSPACED
+from seqwright.shared.text.patterns import UNSPACED
 from seqwright.tasks.captions.config import CaptionsConfig
 from seqwright.tasks.captions.features import pixels_of
 from seqwright.tasks.captions.model import Captioner

@@ -4,7 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, PositiveInt
 
-from seqwright.shared.config import Config, ConfigSection, EncoderConfig, Share, TableConfig
+from seqwright.shared.config.sections import (
+    Config,
+    ConfigSection,
+    EncoderConfig,
+    Share,
+    TableConfig,
+)
 
 
 class DatesModel(EncoderConfig):

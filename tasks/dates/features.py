@@ -3,9 +3,9 @@
 import tensorflow as tf
 import tensorflow_text as tf_text
 
-from seqwright.shared import text_ops
 from seqwright.shared.contract import Tensor
-from seqwright.shared.patterns import SPACE
+from seqwright.shared.text import text_ops
+from seqwright.shared.text.patterns import SPACE
 
 _SIMPLER = {r"\p{Mn}": "", r"[\p{Pd}−]": "-", "[‘’]": "'", f"[{SPACE}]+": " "}
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from seqwright.shared.errors import Origin
-from seqwright.tasks.dates import clutter
+from seqwright.tasks.dates import distractors
 from seqwright.tasks.dates.languages import Language, languages
 from seqwright.tasks.dates.records import (
     FIRST_YEAR,
@@ -89,7 +89,7 @@ class _Writer:
             return _Draft(text, self.iso(), "month name")
         if self.chance(0.07):  # as C's ctime and Unix's date write it
             layout = self.pick(["{m} {d} %s {y}", "{m} {d} %s {y}", "{d} {m} %s {y}"])
-            text = self.spell(layout % clutter.time_of_day(self.random), str(self.year))
+            text = self.spell(layout % distractors.time_of_day(self.random), str(self.year))
             return _Draft(text, self.iso(), "month name")
         layout = self.pick(self.pick([self.language.layouts, _ANY_LANGUAGE]))
         if self.chance(0.12) and self.day <= 31:
@@ -106,14 +106,14 @@ class _Writer:
         numbers = self.numbers(self.month, self.day, padded=not gap or self.chance(0.8))
         text = gap.join([str(self.year), *numbers])
         if gap in ("", "-") and self.chance(0.4):
-            clock = clutter.fill(
+            clock = distractors.fill(
                 self.pick(["1#", "0#3#", "1#4#5#", "2#0#1#Z", "1#2#3#-0#00"]), self.random
             )
             text += "T" + (
-                clock if not gap or self.chance(0.2) else clutter.time_of_day(self.random)
+                clock if not gap or self.chance(0.2) else distractors.time_of_day(self.random)
             )
         elif not gap and self.chance(0.2):
-            text += clutter.fill(self.pick(["1#4#", "0#2#5#", "2#3#0#"]), self.random)
+            text += distractors.fill(self.pick(["1#4#", "0#2#5#", "2#3#0#"]), self.random)
         return _Draft(text, self.iso(), "numbers, year first")
 
     def year_last(self) -> _Draft:
@@ -144,7 +144,7 @@ class _Writer:
             [
                 *[(self.pick(no_day), iso[:8] + "__"), (self.pick(no_year), "____" + iso[4:])] * 4,
                 ("{m}", f"____{iso[4:8]}__"),
-                (f"{{d}} {clutter.word(self.language, self.random)} {{y}}", NO_DATE),
+                (f"{{d}} {distractors.word(self.language, self.random)} {{y}}", NO_DATE),
             ]
         )
         return _Draft(self.spell(layout, year), transcript, "incomplete")
@@ -173,7 +173,7 @@ class _Writer:
         return _Draft(text, "0000" + self.iso()[4:], "year out of range")
 
     def non_date(self) -> _Draft:
-        return _Draft(clutter.non_date(self.language, self.random), NO_DATE, "not a date")
+        return _Draft(distractors.non_date(self.language, self.random), NO_DATE, "not a date")
 
     # Their parts
 
@@ -215,17 +215,19 @@ class _Writer:
         elif self.chance(0.02):
             text += self.pick([" (%s)", ", %s", " %s"]) % self.weekday()
         if ":" not in text and self.chance(0.25):
-            time, gap = clutter.time_of_day(random), self.pick([" ", " ", ", ", " - "])
+            time, gap = distractors.time_of_day(random), self.pick([" ", " ", ", ", " - "])
             before = time + self.pick([gap, f" {language.leads[0]} "]) + text
             text = self.pick([text + gap + time] * 2 + [f"{text} {language.at} {time}", before])
         if self.chance(0.25):
             text = f"{self.pick(language.leads)} {text}"
         if self.chance(0.18):
             text = (
-                clutter.words(language, random, 5, 0.2) + self.pick([" ", " ", ", ", ": "]) + text
+                distractors.words(language, random, 5, 0.2)
+                + self.pick([" ", " ", ", ", ": "])
+                + text
             )
         if self.chance(0.15):
-            text += self.pick([" ", " ", ", ", ". "]) + clutter.words(language, random, 5, 0.2)
+            text += self.pick([" ", " ", ", ", ". "]) + distractors.words(language, random, 5, 0.2)
         return (
             self.pick(["(%s)", "%s.", "%s,", '"%s"', "[%s]", "%s?"]) % text
             if self.chance(0.1)

@@ -4,17 +4,17 @@ import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from random import Random
 
-import keras
 import numpy as np
 import tensorflow as tf
 
-from seqwright.shared import text_ops
 from seqwright.shared.contract import Learner, Loss, Serving, Tensor
 from seqwright.shared.data.batching import WHOLE, Arrays, Batches, Shard, bucket_limits
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.splitting import split_of
 from seqwright.shared.data.vocabulary import Vocabulary
 from seqwright.shared.errors import Origin
+from seqwright.shared.text import text_ops
+from seqwright.shared.training.losses import cross_entropy, masked_sum
 from seqwright.tasks.dates.config import DatesConfig
 from seqwright.tasks.dates.features import plain_characters
 from seqwright.tasks.dates.generator import generate
@@ -45,11 +45,7 @@ class DatesLearner(Learner[WrittenDate]):
     def loss(self, batch: Mapping[str, Tensor], state: Sequence[Tensor]) -> Loss:
         symbols = batch["symbols"]
         logits, _ = self.model(batch["characters"], symbols[:, :-1], training=True)
-        each = keras.ops.sparse_categorical_crossentropy(
-            symbols[:, 1:], tf.cast(logits, tf.float32), from_logits=True
-        )
-        real = tf.cast(tf.equal(symbols[:, :1], START), tf.float32) * tf.ones_like(each)
-        return Loss(tf.reduce_sum(each * real), tf.reduce_sum(real))
+        return masked_sum(cross_entropy(symbols[:, 1:], logits), tf.equal(symbols[:, :1], START))
 
     def serving(self) -> Serving:
         return date_serving(self.model, self._table, self._vocabulary, self._config.decoding)

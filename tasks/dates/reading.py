@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from seqwright.shared.config import TableConfig
+from seqwright.shared.config.sections import TableConfig
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.formats import each_file
 from seqwright.shared.data.pairs import Pair, read_pairs

@@ -2,14 +2,9 @@
 
 from collections.abc import Iterator
 
-from seqwright.shared.contract import Evaluation
 from seqwright.shared.report.blocks import Cell, Heatmap, Section, Table, shortened
 from seqwright.shared.report.sections import EXAMPLES_SHOWN, by_group
-from seqwright.tasks.dates.config import DatesConfig
-from seqwright.tasks.dates.records import DatesVocabulary, Reading, WrittenDate
-from seqwright.tasks.dates.scoring import score
-
-Scored = Evaluation[DatesConfig, WrittenDate, DatesVocabulary, Reading]
+from seqwright.tasks.dates.scoring import Scored, score
 
 MAPS = 4
 

@@ -3,11 +3,14 @@
 import datetime
 import warnings
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 
-from seqwright.shared.metrics import Metric, ratio
-from seqwright.tasks.dates.records import Reading, WrittenDate
+from seqwright.shared.contract import Evaluation, Scorer
+from seqwright.shared.metrics.bootstrap import Metric, ratio
+from seqwright.tasks.dates.config import DatesConfig
+from seqwright.tasks.dates.records import DatesVocabulary, Reading, WrittenDate
 
 
 def score(examples: Sequence[WrittenDate], answers: Sequence[Reading]) -> dict[str, Metric]:
@@ -39,3 +42,19 @@ def with_dateutil(text: str, date_order: str) -> Reading:
     except (ValueError, ArithmeticError):
         return Reading(text, None, reason="not parsed")
     return Reading(text, str(parsed.date()))
+
+
+Scored: TypeAlias = Evaluation[DatesConfig, WrittenDate, DatesVocabulary, Reading]
+
+
+class DatesScorer(Scorer[DatesConfig, WrittenDate, DatesVocabulary, Reading]):
+    baseline_name = "the rule-based parser of the dateutil library"
+    score = staticmethod(score)
+
+    def metric_names(self, vocabulary: DatesVocabulary) -> list[str]:
+        return ["exact_match", "wrong", "abstained"]
+
+    def baseline(self, evaluation: Scored) -> list[Reading]:
+        order: str = evaluation.config.decoding.date_order
+        order = evaluation.vocabulary.date_order if order == "auto" else order
+        return [with_dateutil(example.text, order) for example in evaluation.examples]

@@ -2,16 +2,16 @@
 
 import tensorflow as tf
 
-from seqwright.shared import text_ops
 from seqwright.shared.contract import Serving, Tensor
 from seqwright.shared.decoding.beam import Search, beam_search
 from seqwright.shared.export.signatures import INTEGER, NUMBER, STRING, TEXTS, signature
 from seqwright.shared.layers.sequences import lengths_of
+from seqwright.shared.text import text_ops
 from seqwright.tasks.dates.config import DatesDecoding
 from seqwright.tasks.dates.features import plain_characters
 from seqwright.tasks.dates.model import DateTranslator
 from seqwright.tasks.dates.records import END, MAX_LENGTH, NO_DATE, START, SYMBOLS, DatesVocabulary
-from seqwright.tasks.dates.verdict import ORDERS, first_that_holds, judge
+from seqwright.tasks.dates.validation import ORDERS, first_that_holds, judge
 
 STEPS = len(NO_DATE) + 1
 

@@ -4,7 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
-from seqwright.shared.config import Config, ConfigSection, DataConfig, Share, TrainingConfig
+from seqwright.shared.config.sections import (
+    Config,
+    ConfigSection,
+    DataConfig,
+    Share,
+    TrainingConfig,
+)
 
 Off = Annotated[float, Field(ge=0, le=0)]
 

@@ -9,7 +9,7 @@ from seqwright.shared.contract import Learner, Loss, Serving, Tensor
 from seqwright.shared.data.batching import ArrayCache, Batches
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.vocabulary import RESERVED
-from seqwright.shared.pretrained.vectors import WordTable
+from seqwright.shared.text.word_vectors import WordTable
 from seqwright.tasks.embeddings.batches import CountedPairs, Stretches
 from seqwright.tasks.embeddings.config import EmbeddingsConfig
 from seqwright.tasks.embeddings.model import MODELS
@@ -28,7 +28,7 @@ class EmbeddingsLearner(Learner[Item]):
     def word_table(self) -> WordTable:
         return WordTable(self._vocabulary.words.entries, self.model.words)
 
-    def inherit(self, earlier: Self) -> None:
+    def warm_start(self, earlier: Self) -> None:
         """Only the words' own vectors, since another corpus has another tree and other counts."""
         self.word_table().fill(earlier.word_table().vectors())
 

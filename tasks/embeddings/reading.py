@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from seqwright.shared.config import DataConfig
+from seqwright.shared.config.sections import DataConfig
 from seqwright.shared.data.archives import is_archive, read_members
 from seqwright.shared.data.decisions import Decision, decide
 from seqwright.shared.data.examples import Split

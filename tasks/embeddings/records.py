@@ -12,7 +12,7 @@ import regex
 from seqwright.shared.contract import Answer
 from seqwright.shared.data.examples import Example
 from seqwright.shared.data.vocabulary import RESERVED, UNKNOWN, Vocabulary, folded
-from seqwright.shared.patterns import LETTER, UNSPACED
+from seqwright.shared.text.patterns import LETTER, UNSPACED
 
 _WORDS = regex.compile(f"[{LETTER}]+|[{UNSPACED}]").findall
 _ASCII_WORDS = re.compile("[a-z0-9]+").findall  # the same where it applies, and faster

@@ -5,15 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from seqwright.shared.contract import Evaluation
 from seqwright.shared.data.vocabulary import RESERVED
 from seqwright.shared.report.blocks import Cell, Map, Section, Table
 from seqwright.shared.report.sections import EXAMPLES_SHOWN
-from seqwright.tasks.embeddings.config import EmbeddingsConfig
-from seqwright.tasks.embeddings.records import Bias, EmbeddingsVocabulary, Guess, Item
-from seqwright.tasks.embeddings.scoring import normalised, score
-
-Scored = Evaluation[EmbeddingsConfig, Item, EmbeddingsVocabulary, Guess]
+from seqwright.tasks.embeddings.records import Bias
+from seqwright.tasks.embeddings.scoring import Scored, normalised, score
 
 WORDS_SHOWN, WORDS_MAPPED = 15, 400
 

@@ -3,13 +3,15 @@
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
+from seqwright.shared.contract import Evaluation, Scorer
 from seqwright.shared.data.examples import Split, chunks
 from seqwright.shared.data.vocabulary import RESERVED, UNKNOWN
-from seqwright.shared.export.calling import Export
-from seqwright.shared.metrics import Metric, ratio
+from seqwright.shared.export.runtime import Export
+from seqwright.shared.metrics.bootstrap import Metric, ratio
 from seqwright.tasks.embeddings.config import EmbeddingsConfig
 from seqwright.tasks.embeddings.records import EmbeddingsVocabulary, Guess, Item
 
@@ -67,8 +69,8 @@ class Judge:
         return Guess(item.text, int(counts.sum()), value=float(np.sum(gaps[counts] > 0)))
 
 
-def unit_vectors(export: Export) -> np.ndarray:
-    words = ["", "", *export.vocabulary.words.entries]
+def unit_vectors(export: Export, vocabulary: EmbeddingsVocabulary) -> np.ndarray:
+    words = ["", "", *vocabulary.words.entries]
     return normalised(export.call("vectors", text=words)["vector"])
 
 
@@ -76,14 +78,14 @@ def normalised(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 
 
-def export_judge(export: Export, scored_words: int) -> Judge:
+def export_judge(export: Export, vocabulary: EmbeddingsVocabulary, scored_words: int) -> Judge:
     def solve(questions: Sequence[Sequence[int]]) -> list[str]:
-        spelt = ([export.vocabulary.words.entries[i - RESERVED] for i in ids] for ids in questions)
+        spelt = ([vocabulary.words.entries[i - RESERVED] for i in ids] for ids in questions)
         sums = [f"{b} - {a} + {c}" for a, b, c in spelt]
         rows = export.rows("nearest", text=sums, count=1, among=scored_words)
         return [row["neighbours"][0].decode() for row in rows]
 
-    return Judge(export.vocabulary, unit_vectors(export), solve, scored_words)
+    return Judge(vocabulary, unit_vectors(export, vocabulary), solve, scored_words)
 
 
 def baseline_judge(
@@ -152,3 +154,18 @@ def spearman(items: Sequence[Item], cosines: np.ndarray, counted: np.ndarray) ->
         "Spearman's correlation of cosines with people's ratings, times 100; mean of the files"
     )
     return Metric(terms, mean_correlation, meaning)
+
+
+Scored: TypeAlias = Evaluation[EmbeddingsConfig, Item, EmbeddingsVocabulary, Guess]
+
+
+class EmbeddingsScorer(Scorer[EmbeddingsConfig, Item, EmbeddingsVocabulary, Guess]):
+    baseline_name = "the singular vectors of a table of word pairs' positive mutual information"
+    score = staticmethod(score)
+
+    def metric_names(self, vocabulary: EmbeddingsVocabulary) -> list[str]:
+        return ["analogy", "similarity", "cohesion", "coverage", "similarity_coverage"]
+
+    def baseline(self, evaluation: Scored) -> list[Guess]:
+        judge = baseline_judge(evaluation.train, evaluation.vocabulary, evaluation.config)
+        return judge.guesses(evaluation.examples)

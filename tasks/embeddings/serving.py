@@ -2,11 +2,11 @@
 
 import tensorflow as tf
 
-from seqwright.shared import text_ops
 from seqwright.shared.contract import Serving, Tensor
 from seqwright.shared.data.vocabulary import RESERVED, UNKNOWN
 from seqwright.shared.export.signatures import INTEGER, TEXTS, signature
-from seqwright.shared.patterns import SPACE
+from seqwright.shared.text import text_ops
+from seqwright.shared.text.patterns import SPACE
 from seqwright.tasks.embeddings.config import EmbeddingsDecoding
 from seqwright.tasks.embeddings.model import WordModel
 from seqwright.tasks.embeddings.records import EmbeddingsVocabulary

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
 
-from seqwright.shared.config import (
+from seqwright.shared.config.sections import (
     Config,
     ConfigSection,
     DataConfig,

@@ -3,9 +3,9 @@
 import tensorflow as tf
 import tensorflow_text as tf_text
 
-from seqwright.shared import text_ops
 from seqwright.shared.contract import Tensor
-from seqwright.shared.patterns import UNSPACED
+from seqwright.shared.text import text_ops
+from seqwright.shared.text.patterns import UNSPACED
 from seqwright.tasks.lm.records import Tokenizer
 
 

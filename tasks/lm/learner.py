@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import tensorflow as tf
 
-from seqwright.shared import text_ops
 from seqwright.shared.contract import Learner, Loss, Serving, Tensor
 from seqwright.shared.data.batching import (
     WHOLE,
@@ -20,7 +19,9 @@ from seqwright.shared.data.batching import (
 from seqwright.shared.data.examples import Split, chunks
 from seqwright.shared.data.vocabulary import PAD, RESERVED
 from seqwright.shared.errors import Origin
-from seqwright.shared.pretrained.vectors import WordTable
+from seqwright.shared.text import text_ops
+from seqwright.shared.text.word_vectors import WordTable
+from seqwright.shared.training.losses import masked_sum
 from seqwright.tasks.lm.config import LmConfig, LmTraining
 from seqwright.tasks.lm.features import tokenize
 from seqwright.tasks.lm.model import LanguageModel
@@ -42,7 +43,7 @@ class LmLearner(Learner[Passage]):
             self._vocabulary.tokens.entries, self.model.embed.embeddings, self.model.spread
         )
 
-    def prepare(self, train: Split[Passage]) -> None:
+    def on_train_begin(self, train: Split[Passage]) -> None:
         """Start from Zipf's law, which spares the first steps learning that "the" is common."""
         ranks = np.maximum(np.arange(len(self._vocabulary.tokens)) - RESERVED, 0) + 3
         if not self.model.tree:  # a Huffman tree's even turns do the same
@@ -62,8 +63,7 @@ class LmLearner(Learner[Passage]):
         inputs, targets = batch["ids"][:, :-1], batch["ids"][:, 1:]
         before = state or self.model.encoder.initial_state(tf.shape(inputs)[0])
         each, after = self.model.training_loss(inputs, targets, before)
-        real = tf.cast(tf.not_equal(targets, PAD), tf.float32)
-        return Loss(tf.reduce_sum(each * real), tf.reduce_sum(real), after if state else ())
+        return masked_sum(each, tf.not_equal(targets, PAD))._replace(state=after if state else ())
 
     def serving(self) -> Serving:
         return lm_serving(self.model, self._table, self._vocabulary, self._config.decoding)

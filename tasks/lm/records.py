@@ -10,7 +10,7 @@ import regex
 from seqwright.shared.contract import Answer
 from seqwright.shared.data.examples import Example
 from seqwright.shared.data.vocabulary import RESERVED, UNKNOWN, Vocabulary
-from seqwright.shared.patterns import LETTER, SPACE
+from seqwright.shared.text.patterns import LETTER, SPACE
 
 NEWLINE = "\n"
 """Also the token before the start of any text, and the end token of an item in a list."""

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from seqwright.shared.contract import Evaluation, Learner
 from seqwright.shared.data.examples import chunks
 from seqwright.shared.report.blocks import (
     Cell,
@@ -17,10 +16,8 @@ from seqwright.shared.report.blocks import (
     Table,
     shortened,
 )
-from seqwright.tasks.lm.config import LmConfig
-from seqwright.tasks.lm.records import NEWLINE, LmVocabulary, Passage, Surprise
-
-Scored = Evaluation[LmConfig, Passage, LmVocabulary, Surprise]
+from seqwright.tasks.lm.records import NEWLINE
+from seqwright.tasks.lm.scoring import Scored
 
 TEMPERATURES = (0.5, 0.8, 1.0, 1.3)
 COPIED_RUN = 20
@@ -28,10 +25,10 @@ COPIED_RUN = 20
 DISTANCE = 64
 
 
-def sections(evaluation: Scored, untrained: Learner[Passage]) -> Iterator[Section]:
+def sections(evaluation: Scored) -> Iterator[Section]:
     yield _samples(evaluation)
     yield _surprise(evaluation)
-    yield _gradients(evaluation, untrained)
+    yield _gradients(evaluation)
     pairs = zip(evaluation.examples, evaluation.predictions, strict=True)
     worst = sorted(pairs, key=lambda pair: -pair[1].nats / max(pair[1].tokens, 1))[:5]
     rows: list[list[Cell]] = [[shortened(p.text, 200), str(s), p.origin.brief] for p, s in worst]
@@ -111,14 +108,19 @@ def _surprise(evaluation: Scored) -> Section:
     return Section("Surprise", text, [Marked(spans)])
 
 
-def _gradients(evaluation: Scored, untrained: Learner[Passage]) -> Section:
-    from seqwright.tasks.lm.gradients import gradient_reach
+def _gradients(evaluation: Scored) -> Section:
+    trained, vocabulary = evaluation.load_learner(), evaluation.vocabulary
+    import keras
 
-    vocabulary = evaluation.vocabulary
+    from seqwright.tasks.lm.gradients import gradient_reach
+    from seqwright.tasks.lm.learner import LmLearner
+
+    keras.utils.set_random_seed(evaluation.config.training.seed)
+    untrained = LmLearner(evaluation.config, vocabulary)
     text = (NEWLINE * vocabulary.is_list).join(p.text for p in evaluation.examples[:400])
     ids = np.resize(np.array(vocabulary.encode(text[:20_000]), np.int32), (16, DISTANCE + 1))
     lines, rows = [], []
-    for name, learner in (("before training", untrained), ("after training", evaluation.trained())):
+    for name, learner in (("before training", untrained), ("after training", trained)):
         sizes = gradient_reach(learner.model, ids)
         seen = np.flatnonzero(sizes > 0)
         lines.append(Line(name, (seen + 1).tolist(), sizes[seen].tolist()))

@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
-from seqwright.shared.metrics import Metric, ratio
-from seqwright.shared.ngram import KneserNey
+from seqwright.shared.contract import Evaluation, Scorer
+from seqwright.shared.metrics.bootstrap import Metric, ratio
+from seqwright.shared.text.ngram import KneserNey
+from seqwright.tasks.lm.config import LmConfig
 from seqwright.tasks.lm.records import NEWLINE, LmVocabulary, Passage, Surprise
 
 BASELINE_TOKENS = 5_000_000
@@ -55,3 +58,17 @@ def _encoded(passages: Iterable[Passage], vocabulary: LmVocabulary) -> Iterator[
         yield (ids := vocabulary.encode(passage.text + NEWLINE * vocabulary.is_list))
         if (total := total + len(ids)) > BASELINE_TOKENS:
             return
+
+
+Scored: TypeAlias = Evaluation[LmConfig, Passage, LmVocabulary, Surprise]
+
+
+class LmScorer(Scorer[LmConfig, Passage, LmVocabulary, Surprise]):
+    baseline_name = "an n-gram model with Kneser-Ney smoothing"
+    score = staticmethod(score)
+
+    def metric_names(self, vocabulary: LmVocabulary) -> list[str]:
+        return ["loss", "bits_per_char", "perplexity"]
+
+    def baseline(self, evaluation: Scored) -> list[Surprise]:
+        return ngram_baseline(evaluation.train, evaluation.examples, evaluation.vocabulary)

@@ -2,13 +2,13 @@
 
 import tensorflow as tf
 
-from seqwright.shared import text_ops
 from seqwright.shared.contract import Serving, Tensor
 from seqwright.shared.data.vocabulary import PAD, RESERVED
 from seqwright.shared.decoding.beam import free_shape
 from seqwright.shared.decoding.sampling import Sampling, luck_for, sample
 from seqwright.shared.export.grouping import empty_ragged, map_by_length
 from seqwright.shared.export.signatures import INTEGER, NUMBER, TEXTS, signature
+from seqwright.shared.text import text_ops
 from seqwright.tasks.lm.config import MAX_LENGTH, LmDecoding
 from seqwright.tasks.lm.features import join, tokenize
 from seqwright.tasks.lm.model import LanguageModel, State

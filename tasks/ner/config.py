@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, PositiveInt
 
-from seqwright.shared.config import Config, DataConfig, EncoderConfig, NonNegative, Share
+from seqwright.shared.config.sections import Config, DataConfig, EncoderConfig, NonNegative, Share
 
 
 class NerData(DataConfig):

@@ -1,11 +1,15 @@
 """From raw text to what the network reads, in TensorFlow ops: tokens, sentences, features."""
 
+from collections.abc import Sequence
+from typing import Any, Protocol
+
 import tensorflow as tf
 import tensorflow_text as tf_text
 
-from seqwright.shared import text_ops
 from seqwright.shared.contract import Tensor
-from seqwright.shared.text_ops import Tokens
+from seqwright.shared.text import text_ops
+from seqwright.shared.text.sentences import split_sentences
+from seqwright.shared.text.text_ops import Tokens
 from seqwright.tasks.ner.records import NerVocabulary
 from seqwright.tasks.ner.token_rules import TokenRules
 
@@ -39,7 +43,7 @@ def tokenize(texts: Tensor, rules: TokenRules) -> Tokens:
 
 
 def sentence_starts(texts: Tensor, tokens: Tokens) -> Tensor:
-    """For every token, flat: whether a sentence starts with it."""
+    """For every token, flat: whether a sentence, a paragraph or a heading starts with it."""
     words, start, end = (part.flat_values for part in tokens)
     is_first = tf.equal(tf.ragged.range(tokens.text.row_lengths()).flat_values, 0)
     gap_start = tf.where(is_first, start, tf.roll(end, 1, 0))
@@ -50,15 +54,22 @@ def sentence_starts(texts: Tensor, tokens: Tokens) -> Tensor:
     def matches(strings: Tensor, pattern: str) -> Tensor:
         return tf.strings.regex_full_match(strings, f"(?s){pattern}")
 
-    after_stop = tf.roll(matches(words, "[.!?…]"), 1, 0) & tf.not_equal(gaps, "")
-    after_wide_stop = tf.roll(matches(words, "[。！？।]"), 1, 0)
+    # The splitter's offsets, and the tokens', as if the texts were joined.
+    sentences, row = split_sentences(texts), tokens.start.value_rowids()
+    breaks = tf.cumsum(tf.strings.length(sentences.values))
+    offsets = tf.cast(start, tf.int32) + tf.gather(
+        tf.cumsum(tf.strings.length(texts), exclusive=True), row
+    )
+    sentence = tf.searchsorted(breaks, offsets, side="right")
+    keeps_stop = matches(words, r".*\p{L}\.")  # an abbreviation that the training data has
+    after_stop = tf.not_equal(sentence, tf.roll(sentence, 1, 0)) & ~tf.roll(keeps_stop, 1, 0)
     new_line = is_first | matches(gaps, ".*\n.*")
     line = tf.cumsum(tf.cast(new_line, tf.int32)) - 1
     line_bytes = tf.gather(tf.math.segment_sum(end - gap_start, line), line)
     after_short_line = new_line & (tf.roll(line_bytes, 1, 0) < SHORT_LINE)
     may_open = ~matches(words, r"[\p{Ll}.!?,;:)”].*")
     new_paragraph = matches(gaps, ".*\n.*\n.*")
-    return is_first | new_paragraph | after_wide_stop | (may_open & (after_stop | after_short_line))
+    return is_first | new_paragraph | after_stop | (may_open & after_short_line)
 
 
 def cut_long_sentences(words: Tensor, starts: Tensor) -> Tensor:
@@ -86,11 +97,18 @@ def _plain_digits(words: Tensor) -> Tensor:
     return tf.strings.regex_replace(tf.strings.regex_replace(words, "[1-9]", "0"), "’", "'")
 
 
-class Featurizer:
+class Featurizer(Protocol):
+    tables: Sequence[Any]
+
+    def __call__(self, words: Tensor, first_words: Tensor) -> dict[str, Tensor]:
+        """Flat words, and where their sentences start, to the model's ragged inputs by sentence."""
+
+
+class WordFeaturizer:
     def __init__(self, vocabulary: NerVocabulary) -> None:
         self._words = text_ops.lookup_table(vocabulary.words)
         self._characters = text_ops.lookup_table(vocabulary.characters)
-        self.tables = [self._words, self._characters]
+        self.tables: Sequence[Any] = [self._words, self._characters]
 
     def __call__(self, words: Tensor, first_words: Tensor) -> dict[str, Tensor]:
         """Flat words, and where their sentences start, to ragged ids [sentences, words, ...]."""

@@ -6,40 +6,32 @@ from typing import Self
 import numpy as np
 import tensorflow as tf
 
-from seqwright.shared import text_ops
 from seqwright.shared.contract import Learner, Loss, Serving, Tensor
 from seqwright.shared.data.batching import ArrayCache, BucketedBatches, Encoded
 from seqwright.shared.data.examples import Split, chunks
 from seqwright.shared.data.recurrence import DocumentFrequencies, distinct
 from seqwright.shared.data.vocabulary import UNKNOWN
-from seqwright.shared.pretrained.inheriting import copy_outputs, copy_weights
-from seqwright.shared.pretrained.vectors import WordTable
+from seqwright.shared.text import text_ops
+from seqwright.shared.text.word_vectors import WordTable
+from seqwright.shared.training.transfer import copy_outputs, copy_weights
 from seqwright.tasks.ner import features
 from seqwright.tasks.ner.config import NerConfig
+from seqwright.tasks.ner.features import Featurizer
 from seqwright.tasks.ner.model import Tagger
-from seqwright.tasks.ner.pretrained import PieceFeaturizer, PretrainedTagger
 from seqwright.tasks.ner.records import NerVocabulary, Tagged
 from seqwright.tasks.ner.serving import tagger_serving
 from seqwright.tasks.ner.token_rules import TokenRules
 
 
-class NerLearner(Learner[Tagged]):
-    def __init__(self, config: NerConfig, vocabulary: NerVocabulary) -> None:
-        self._config, self._vocabulary = config, vocabulary
-        self._featurize: features.Featurizer | PieceFeaturizer
-        if vocabulary.base:
-            self._featurize = PieceFeaturizer(vocabulary.base)
-            self.model = PretrainedTagger(config, vocabulary, self._featurize.tokenizer)
-        else:
-            self._featurize = features.Featurizer(vocabulary)
-            self.model = Tagger(config.model, vocabulary)
+class TaggerLearner(Learner[Tagged]):
+    """All that does not depend on the network, which ends in the layers `emit` and `crf`."""
 
-    def word_table(self) -> WordTable | None:
-        if self._vocabulary.base:
-            return None
-        return WordTable(self._vocabulary.words.entries, self.model.words.embeddings, spread=0.3)
+    def __init__(
+        self, config: NerConfig, vocabulary: NerVocabulary, featurizer: Featurizer
+    ) -> None:
+        self._config, self._vocabulary, self._featurize = config, vocabulary, featurizer
 
-    def inherit(self, earlier: Self) -> None:
+    def warm_start(self, earlier: Self) -> None:
         new, old = self.model, earlier.model
         copy_weights(new, old, but=new.emit.weights + new.crf.weights)
         tags, earlier_tags = self._vocabulary.tag_set.tags, earlier._vocabulary.tag_set.tags
@@ -50,11 +42,11 @@ class NerLearner(Learner[Tagged]):
             new.crf.transitions.assign(transitions)
 
     def batches(self, train: Split[Tagged]) -> BucketedBatches:
-        encoded: Iterator[Encoded]
-        encoded = (sentence for chunk in chunks(train, 2048) for sentence in self._encode(chunk))
-        if not self._vocabulary.base:  # a pretrained encoder's embeddings are all frozen
-            encoded = self._freeze_singletons(encoded, train)
-        return BucketedBatches(ArrayCache(encoded), self._config.training)
+        return BucketedBatches(ArrayCache(self.encode(train)), self._config.training)
+
+    def encode(self, train: Split[Tagged]) -> Iterator[Encoded]:
+        for chunk in chunks(train, 2048):
+            yield from self._encode(chunk)
 
     def loss(self, batch: Mapping[str, Tensor], state: Sequence[Tensor]) -> Loss:
         return Loss(
@@ -80,17 +72,6 @@ class NerLearner(Learner[Tagged]):
         for first, *sentence in zip(cuts, *map(text_ops.rows, ids.values()), strict=True):
             yield origins[first], dict(zip(ids, sentence, strict=True))
 
-    def _freeze_singletons(
-        self, sentences: Iterator[Encoded], train: Split[Tagged]
-    ) -> Iterator[Encoded]:
-        """Keep training off the rows of words and characters that only one example has."""
-        words, characters = token_frequencies(train, self._vocabulary.rules)
-        frozen_words = words.frozen_ids(self._vocabulary.words)
-        frozen_characters = characters.frozen_ids(self._vocabulary.characters)
-        for origin, ids in sentences:
-            spelling = np.where(frozen_characters[ids["characters"]], UNKNOWN, ids["characters"])
-            yield origin, {**ids, "characters": spelling, "frozen": frozen_words[ids["words"]]}
-
     def _tokens(
         self, examples: Sequence[Tagged]
     ) -> Iterator[tuple[Tagged, Sequence[tuple[int, int]], list[bool]]]:
@@ -104,6 +85,24 @@ class NerLearner(Learner[Tagged]):
                 yield example, example.tokens, [True] + [False] * (len(example.tokens) - 1)
             else:
                 yield example, list(zip(start, end, strict=True)), opening.tolist()
+
+
+class NerLearner(TaggerLearner):
+    def __init__(self, config: NerConfig, vocabulary: NerVocabulary) -> None:
+        super().__init__(config, vocabulary, features.WordFeaturizer(vocabulary))
+        self.model = Tagger(config.model, vocabulary)
+
+    def word_table(self) -> WordTable:
+        return WordTable(self._vocabulary.words.entries, self.model.words.embeddings, spread=0.3)
+
+    def encode(self, train: Split[Tagged]) -> Iterator[Encoded]:
+        """Keep training off the rows of words and characters that only one example has."""
+        words, characters = token_frequencies(train, self._vocabulary.rules)
+        frozen_words = words.frozen_ids(self._vocabulary.words)
+        frozen_characters = characters.frozen_ids(self._vocabulary.characters)
+        for origin, ids in super().encode(train):
+            spelling = np.where(frozen_characters[ids["characters"]], UNKNOWN, ids["characters"])
+            yield origin, {**ids, "characters": spelling, "frozen": frozen_words[ids["words"]]}
 
 
 def token_frequencies(

@@ -11,6 +11,7 @@ from seqwright.shared.data.vocabulary import UNKNOWN
 from seqwright.shared.layers import CRF, CharacterCNN, Dropout, SequenceEncoder, WordDropout
 from seqwright.shared.layers.sequences import length_mask, lengths_of
 from seqwright.shared.training.freezing import embed
+from seqwright.shared.training.losses import cross_entropy, masked_sum
 from seqwright.tasks.ner.config import NerModel
 from seqwright.tasks.ner.features import CASINGS, SPELLING
 from seqwright.tasks.ner.records import NerVocabulary
@@ -102,8 +103,7 @@ class Tagger(keras.Model):
         if self.trains_paths:
             loss = -ops.sum(self.crf.log_likelihood(emissions, tags, lengths))
         else:
-            each = ops.sparse_categorical_crossentropy(tags, emissions, from_logits=True)
-            loss = ops.sum(ops.where(length_mask(lengths, tags), each, 0.0))
+            loss = masked_sum(cross_entropy(tags, emissions), length_mask(lengths, tags)).total
         if self.guessing:  # the guesser has a row for each word, too
             neighbours = ops.where(ids["frozen"], UNKNOWN, ids["words"])
             loss += self.guessing * self.guesser(encoded, neighbours)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import regex
 
 from seqwright.shared.errors import Origin, UserError, quoted
-from seqwright.shared.patterns import UNSPACED
+from seqwright.shared.text.patterns import UNSPACED
 from seqwright.tasks.ner.tags import Span
 
 _INSIDE_A_WORD = regex.compile(rf"[^\W_{UNSPACED}]{{2}}|.\p{{M}}", regex.DOTALL)

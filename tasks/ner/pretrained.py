@@ -4,7 +4,6 @@ The words are found as for any tagger, and only then cut into pieces, so offsets
 """
 
 from collections.abc import Mapping
-from typing import Any
 
 import keras
 import numpy as np
@@ -14,29 +13,31 @@ from keras import ops
 from seqwright.shared.contract import Tensor
 from seqwright.shared.layers import CRF, Dropout
 from seqwright.shared.layers.sequences import lengths_of
-from seqwright.shared.pretrained.checkpoint import Checkpoint
-from seqwright.shared.pretrained.encoder_spec import EncoderSpec
-from seqwright.shared.pretrained.tokenizers import make_tokenizer
-from seqwright.shared.pretrained.weights import Weights
+from seqwright.shared.models.protocols import TextEncoder
+from seqwright.shared.models.registry import Backbone
+from seqwright.shared.models.weights import Weights
+from seqwright.shared.models.windows import SlidingWindows
+from seqwright.shared.tokenizers.base import Tokenizer, make_tokenizer
 from seqwright.tasks.ner.config import NerConfig
+from seqwright.tasks.ner.learner import TaggerLearner
 from seqwright.tasks.ner.records import NerVocabulary
 from seqwright.tasks.ner.tags import OUTSIDE, TagSet, is_span_tag, to_spans
 
-_STAND_INS = {"B": "BI", "I": "IB", "E": "ELIB", "S": "SUBI"}
+_STAND_INS = {"B": "BI", "I": "IMB", "E": "ELIMB", "S": "SUBI"}
 """For each prefix of ours, those of a checkpoint that can take its place, the best first."""
 _UNLIKELY = 10.0
 
 
 class PieceFeaturizer:
-    def __init__(self, base: EncoderSpec) -> None:
-        self.tokenizer = make_tokenizer(base)
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self.tokenizer = tokenizer
         self.tables = self.tokenizer.tables
 
     def __call__(self, words: Tensor, first_words: Tensor) -> dict[str, Tensor]:
         """Ragged by sentence: `pieces`, and for `words` the place of each one's first, from 1."""
-        pieces = self.tokenizer(words)
+        pieces = self.tokenizer.tokenize_words(words)
         has_none = tf.cast(tf.equal(pieces.row_lengths(), 0), tf.int64)  # a control character
-        filler = tf.fill([tf.reduce_sum(has_none)], self.tokenizer.unknown)
+        filler = tf.fill([tf.reduce_sum(has_none)], self.tokenizer.special_ids.unk)
         pieces = tf.concat([pieces, tf.RaggedTensor.from_row_lengths(filler, has_none)], axis=1)
         sentences = tf.RaggedTensor.from_row_starts(pieces + 1, first_words, validate=False)
         flat = sentences.merge_dims(1, 2)
@@ -45,16 +46,11 @@ class PieceFeaturizer:
 
 
 class PretrainedTagger(keras.Model):
-    def __init__(self, config: NerConfig, vocabulary: NerVocabulary, tokenizer: Any) -> None:
-        from seqwright.shared.pretrained.encoder import PretrainedEncoder  # slow to import
-
+    def __init__(self, encoder: SlidingWindows, vocabulary: NerVocabulary, dropout: float) -> None:
         super().__init__()
-        assert vocabulary.base
         self.tag_set, self.lenient = vocabulary.tag_set, vocabulary.lenient
-        ends, dropout = (tokenizer.first, tokenizer.last), config.model.dropout
-        self.encoder = PretrainedEncoder(
-            vocabulary.base, ends, config.training.frozen_layers, dropout
-        )
+        self.encoder = encoder
+        self.transform = encoder.network.token_head()
         self.drop = Dropout(dropout)
         small = keras.initializers.RandomNormal(0, 0.02)
         self.emit = keras.layers.Dense(
@@ -62,34 +58,25 @@ class PretrainedTagger(keras.Model):
         )
         self.crf = CRF(len(self.tag_set.tags), self.tag_set.legal_transitions())
 
-        self.emit.build((None, None, vocabulary.base.units))
+        self.emit.build((None, None, encoder.network.units))
         self.built = True
 
     def call(self, ids: Mapping[str, Tensor], training: bool = False) -> Tensor:
         """The featurizer's ids to emissions [batch, words, tags]."""
 
-        def head(hidden: Tensor) -> Tensor:
-            return self.emit(self.drop(hidden, training=training))
-
-        of_pieces = self.encoder.per_piece(ids["pieces"], head, training)
+        of_pieces = self.piece_logits(ids["pieces"], training)
         emissions = tf.gather(of_pieces, ops.maximum(ids["words"] - 1, 0), batch_dims=1)
         return self._let_insides_open(emissions) if self.lenient else emissions
+
+    def piece_logits(self, pieces: Tensor, training: bool = False) -> Tensor:
+        def head(hidden: Tensor, lengths: Tensor) -> Tensor:
+            return self.emit(self.drop(self.transform(hidden, lengths), training=training))
+
+        return self.encoder.per_piece(pieces, head, self.emit.units, training)
 
     def summed_loss(self, ids: Mapping[str, Tensor], tags: Tensor) -> Tensor:
         emissions = self({name: ids[name] for name in ("pieces", "words")}, training=True)
         return -ops.sum(self.crf.log_likelihood(emissions, tags, lengths_of(ids["words"])))
-
-    def load(self, weights: Weights, checkpoint: Checkpoint) -> None:
-        from seqwright.shared.pretrained.encoder import HEADS
-
-        self.encoder.load(weights)
-        has_head = checkpoint.has_head("TokenClassification")
-        weights.leave(r"pooler\." if has_head else HEADS)
-        if has_head:
-            rows, penalties = _sources(self.tag_set, checkpoint.labels)
-            kernel, bias = weights.take_head("classifier", len(checkpoint.labels))
-            weights.assign(self.emit.kernel, kernel[rows].T, "classifier.weight")
-            weights.assign(self.emit.bias, bias[rows] - penalties, "classifier.bias")
 
     def _let_insides_open(self, emissions: Tensor) -> Tensor:
         """Where the likeliest tag is an I that continues nothing, swap its score with the B's.
@@ -102,6 +89,24 @@ class PretrainedTagger(keras.Model):
         is_stray = continues & ops.not_equal(label, ops.pad(label[:, :-1], [[0, 0], [1, 0]]))
         swapped = [0, *(((tag - 1) ^ 1) + 1 for tag in range(1, len(self.tag_set.tags)))]
         return ops.where(is_stray[:, :, None], ops.take(emissions, swapped, axis=2), emissions)
+
+
+class PretrainedLearner(TaggerLearner):
+    def __init__(self, config: NerConfig, vocabulary: NerVocabulary, backbone: Backbone) -> None:
+        tokenizer, dropout = make_tokenizer(backbone.tokenizer), config.model.dropout
+        super().__init__(config, vocabulary, PieceFeaturizer(tokenizer))
+        network = backbone.build(TextEncoder, dropout, config.training.frozen_layers)
+        encoder = SlidingWindows(network, tokenizer.special_ids)
+        self.model = PretrainedTagger(encoder, vocabulary, dropout)
+
+    def load_checkpoint(self, weights: Weights) -> None:
+        model, theirs = self.model, weights.checkpoint.labels
+        model.encoder.network.load_checkpoint(weights)
+        model.transform.load_checkpoint(weights)
+        if model.tag_set.labels:
+            outputs, penalties = _sources(model.tag_set, theirs)
+            weights.load_outputs(model.emit, model.transform.classifier, len(theirs), outputs)
+            model.emit.bias.assign_sub(penalties)
 
 
 def _sources(tag_set: TagSet, theirs: list[str]) -> tuple[list[int], np.ndarray]:

@@ -9,7 +9,6 @@ from seqwright.shared.contract import Answer
 from seqwright.shared.data.examples import Example
 from seqwright.shared.data.vocabulary import Vocabulary
 from seqwright.shared.errors import Origin, quoted
-from seqwright.shared.pretrained.encoder_spec import EncoderSpec
 from seqwright.tasks.ner.tags import Span, TagSet
 from seqwright.tasks.ner.token_rules import TokenRules
 
@@ -76,8 +75,6 @@ class NerVocabulary:
     rules: TokenRules
     words: Vocabulary
     characters: Vocabulary
-    base: EncoderSpec | None = None
-    """The pretrained encoder, if there is one. It needs no words and no characters."""
     lenient: bool = False
     """Whether the head was trained elsewhere on IOB tags, where an I may also open an entity."""
 

@@ -3,16 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from seqwright.shared.contract import Evaluation
 from seqwright.shared.report import blocks
 from seqwright.shared.report.blocks import Cell, Marked, Section, Table
 from seqwright.shared.report.sections import EXAMPLES_SHOWN
-from seqwright.tasks.ner.config import NerConfig
-from seqwright.tasks.ner.records import NerVocabulary, Tagged, Tagging
-from seqwright.tasks.ner.scoring import errors
+from seqwright.tasks.ner.records import Tagged, Tagging
+from seqwright.tasks.ner.scoring import Scored, errors
 from seqwright.tasks.ner.tags import Span
-
-Scored = Evaluation[NerConfig, Tagged, NerVocabulary, Tagging]
 
 Pairs = Sequence[tuple[Tagged, Tagging]]
 

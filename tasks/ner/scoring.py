@@ -2,11 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeAlias, cast
 
 import numpy as np
 
-from seqwright.shared.metrics import Metric, ratio
-from seqwright.tasks.ner.records import Entity, Tagged, Tagging
+from seqwright.shared.contract import Evaluation, Scorer
+from seqwright.shared.metrics.bootstrap import Metric, ratio
+from seqwright.tasks.ner.config import NerConfig
+from seqwright.tasks.ner.records import Entity, NerVocabulary, Tagged, Tagging
 from seqwright.tasks.ner.tags import OUTSIDE, Span, token_spans
 from seqwright.tasks.ner.token_rules import TokenRules
 
@@ -81,3 +84,29 @@ def _tags(example: Tagged, offsets: Sequence[tuple[int, int]]) -> list[str]:
 
 def _overlap(one: Span, other: Span) -> bool:
     return one.start < other.end and other.start < one.end
+
+
+Scored: TypeAlias = Evaluation[NerConfig, Tagged, NerVocabulary, Tagging]
+
+
+class NerScorer(Scorer[NerConfig, Tagged, NerVocabulary, Tagging]):
+    baseline_name = "each word's most frequent tag in the training data"
+    score = staticmethod(score)
+
+    def metric_names(self, vocabulary: NerVocabulary) -> list[str]:
+        if vocabulary.tag_set.plain:
+            return ["accuracy", "accuracy_raw_text"]
+        return ["f1", "precision", "recall", "f1_raw_text"]
+
+    def baseline(self, evaluation: Scored) -> list[Tagging]:
+        rules = evaluation.vocabulary.rules
+        return most_frequent_tags(evaluation.train, evaluation.examples, rules)
+
+    def extra_metrics(self, evaluation: Scored) -> dict[str, Metric]:
+        examples = evaluation.examples
+        if not any(example.tokens for example in examples):
+            return {}
+        raw = cast(list[Tagging], evaluation.predictor.predict([e.text for e in examples]))
+        name, metric = next(iter(self.score(examples, raw).items()))
+        meaning = f"{name} when the model must find the tokens itself, as in use"
+        return {f"{name}_raw_text": Metric(metric.counts, metric.formula, meaning)}

@@ -1,14 +1,13 @@
 """The tagger's export: raw text or ready-made tokens in, entities out."""
 
+import keras
 import tensorflow as tf
 
-from seqwright.shared import text_ops
 from seqwright.shared.contract import Serving, Tensor
 from seqwright.shared.export.grouping import empty_ragged, map_by_length
 from seqwright.shared.export.signatures import TEXTS, signature
+from seqwright.shared.text import text_ops
 from seqwright.tasks.ner import features
-from seqwright.tasks.ner.model import Tagger
-from seqwright.tasks.ner.pretrained import PieceFeaturizer, PretrainedTagger
 from seqwright.tasks.ner.records import NerVocabulary
 
 TOKENS_AT_ONCE = 8192
@@ -16,8 +15,8 @@ TOKENS_AT_ONCE = 8192
 
 
 def tagger_serving(
-    model: Tagger | PretrainedTagger,
-    featurize: features.Featurizer | PieceFeaturizer,
+    model: keras.Model,
+    featurize: features.Featurizer,
     vocabulary: NerVocabulary,
 ) -> Serving:
     tag_set = vocabulary.tag_set

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import regex
 
 from seqwright.shared.data.recurrence import DocumentFrequencies
-from seqwright.shared.patterns import LETTER, SPACE
+from seqwright.shared.text.patterns import LETTER, SPACE
 
 _APOSTROPHE = "['’]"
 

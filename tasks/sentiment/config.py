@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
-from seqwright.shared.config import Config, EncoderConfig, Positive, Share, TableConfig
+from seqwright.shared.config.sections import Config, EncoderConfig, Positive, Share, TableConfig
 
 
 class SentimentData(TableConfig):

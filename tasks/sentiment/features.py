@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from seqwright.shared import text_ops
 from seqwright.shared.contract import Tensor
+from seqwright.shared.text import text_ops
 from seqwright.tasks.sentiment.records import TOKEN
 
 AFFIXES = ("^(.{0,3}).*", "^(.{0,5}).*", "^(.{0,7}).*", ".*?(.{0,3})$", ".*?(.{0,5})$")

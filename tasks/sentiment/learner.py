@@ -8,14 +8,14 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from seqwright.shared import text_ops
 from seqwright.shared.contract import Learner, Loss, Serving, Tensor
 from seqwright.shared.data.batching import ArrayCache, BucketedBatches, Encoded
 from seqwright.shared.data.examples import Split, chunks
 from seqwright.shared.data.recurrence import DocumentFrequencies, distinct
-from seqwright.shared.export.calling import Export
-from seqwright.shared.pretrained.inheriting import copy_outputs, copy_weights
-from seqwright.shared.pretrained.vectors import WordTable
+from seqwright.shared.export.runtime import Export
+from seqwright.shared.text import text_ops
+from seqwright.shared.text.word_vectors import WordTable
+from seqwright.shared.training.transfer import copy_outputs, copy_weights
 from seqwright.tasks.sentiment import features
 from seqwright.tasks.sentiment.bag import fit_bags
 from seqwright.tasks.sentiment.calibration import calibrate
@@ -52,7 +52,7 @@ class ClassifierLearner(Learner[Labelled]):
     @abstractmethod
     def logits(self, batch: Mapping[str, Tensor]) -> Tensor: ...
 
-    def inherit(self, earlier: Self) -> None:
+    def warm_start(self, earlier: Self) -> None:
         new, old = self.model, earlier.model
         refitted = [weight for bag in getattr(new, "bags", ()) for weight in bag.weights]
         copy_weights(new, old, but=[*new.classify.weights, new.prior, new.favour, *refitted])
@@ -112,7 +112,7 @@ class SentimentLearner(ClassifierLearner):
     def word_table(self) -> WordTable:
         return WordTable(self._vocabulary.words.entries, self.model.words.embeddings, spread=0.3)
 
-    def prepare(self, train: Split[Labelled]) -> None:
+    def on_train_begin(self, train: Split[Labelled]) -> None:
         if self._config.model.bag:
             texts, labels = linear_model_pairs(train, self._vocabulary)
             sampled = set(texts)

@@ -6,17 +6,17 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from seqwright.shared import text_ops
 from seqwright.shared.contract import Tensor
 from seqwright.shared.data.batching import Encoded
 from seqwright.shared.export.grouping import map_by_length
 from seqwright.shared.export.signatures import TEXTS, signature
 from seqwright.shared.layers import Dropout
-from seqwright.shared.pretrained.checkpoint import Checkpoint
-from seqwright.shared.pretrained.encoder import HEADS, PIECES_AT_ONCE, PretrainedEncoder
-from seqwright.shared.pretrained.encoder_spec import EncoderSpec
-from seqwright.shared.pretrained.tokenizers import make_tokenizer
-from seqwright.shared.pretrained.weights import Weights
+from seqwright.shared.models.protocols import TextEncoder
+from seqwright.shared.models.registry import Backbone
+from seqwright.shared.models.weights import LINEAR, Weights
+from seqwright.shared.models.windows import PIECES_AT_ONCE, SlidingWindows
+from seqwright.shared.text import text_ops
+from seqwright.shared.tokenizers.base import make_tokenizer
 from seqwright.tasks.sentiment import features
 from seqwright.tasks.sentiment.config import SentimentConfig
 from seqwright.tasks.sentiment.learner import ClassifierLearner
@@ -24,55 +24,37 @@ from seqwright.tasks.sentiment.model import Calibrated
 from seqwright.tasks.sentiment.records import Labelled, SentimentVocabulary
 from seqwright.tasks.sentiment.serving import Explanation, classifier_serving
 
-_HEAD = {  # the first layer's activation, and transformers' names for the two
-    "bert": ("tanh", "pooler.dense", "classifier"),
-    "distilbert": ("relu", "pre_classifier", "classifier"),
-    "xlm-roberta": ("tanh", "classifier.dense", "classifier.out_proj"),
-}
-
 
 class PretrainedClassifier(Calibrated):
-    def __init__(self, encoder: PretrainedEncoder, labels: int, dropout: float) -> None:
+    def __init__(self, encoder: SlidingWindows, labels: int, dropout: float) -> None:
         super().__init__(labels)
-        self.encoder, units = encoder, encoder.spec.units
+        self.encoder, units = encoder, encoder.network.units
+        self.pool = encoder.network.sequence_head()
         small = keras.initializers.RandomNormal(0, 0.02)
-        self.pool = keras.layers.Dense(units, _HEAD[encoder.spec.kind][0])
         self.drop = Dropout(dropout)
         self.classify = keras.layers.Dense(
             max(labels, 1), kernel_initializer=small, dtype="float32"
         )
 
-        self.pool.build((None, units))
         self.classify.build((None, units))
         self.built = True
 
     def call(self, pieces: Tensor, training: bool = False) -> Tensor:
-        def head(first: Tensor) -> Tensor:
-            return self.classify(self.drop(self.pool(first), training=training))
-
-        return self.encoder.per_text(pieces, head, training)
-
-    def load(self, weights: Weights, checkpoint: Checkpoint) -> None:
-        self.encoder.load(weights)
-        _, pool, classify = _HEAD[checkpoint.kind]
-        has_head = checkpoint.has_head("SequenceClassification")
-        if has_head or f"{pool}.weight" in weights:
-            weights.fill(self.pool.weights, pool)
-        if has_head:
-            weights.fill(self.classify.weights, classify)
-        weights.leave(r"pooler\." if has_head else HEADS)  # XLM-R saves a pooler and never uses it
+        pooled = self.encoder.per_text(pieces, self.pool, training, self.pool.first_only)
+        return self.classify(self.drop(pooled, training=training))
 
 
 class PretrainedLearner(ClassifierLearner):
     usual_trust = (0.9, 0.0)
 
     def __init__(
-        self, config: SentimentConfig, vocabulary: SentimentVocabulary, base: EncoderSpec
+        self, config: SentimentConfig, vocabulary: SentimentVocabulary, backbone: Backbone
     ) -> None:
         super().__init__(config, vocabulary)
-        self._tokenizer = tokenizer = make_tokenizer(base)
-        ends, dropout = (tokenizer.first, tokenizer.last), config.model.dropout
-        encoder = PretrainedEncoder(base, ends, config.training.frozen_layers, dropout)
+        self._tokenizer = tokenizer = make_tokenizer(backbone.tokenizer)
+        dropout = config.model.dropout
+        network = backbone.build(TextEncoder, dropout, config.training.frozen_layers)
+        encoder = SlidingWindows(network, tokenizer.special_ids)
         self.model = PretrainedClassifier(encoder, len(vocabulary.labels), dropout)
 
         @signature(text=TEXTS)
@@ -89,6 +71,15 @@ class PretrainedLearner(ClassifierLearner):
             return Explanation(tokens, attention, logits, tf.zeros_like(logits))
 
         self._serving = classifier_serving(self.model, explanation, tokenizer.tables, vocabulary)
+
+    def load_checkpoint(self, weights: Weights) -> None:
+        model = self.model
+        model.encoder.network.load_checkpoint(weights)
+        if self._vocabulary.labels:
+            model.pool.load_checkpoint(weights)
+            weights.load([(model.classify, model.pool.classifier, LINEAR)])
+        else:
+            model.pool.dense.kernel.assign(np.eye(model.encoder.network.units))
 
     def features(self, texts: Tensor) -> dict[str, Tensor]:
         return {"pieces": self._tokenizer(text_ops.well_formed(texts)) + 1}

@@ -10,8 +10,7 @@ from seqwright.shared.contract import Answer
 from seqwright.shared.data.examples import Example, Split
 from seqwright.shared.data.splitting import fingerprint
 from seqwright.shared.data.vocabulary import Vocabulary, folded
-from seqwright.shared.patterns import LETTER, SPACE
-from seqwright.shared.pretrained.encoder_spec import EncoderSpec
+from seqwright.shared.text.patterns import LETTER, SPACE
 
 LINEAR_MODEL_CHARACTERS = 10_000_000
 
@@ -43,8 +42,6 @@ class SentimentVocabulary:
     counts: tuple[int, ...]
     """How many training texts have each label."""
     words: Vocabulary
-    base: EncoderSpec | None = None
-    """The pretrained encoder, if there is one. It needs no words."""
 
     @cached_property
     def _ids(self) -> dict[str, int]:

@@ -4,14 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from seqwright.shared.contract import Evaluation
 from seqwright.shared.report.blocks import Cell, Chart, Heatmap, Line, Marked, Section, Span, Table
 from seqwright.shared.report.sections import EXAMPLES_SHOWN
-from seqwright.tasks.sentiment.config import SentimentConfig
-from seqwright.tasks.sentiment.records import Labelled, SentimentVocabulary, Verdict
-from seqwright.tasks.sentiment.scoring import confidence_bins, label_ids
-
-Scored = Evaluation[SentimentConfig, Labelled, SentimentVocabulary, Verdict]
+from seqwright.tasks.sentiment.scoring import Scored, confidence_bins, label_ids
 
 LABELS_IN_MATRIX = 25
 TOKENS_SHOWN = 120
@@ -24,7 +19,7 @@ def sections(evaluation: Scored) -> Iterator[Section]:
     yield _reliability(confidence, wanted == given)
 
     right = np.flatnonzero(wanted == given)
-    if not evaluation.vocabulary.base:  # a deep encoder's attention says little about its answer
+    if not evaluation.is_pretrained:  # a deep encoder's attention says little about its answer
         yield Section(
             "Attention over the words",
             "Texts that the model got right. The shading shows which words its sequence network "

@@ -3,12 +3,15 @@
 import unicodedata
 import warnings
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 import regex
 
+from seqwright.shared.contract import Evaluation, Scorer
 from seqwright.shared.data.examples import Split
-from seqwright.shared.metrics import Metric, ratio
+from seqwright.shared.metrics.bootstrap import Metric, ratio
+from seqwright.tasks.sentiment.config import SentimentConfig
 from seqwright.tasks.sentiment.records import (
     TOKEN,
     Labelled,
@@ -93,3 +96,20 @@ def tfidf_baseline(
             examples, model.predict_proba([e.text for e in examples]), strict=True
         )
     ]
+
+
+Scored: TypeAlias = Evaluation[SentimentConfig, Labelled, SentimentVocabulary, Verdict]
+
+
+class SentimentScorer(Scorer[SentimentConfig, Labelled, SentimentVocabulary, Verdict]):
+    baseline_name = "logistic regression on TF-IDF weights of words and word pairs"
+    score = staticmethod(score)
+
+    def metric_names(self, vocabulary: SentimentVocabulary) -> list[str]:
+        return ["macro_f1", "accuracy", "ece"]
+
+    def baseline(self, evaluation: Scored) -> list[Verdict]:
+        return tfidf_baseline(evaluation.train, evaluation.examples, evaluation.vocabulary)
+
+    def format_prediction(self, prediction: Verdict) -> str:
+        return prediction.label or ""

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from seqwright.shared import text_ops
 from seqwright.shared.contract import Serving, Tensor
 from seqwright.shared.export.grouping import empty_ragged, map_by_length
 from seqwright.shared.export.signatures import TEXTS, signature
+from seqwright.shared.text import text_ops
 from seqwright.tasks.sentiment import features
 from seqwright.tasks.sentiment.config import SentimentModel
 from seqwright.tasks.sentiment.model import Calibrated, Classifier

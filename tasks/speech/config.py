@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from seqwright.shared.config import Config, ConfigSection, DataConfig, EncoderConfig, Share
+from seqwright.shared.config.sections import Config, ConfigSection, DataConfig, EncoderConfig, Share
 
 
 class SpeechData(DataConfig):

@@ -2,32 +2,29 @@
 
 from collections.abc import Mapping, Sequence
 
+import keras
 import numpy as np
 import tensorflow as tf
 
 from seqwright.shared.contract import Learner, Loss, Serving, Tensor
 from seqwright.shared.data.batching import ArrayCache, BucketedBatches, Encoded
 from seqwright.shared.data.examples import Split
-from seqwright.shared.export.calling import Export
+from seqwright.shared.export.runtime import Export
 from seqwright.tasks.speech import audio
 from seqwright.tasks.speech.augmenting import AugmentedBatches, Utterance, with_extras
 from seqwright.tasks.speech.config import SpeechConfig
 from seqwright.tasks.speech.ctc import ctc_loss
-from seqwright.tasks.speech.model import Recogniser
+from seqwright.tasks.speech.predictor import SpeechPredictor
 from seqwright.tasks.speech.records import FRAME, Clip, SpeechVocabulary
 from seqwright.tasks.speech.serving import speech_serving
 from seqwright.tasks.speech.tuning import tune_lm_weights
 
 
 class SpeechLearner(Learner[Clip]):
-    def __init__(self, config: SpeechConfig, vocabulary: SpeechVocabulary) -> None:
-        self._config, self._vocabulary = config, vocabulary
-        if vocabulary.base:
-            from seqwright.tasks.speech.wav2vec2 import Wav2Vec2
-
-            self.model = Wav2Vec2(vocabulary.base, len(vocabulary.alphabet), config)
-        else:
-            self.model = Recogniser(config.model, vocabulary)
+    def __init__(
+        self, config: SpeechConfig, vocabulary: SpeechVocabulary, model: keras.Model
+    ) -> None:
+        self._config, self._vocabulary, self.model = config, vocabulary, model
         self._serving = speech_serving(self.model, vocabulary)
 
     def batches(self, train: Split[Clip]) -> AugmentedBatches:
@@ -47,9 +44,11 @@ class SpeechLearner(Learner[Clip]):
             tf.reduce_sum(each), tf.math.count_nonzero(labels) + tf.math.count_nonzero(lengths)
         )
 
-    def finish(self, dev: Sequence[Clip]) -> None:
-        export = Export(self._serving.signatures, self._vocabulary)
-        self.model.lm_weights.assign(tune_lm_weights(export, dev, self._config.decoding.beam_width))
+    def on_train_end(self, dev: Sequence[Clip]) -> None:
+        predictor = SpeechPredictor(
+            Export(self._serving.signatures), self._config, self._vocabulary
+        )
+        self.model.lm_weights.assign(tune_lm_weights(predictor, dev))
 
     def serving(self) -> Serving:
         return self._serving

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqwright.shared.ngram import KneserNey
+from seqwright.shared.text.ngram import KneserNey
 from seqwright.tasks.speech.records import BLANK
 
 UNLIKELY = 1e-4

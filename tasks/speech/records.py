@@ -6,7 +6,7 @@ from functools import cached_property
 
 from seqwright.shared.contract import Answer
 from seqwright.shared.data.examples import Example
-from seqwright.shared.ngram import KneserNey
+from seqwright.shared.text.ngram import KneserNey
 
 SAMPLE_RATE = 16_000
 FRAME = SAMPLE_RATE // 100
@@ -70,32 +70,6 @@ class Windows:
 
 
 @dataclass(frozen=True)
-class Wav2Vec2Spec:
-    """What a run must know of a wav2vec2 to build it again without its checkpoint."""
-
-    convolutions: tuple[tuple[int, int, int], ...]
-    """The filters, size and stride of each."""
-    convolution_bias: bool
-    norm_each_convolution: bool
-    norm_first: bool
-    normalise_input: bool
-    position_size: int
-    position_groups: int
-    layers: int
-    heads: int
-    units: int
-    feed_units: int
-
-    @property
-    def reach(self) -> int:
-        """The samples behind one frame."""
-        samples = 1
-        for _, size, stride in reversed(self.convolutions):
-            samples = (samples - 1) * stride + size
-        return samples
-
-
-@dataclass(frozen=True)
 class SpeechVocabulary:
     alphabet: tuple[str, ...]
     """The symbol of each id: "" for the blank, the space, and the transcripts' characters."""
@@ -108,11 +82,11 @@ class SpeechVocabulary:
     transcripts: tuple[str, ...]
     """What the language model is counted from. They are no part of the export."""
     lm_order: int
-    base: Wav2Vec2Spec | None = None
+    receptive_field: int = 0
+    """Samples that the first frame needs; 0 if it is centred on the first sample."""
 
     def samples_needed(self, transcript: str) -> int:
-        first_frame = self.base.reach if self.base else 0  # else it is centred on sample 0
-        return first_frame + max(frames_needed(transcript) - 1, 0) * self.stride
+        return self.receptive_field + max(frames_needed(transcript) - 1, 0) * self.stride
 
     def flaw(self, clip: Clip) -> str | None:
         """Why a clip cannot be trained on."""

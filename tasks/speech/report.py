@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from seqwright.shared.contract import Evaluation
 from seqwright.shared.report.blocks import (
     Cell,
     Line,
@@ -20,10 +19,8 @@ from seqwright.shared.report.blocks import (
 )
 from seqwright.shared.report.sections import by_group
 from seqwright.tasks.speech import audio, scoring
-from seqwright.tasks.speech.config import SpeechConfig
-from seqwright.tasks.speech.records import BLANK, SAMPLE_RATE, Clip, SpeechVocabulary, Transcript
-
-Scored = Evaluation[SpeechConfig, Clip, SpeechVocabulary, Transcript]
+from seqwright.tasks.speech.records import BLANK, SAMPLE_RATE
+from seqwright.tasks.speech.scoring import Scored
 
 CLIPS_SHOWN = 10
 SPEAKERS_SHOWN = 30

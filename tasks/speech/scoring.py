@@ -2,13 +2,17 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
+from seqwright.shared.contract import Evaluation, Scorer
 from seqwright.shared.data.examples import Split
-from seqwright.shared.metrics import Metric
-from seqwright.tasks.speech.records import SAMPLE_RATE, Clip, Transcript
+from seqwright.shared.metrics.bootstrap import Metric
+from seqwright.tasks.speech.config import SpeechConfig
+from seqwright.tasks.speech.predictor import SpeechPredictor
+from seqwright.tasks.speech.records import SAMPLE_RATE, Clip, SpeechVocabulary, Transcript
 from seqwright.tasks.speech.spelling import normalise, words
 
 ERRORS = ("substitute", "delete", "insert")
@@ -79,3 +83,24 @@ def nearest_transcripts(train: Split[Clip], clips: Sequence[Clip]) -> list[Trans
     known = train.sample(100_000)
     nearest = pairwise_distances_argmin([c.profile for c in clips], [c.profile for c in known])
     return [Transcript(c.text, known[i].transcript) for c, i in zip(clips, nearest, strict=True)]
+
+
+Scored: TypeAlias = Evaluation[SpeechConfig, Clip, SpeechVocabulary, Transcript]
+
+
+class SpeechScorer(Scorer[SpeechConfig, Clip, SpeechVocabulary, Transcript]):
+    baseline_name = "the transcript of the training clip with the nearest average features"
+    score = staticmethod(score)
+
+    def metric_names(self, vocabulary: SpeechVocabulary) -> list[str]:
+        return ["wer", "cer", "wer_with_lm"] if vocabulary.transcripts else ["wer", "cer"]
+
+    def baseline(self, evaluation: Scored) -> list[Transcript]:
+        return nearest_transcripts(evaluation.train, evaluation.examples)
+
+    def extra_metrics(self, evaluation: Scored) -> dict[str, Metric]:
+        if not evaluation.vocabulary.transcripts:
+            return {}
+        predictor, clips = cast(SpeechPredictor, evaluation.predictor), evaluation.examples
+        wer = score(clips, predictor.predict_examples(clips, with_lm=True))["wer"]
+        return {"wer_with_lm": replace(wer, meaning="wer when searching with the n-gram model")}

@@ -4,7 +4,7 @@ import unicodedata
 
 import regex
 
-from seqwright.shared.patterns import SPACE, UNSPACED
+from seqwright.shared.text.patterns import SPACE, UNSPACED
 
 _REMARK = regex.compile(r"<[^<>]*>|\[[^\[\]]*\]|\+\+\w+\+\+")  # <sil>, [laughs], ++NOISE++
 _UNSPOKEN = regex.compile(rf"(?![%&#@]|(?<=\w)'\w|(?<=\d)[.,:]\d)[\p{{P}}\p{{Cc}}<>|{SPACE}]")

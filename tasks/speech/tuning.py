@@ -5,9 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seqwright.shared.export.calling import Export
 from seqwright.tasks.speech import audio
-from seqwright.tasks.speech.answering import hear
+from seqwright.tasks.speech.predictor import SpeechPredictor
 from seqwright.tasks.speech.prefix_search import LmWeights, PrefixSearch
 from seqwright.tasks.speech.records import SAMPLE_RATE, Clip
 from seqwright.tasks.speech.scoring import word_alignments
@@ -17,17 +16,17 @@ USUAL = LmWeights(0.5, 0.5)
 SECONDS_TUNED_ON = 600
 
 
-def tune_lm_weights(export: Export, dev: Sequence[Clip], width: int) -> LmWeights:
+def tune_lm_weights(predictor: SpeechPredictor, dev: Sequence[Clip]) -> LmWeights:
     """Those with the fewest word errors and, of equals, the nearest to the usual ones."""
     clips = dev[:: 1 + sum(clip.samples for clip in dev) // (SECONDS_TUNED_ON * SAMPLE_RATE)]
-    blocks = hear(export, ([audio.samples_of(clip)] for clip in clips))
+    blocks = predictor.log_probs([audio.samples_of(clip)] for clip in clips)
     grouped = itertools.groupby(blocks, lambda pair: pair[0].recording)
     heard = [[log_probs for _, log_probs in group] for _, group in grouped]
-    search = PrefixSearch(export.vocabulary.language_model, width)
+    search = PrefixSearch(predictor.vocabulary.language_model, predictor.config.decoding.beam_width)
 
     def cost(weights: LmWeights) -> tuple[int, float]:
         paths = [search.best_path(each, weights) for each in heard]
-        rows = export.rows("spell", path=paths, lengths=[clip.samples for clip in clips])
+        rows = predictor.export.rows("spell", path=paths, lengths=[clip.samples for clip in clips])
         found = word_alignments(clips, [row["transcript"].decode() for row in rows])
         errors = found.substitutions + found.deletions + found.insertions
         return errors, float(np.linalg.norm(np.subtract(weights, USUAL)))

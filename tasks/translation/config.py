@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from seqwright.shared.config import (
+from seqwright.shared.config.sections import (
     Config,
     ConfigSection,
     NonNegative,

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+import keras
 import numpy as np
 import tensorflow as tf
 
-from seqwright.shared import text_ops
 from seqwright.shared.contract import Learner, Loss, Serving, Tensor
 from seqwright.shared.data.batching import (
     WHOLE,
@@ -18,23 +18,24 @@ from seqwright.shared.data.batching import (
 )
 from seqwright.shared.data.examples import Split, chunks
 from seqwright.shared.errors import Origin
+from seqwright.shared.models.weights import Weights
+from seqwright.shared.text import text_ops
+from seqwright.shared.training.losses import cross_entropy, masked_sum
 from seqwright.tasks.translation.config import TranslationConfig
 from seqwright.tasks.translation.features import Pieces
-from seqwright.tasks.translation.model import make_translator
 from seqwright.tasks.translation.records import PAD, Pair, Sentence, TranslationVocabulary
-from seqwright.tasks.translation.serving import previous_of, translation_serving
+from seqwright.tasks.translation.serving import shift_right, translation_serving
 
 
 class TranslationLearner(Learner[Sentence]):
-    def __init__(self, config: TranslationConfig, vocabulary: TranslationVocabulary) -> None:
-        self._config, self._vocabulary = config, vocabulary
+    def __init__(
+        self, config: TranslationConfig, vocabulary: TranslationVocabulary, model: keras.Model
+    ) -> None:
+        self._config, self._vocabulary, self.model = config, vocabulary, model
         self._pieces = Pieces(vocabulary)
-        if vocabulary.base:
-            from seqwright.tasks.translation.t5 import T5
 
-            self.model = T5(vocabulary.base, vocabulary.size, config)
-        else:
-            self.model = make_translator(config.model, vocabulary.size)
+    def load_checkpoint(self, weights: Weights) -> None:
+        self.model.load_checkpoint(weights)
 
     def batches(self, train: Split[Sentence]) -> Batches:
         pairs = chunks(self._vocabulary.lengths.sound_pairs(train), 2048)
@@ -44,15 +45,14 @@ class TranslationLearner(Learner[Sentence]):
         return SamplingSchedule(batches, share, self._config.training.seed) if share else batches
 
     def loss(self, batch: Mapping[str, Tensor], state: Sequence[Tensor]) -> Loss:
-        source, target = batch["source"], batch["target"]
-        previous = previous_of(target)
+        source, target, bos = batch["source"], batch["target"], self._vocabulary.special_ids.bos
+        previous = shift_right(target, bos)
         if "guessed" in batch:  # in two passes, which stay parallel (Mihaylova and Martins 2019)
             guesses = tf.argmax(self.model(source, previous, training=True)[0], -1, tf.int32)
-            previous = previous_of(tf.where(batch["guessed"], guesses, target))
-        logits = tf.cast(self.model(source, previous, training=True)[0], tf.float32)
-        each = smoothed_cross_entropy(target, logits, self._config.model.label_smoothing)
-        real = tf.cast(tf.not_equal(target, PAD), tf.float32)
-        return Loss(tf.reduce_sum(each * real), tf.reduce_sum(real))
+            previous = shift_right(tf.where(batch["guessed"], guesses, target), bos)
+        logits, _ = self.model(source, previous, training=True)
+        losses = cross_entropy(target, logits, self._config.model.label_smoothing)
+        return masked_sum(losses, tf.not_equal(target, PAD))
 
     def serving(self) -> Serving:
         return translation_serving(
@@ -64,13 +64,6 @@ class TranslationLearner(Learner[Sentence]):
         targets = text_ops.rows(self._pieces.encode(tf.constant([p.target for p in pairs])))
         for pair, source, target in zip(pairs, sources, targets, strict=True):
             yield pair.origin, {"source": source, "target": target}
-
-
-def smoothed_cross_entropy(target: Tensor, logits: Tensor, smoothing: float) -> Tensor:
-    """Against a target that spreads `smoothing` evenly over all ids (Szegedy et al. 2016)."""
-    size = logits.shape[-1]
-    wanted = tf.one_hot(target, size, 1 - smoothing + smoothing / size, smoothing / size)
-    return -tf.reduce_sum(wanted * tf.nn.log_softmax(logits), axis=-1)
 
 
 class SamplingSchedule(Batches):

@@ -1,9 +1,6 @@
-"""Two translators with one interface: a transformer, and a recurrent encoder and decoder.
+"""Two `Translator`s: a transformer, and a recurrent encoder and decoder."""
 
-`source` and `previous` are ids [batch, time], padded with 0.
-"""
-
-from typing import Any, Protocol
+from typing import Any
 
 import keras
 from keras import ops
@@ -16,22 +13,9 @@ from seqwright.shared.layers import (
     TransformerBlock,
     TransformerDecoderBlock,
 )
+from seqwright.shared.layers.attention import KVCache
 from seqwright.shared.layers.sequences import lengths_of
 from seqwright.tasks.translation.config import TranslationModel
-
-
-class Translator(Protocol):
-    def __call__(
-        self, source: Tensor, previous: Tensor, training: bool = False
-    ) -> tuple[Tensor, Tensor]:
-        """Teacher forcing: the logits of what follows each of `previous`, [batch, steps, pieces],
-        and the attention behind them, [batch, steps, time]."""
-
-    def begin(self, source: Tensor) -> tuple[Any, Any]:
-        """The decoder's first state, and the context that it will consult at each step."""
-
-    def step(self, last: Tensor, state: Any, context: Any) -> tuple[Tensor, Any]:
-        """One step of `beam_search`."""
 
 
 class Transformer(keras.Model):
@@ -71,25 +55,27 @@ class Transformer(keras.Model):
             hidden, attention, _ = block(hidden, memory, lengths, training=training)
         return self._logits(hidden), ops.mean(attention, axis=1)
 
-    def begin(self, source: Tensor) -> tuple[list[Tensor], Any]:
+    def encode(self, source: Tensor) -> tuple[list[KVCache], Any]:
         memories, lengths = self._encode(source)
-        return [memory[:, :0] for memory in memories], (memories, lengths)
+        return [memory.emptied() for memory in memories], (memories, lengths)
 
-    def step(self, last: Tensor, caches: list[Tensor], context: Any) -> tuple[Tensor, list[Tensor]]:
+    def step(
+        self, last: Tensor, caches: list[KVCache], context: Any
+    ) -> tuple[Tensor, list[KVCache]]:
         memories, lengths = context
-        hidden, grown = self._embed(last[:, None], ops.shape(caches[0])[1]), []
+        hidden, grown = self._embed(last[:, None], caches[0].length), []
         for block, memory, cache in zip(self.decoder, memories, caches, strict=True):
             hidden, _, cache = block(hidden, memory, lengths, cache)
             grown.append(cache)
         return self._logits(hidden[:, 0]), grown
 
-    def _encode(self, source: Tensor, training: bool = False) -> tuple[list[Tensor], Tensor]:
+    def _encode(self, source: Tensor, training: bool = False) -> tuple[list[KVCache], Tensor]:
         """The source as keys and values for each layer of the decoder, and its lengths."""
         hidden, lengths = self._embed(source, 0, training), lengths_of(source)
         for block in self.encoder:
             hidden, _ = block(hidden, lengths, training=training)
         encoded = self.encoder_norm(hidden)
-        return [block.remember(encoded) for block in self.decoder], lengths
+        return [block.key_values(encoded) for block in self.decoder], lengths
 
     def _embed(self, ids: Tensor, first_position: Tensor, training: bool = False) -> Tensor:
         vectors = self.table(ids) * self.units**0.5
@@ -119,7 +105,7 @@ class RecurrentTranslator(keras.Model):
     ) -> tuple[Tensor, Tensor]:
         return self.decoder(previous, *self._encode(source, training), training=training)[:2]
 
-    def begin(self, source: Tensor) -> tuple[Tensor, Any]:
+    def encode(self, source: Tensor) -> tuple[Tensor, Any]:
         context = self._encode(source)
         return self.decoder.initial_state(*context), context
 
@@ -131,6 +117,6 @@ class RecurrentTranslator(keras.Model):
         return self.encoder(vectors, lengths, training=training), lengths
 
 
-def make_translator(config: TranslationModel, pieces: int) -> Any:
+def make_translator(config: TranslationModel, pieces: int) -> keras.Model:
     kind = Transformer if config.architecture == "transformer" else RecurrentTranslator
     return kind(config, pieces)

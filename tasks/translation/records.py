@@ -7,10 +7,11 @@ from typing import NamedTuple
 from seqwright.shared.contract import Answer
 from seqwright.shared.data.examples import Example
 from seqwright.shared.errors import Origin
+from seqwright.shared.tokenizers.specs import SpecialIds
 
-PAD, END, UNKNOWN = 0, 1, 2
-"""The first ids. The decoder starts from PAD; only T5 has text that is UNKNOWN."""
-
+PAD = 0
+SPECIAL_IDS = SpecialIds(bos=PAD, eos=1, unk=2)
+"""Of a vocabulary that is learnt from the data."""
 MAX_LENGTH = 600
 """Characters on either side of a pair that is trained on."""
 
@@ -59,23 +60,6 @@ class Lengths:
 
 
 @dataclass(frozen=True)
-class T5Spec:
-    """What a run must know of a T5 to build it again without its checkpoint."""
-
-    layers: int
-    heads: int
-    units: int
-    feed_units: int
-    head_units: int
-    gated: bool
-    tied: bool
-    scaled: bool
-    """Whether the decoder's output is divided by the root of its width."""
-    prompt: str
-    """What stands before each source."""
-
-
-@dataclass(frozen=True)
 class TranslationVocabulary:
     sentencepiece: str
     """The SentencePiece model, in Base64."""
@@ -85,7 +69,9 @@ class TranslationVocabulary:
     """Characters in the longest source that was trained on."""
     between_sentences: str
     """A space, or nothing if the target language writes none."""
-    base: T5Spec | None = None
+    prompt: str = ""
+    """What stands before each source."""
+    special_ids: SpecialIds = SPECIAL_IDS
 
 
 @dataclass(frozen=True)

@@ -6,25 +6,19 @@ from statistics import fmean
 
 import numpy as np
 
-from seqwright.shared.contract import Evaluation
-from seqwright.shared.export.calling import Export
+from seqwright.shared.export.runtime import Export
 from seqwright.shared.report.blocks import Cell, Chart, Heatmap, Line, Section, Table, shortened
 from seqwright.shared.report.sections import EXAMPLES_SHOWN
-from seqwright.tasks.translation.answering import translate
-from seqwright.tasks.translation.config import TranslationConfig
+from seqwright.tasks.translation.predictor import translate
 from seqwright.tasks.translation.records import (
     MAX_LENGTH,
     Sentence,
-    Translated,
-    TranslationVocabulary,
 )
-from seqwright.tasks.translation.scoring import score
-
-Scored = Evaluation[TranslationConfig, Sentence, TranslationVocabulary, Translated]
+from seqwright.tasks.translation.scoring import Scored, score
 
 WIDTHS = (1, 2, 5, 10)
 SENTENCES_FOR_WIDTHS = 500
-SENTENCES_FOR_T5 = 100
+SENTENCES_IF_PRETRAINED = 100
 MAPS = 3
 ROUNDING = 1e-4
 
@@ -100,7 +94,7 @@ def _search_or_model(evaluation: Scored) -> Section:
 
 def _by_width(evaluation: Scored) -> Section:
     count, decoding = len(evaluation.examples), evaluation.config.decoding
-    most = SENTENCES_FOR_T5 if evaluation.vocabulary.base else SENTENCES_FOR_WIDTHS
+    most = SENTENCES_IF_PRETRAINED if evaluation.is_pretrained else SENTENCES_FOR_WIDTHS
     chosen = Random(0).sample(range(count), min(count, most))
     examples = [evaluation.examples[index] for index in chosen]
     used = max(decoding.beam_width, decoding.n_best)

@@ -1,15 +1,18 @@
 """The translator's scores and baseline."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 import regex
 
+from seqwright.shared.contract import Evaluation, Scorer
 from seqwright.shared.data.examples import Split, chunks
-from seqwright.shared.metrics import Metric
-from seqwright.shared.overlap import overlap_metrics
-from seqwright.shared.patterns import UNSPACED
-from seqwright.tasks.translation.records import Sentence, Translated
+from seqwright.shared.metrics.bleu import overlap_metrics
+from seqwright.shared.metrics.bootstrap import Metric
+from seqwright.shared.text.patterns import UNSPACED
+from seqwright.tasks.translation.config import TranslationConfig
+from seqwright.tasks.translation.records import Sentence, Translated, TranslationVocabulary
 
 BASELINE_SENTENCES = 200_000
 
@@ -36,3 +39,20 @@ def nearest_translations(train: Split[Sentence], examples: Sequence[Sentence]) -
             Translated(t, memory[i].references[0]) for t, i in zip(chunk, nearest, strict=True)
         ]
     return answers
+
+
+Scored: TypeAlias = Evaluation[TranslationConfig, Sentence, TranslationVocabulary, Translated]
+
+
+class TranslationScorer(Scorer[TranslationConfig, Sentence, TranslationVocabulary, Translated]):
+    baseline_name = "the translation of the most similar training sentence"
+    score = staticmethod(score)
+
+    def metric_names(self, vocabulary: TranslationVocabulary) -> list[str]:
+        return ["bleu", "chrf"]
+
+    def baseline(self, evaluation: Scored) -> list[Translated]:
+        return nearest_translations(evaluation.train, evaluation.examples)
+
+    def format_prediction(self, prediction: Translated) -> str:
+        return prediction.translation

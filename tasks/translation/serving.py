@@ -4,15 +4,16 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from seqwright.shared import text_ops
 from seqwright.shared.contract import Serving, Tensor
 from seqwright.shared.decoding.beam import Search, beam_search, length_normalised
 from seqwright.shared.export.grouping import map_by_length
 from seqwright.shared.export.signatures import INTEGER, NUMBER, TEXTS, signature
+from seqwright.shared.models.protocols import Translator
+from seqwright.shared.text import text_ops
+from seqwright.shared.text.sentences import limit_length, split_sentences
 from seqwright.tasks.translation.config import TranslationDecoding
-from seqwright.tasks.translation.features import Pieces, split_sentences
-from seqwright.tasks.translation.model import Translator
-from seqwright.tasks.translation.records import END, PAD, TranslationVocabulary
+from seqwright.tasks.translation.features import Pieces, tidy
+from seqwright.tasks.translation.records import PAD, TranslationVocabulary
 
 PIECES_AT_ONCE = 12_000
 """Source pieces times beams in one search. This bounds the memory, however long the input."""
@@ -43,7 +44,7 @@ def translation_serving(
         """Ragged [batch, lines, sentences]."""
         lines = tf.strings.split(text_ops.well_formed(text), "\n")
         longest = max(vocabulary.longest, SHORTEST_PART)
-        return lines.with_values(split_sentences(lines.values, longest))
+        return lines.with_values(limit_length(split_sentences(tidy(lines.values)), longest))
 
     @signature(
         text=TEXTS, beam_width=INTEGER, length_penalty=NUMBER, n_best=INTEGER, length_limit=NUMBER
@@ -57,7 +58,8 @@ def translation_serving(
     ) -> dict[str, Tensor]:
         """[batch, n_best]. A text's second best translation has each sentence's second best."""
         sentences = sentences_of(text)
-        search = Search(PAD, END, tf.maximum(tf.maximum(beam_width, n_best), 1), length_penalty)
+        width = tf.maximum(tf.maximum(beam_width, n_best), 1)
+        search = Search(pieces.special_ids.bos, pieces.special_ids.eos, width, length_penalty)
         found = _search_in_groups(model, pieces, sentences.flat_values, search, length_limit)
 
         def by_text(values: Tensor) -> Tensor:  # ragged [batch, sentences, n_best]
@@ -84,7 +86,7 @@ def translation_serving(
         fits = tf.maximum(*sizes) <= LONGEST_SCORED
         sources = pieces.encode_sources(tf.where(fits, text, ""))
         targets = pieces.encode(tf.where(fits, translation, ""))
-        log_probs, attention = _score_in_groups(model, sources, targets)
+        log_probs, attention = _score_in_groups(model, sources, targets, pieces.special_ids.bos)
         scores = length_normalised(log_probs, targets.row_lengths(), length_penalty)
         source, target = text_ops.padded(sources), text_ops.padded(targets)
         return {
@@ -100,9 +102,9 @@ def translation_serving(
     return Serving(functions, [pieces.ops])
 
 
-def previous_of(target: Tensor) -> Tensor:
-    """What the decoder has read when it is to write each id of `target` [batch, steps]."""
-    return tf.pad(target[:, :-1], [[0, 0], [1, 0]], constant_values=PAD)
+def shift_right(target: Tensor, bos: int) -> Tensor:
+    """The decoder's inputs under teacher forcing, for `target` [batch, steps]."""
+    return tf.pad(target[:, :-1], [[0, 0], [1, 0]], constant_values=bos)
 
 
 def _search_in_groups(
@@ -113,7 +115,7 @@ def _search_in_groups(
 
     def search_group(group: Tensor) -> Found:
         limits = tf.cast(length_limit * tf.cast(tf.gather(lengths, group), tf.float32), tf.int32)
-        state, context = model.begin(text_ops.padded(tf.gather(ids, group)))
+        state, context = model.encode(text_ops.padded(tf.gather(ids, group)))
         beams = beam_search(model.step, state, context, limits + 10, search)
         texts = pieces.decode(tf.reshape(beams.tokens, [-1, tf.shape(beams.tokens)[2]]))
         return Found(
@@ -127,13 +129,15 @@ def _search_in_groups(
     return map_by_length(search_group, lengths * search.width, PIECES_AT_ONCE, empty)
 
 
-def _score_in_groups(model: Translator, sources: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+def _score_in_groups(
+    model: Translator, sources: Tensor, targets: Tensor, bos: int
+) -> tuple[Tensor, Tensor]:
     """Ragged ids to each target's log-probability, and the attention [batch, target, source]."""
     height, width = (tf.shape(text_ops.padded(ids))[1] for ids in (targets, sources))
 
     def score_group(group: Tensor) -> tuple[Tensor, Tensor]:
         source, target = (text_ops.padded(tf.gather(ids, group)) for ids in (sources, targets))
-        logits, attention = model(source, previous_of(target))
+        logits, attention = model(source, shift_right(target, bos))
         each = -tf.nn.sparse_softmax_cross_entropy_with_logits(target, logits)
         missing = [[0, 0], [0, height - tf.shape(target)[1]], [0, width - tf.shape(source)[1]]]
         total = tf.reduce_sum(tf.where(tf.equal(target, PAD), 0.0, each), axis=1)

@@ -22,7 +22,7 @@ def sizes(task, data, **settings):
 
 @pytest.mark.parametrize("name", ["sentiment", "ner", "dates", "translation", "speech", "captions"])
 def test_a_data_frame_and_its_records_are_read_as_their_file_is(name, monkeypatch):
-    (path,) = TASKS[name].named_sets["sample"].fetch()["train"]
+    (path,) = TASKS[name].reader.named_sets["sample"].fetch()["train"]
     monkeypatch.chdir(path.parent)
     if path.suffix == ".jsonl":
         frame = pd.read_json(path, lines=True)

@@ -13,13 +13,18 @@ ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize(
-    "words", [["--help"], ["train", "lm", "--help"], ["train", "ner", "--data", "nope"]]
+    ("words", "code", "printed"),
+    [
+        (["--help"], 0, "debias"),
+        (["train", "lm", "--help"], 0, "training.learning_rate"),
+        (["train", "ner", "--data", "nope"], 1, "no such file"),
+    ],
 )
-def test_help_and_early_mistakes_need_no_tensorflow(words):
+def test_help_and_early_mistakes_need_no_tensorflow(words, code, printed):
     script = "import sys; sys.modules['tensorflow'] = None; from seqwright.cli import main; main()"
     result = subprocess.run([sys.executable, "-c", script, *words], capture_output=True, text=True)
-    assert "Traceback" not in result.stderr
-    assert "Usage" in result.stdout or "no such file" in result.stderr
+    assert result.returncode == code and "Traceback" not in result.stderr
+    assert printed in (result.stderr if code else result.stdout)
 
 
 @pytest.mark.parametrize("script", ["train.py", "evaluate.py"])

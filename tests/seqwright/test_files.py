@@ -15,7 +15,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from seqwright.api.inputs import InputOptions, Inputs
-from seqwright.api.outputs import answer_lines
+from seqwright.api.predict import answer_lines
 from seqwright.shared.data.findings import Findings
 
 
@@ -106,7 +106,7 @@ def test_the_input_is_never_replaced(cli, trained, write):
 def answers(trained):
     def answers(path, *columns, **options):
         run = trained("sentiment")
-        config = run.configured({}, [])
+        config = run.configured({})
         inputs = Inputs.of_source(
             path, run.task, config, InputOptions(**options), columns, Findings()
         )

@@ -17,9 +17,9 @@ from unittest import mock
 import numpy as np
 
 import seqwright
-from seqwright.shared.pretrained.vectors import WordVectors, write_vectors
-from seqwright.shared.run_folder import FORMAT
-from seqwright.tasks import TASKS
+from seqwright.shared.runs.manifest import FORMAT
+from seqwright.shared.text.word_vectors import WordVectors, write_vectors
+from seqwright.tasks import BUILT_IN, TASKS
 from seqwright.tasks.captions.learner import CaptionsLearner
 
 SMALL = {  # lines of the sample to train on, and settings
@@ -32,11 +32,11 @@ SMALL = {  # lines of the sample to train on, and settings
     "embeddings": (700, {"word_size": 8}),
     "captions": (21, {"units": 8, "image_encoder": "random", "image_size": 32}),
 }
-CHECKPOINTS = Path(__file__).absolute().parents[1] / "pretrained" / "checkpoints"
+CHECKPOINTS = Path(__file__).absolute().parents[1] / "shared" / "models" / "checkpoints"
 CONVERTED = ["ner-bert", "sentiment-distilbert", "ner-xlm-r", "translation-t5", "speech-base"]
 TUNED = ["sentiment-bert", "ner-distilbert", "sentiment-xlm-r", "translation-flan", "speech-large"]
 RUNS = {  # the start and the number of steps, by a name that begins with the task's
-    **dict.fromkeys(TASKS, (None, 20)),
+    **dict.fromkeys(BUILT_IN, (None, 20)),
     **{f"{name}-converted": (CHECKPOINTS / name, 0) for name in CONVERTED},
     **{f"{name}-tuned": (CHECKPOINTS / name, 20) for name in TUNED},
     "ner-vectors": ("words.txt", 20),
@@ -49,18 +49,18 @@ def coarsen_encoder(learner, train):
     resnet.set_weights([weight.round(1) for weight in resnet.get_weights()])
 
 
-@mock.patch.object(CaptionsLearner, "prepare", coarsen_encoder)
+@mock.patch.object(CaptionsLearner, "on_train_begin", coarsen_encoder)
 def store(name, start, steps, archive):
     task, (count, settings) = TASKS[name], SMALL[name]
     words = ["the", "to", "ada", "lisbon", "zebra"]
     write_vectors(Path("words.txt"), WordVectors(words, np.random.default_rng(0).random((5, 8))))
     for file in task.folder.glob("sample.*"):
         shutil.copy(file, file.name)
-    data = Path(task.named_sets["sample"].files["train"])
+    data = Path(task.reader.named_sets["sample"].files["train"])
     lines = data.read_text().splitlines(keepends=True)
     data.write_text("".join(lines[:count]))
     held_out = data.with_name(f"sample.held{data.suffix}")
-    held_out.write_text("".join(lines[: 3 if task.input_name == "file" else 12]))
+    held_out.write_text("".join(lines[: 3 if task.predictor.input_name == "file" else 12]))
     options = {
         "dev": held_out,
         "test": held_out,
@@ -70,7 +70,7 @@ def store(name, start, steps, archive):
     }
     run = seqwright.train(name, data, settings=settings | {"checks": 1}, **options)
     Path("run/answers.json").write_text(
-        json.dumps(run.predict([task.example_input])[0] | {task.input_name: ""})
+        json.dumps(run.predict([task.example_input])[0] | {task.predictor.input_name: ""})
     )
     shutil.rmtree("run/logs", ignore_errors=True)  # their names hold the host's
     for split in Path("run/data").glob("*.jsonl"):

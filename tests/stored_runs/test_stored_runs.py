@@ -1,13 +1,16 @@
 import json
 import tarfile
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import seqwright
-from seqwright.shared.export.calling import Export
-from seqwright.shared.run_folder import FORMAT
-from seqwright.tasks import TASKS
+from seqwright.shared.export.runtime import Export
+from seqwright.shared.runs.manifest import FORMAT
+from seqwright.shared.training.step import TrainStep
+from seqwright.tasks import BUILT_IN
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
 
@@ -17,7 +20,7 @@ def rounded(answer):
 
 
 def test_each_task_has_a_stored_run_of_the_current_format():
-    assert {f"{task}-{FORMAT}.tar.xz" for task in TASKS} <= {path.name for path in ARCHIVES}
+    assert {f"{task}-{FORMAT}.tar.xz" for task in BUILT_IN} <= {path.name for path in ARCHIVES}
 
 
 @pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name)
@@ -26,8 +29,10 @@ def test_a_stored_run_opens_whole(archive, tmp_path):
         stored.extractall(tmp_path, filter="data")
     run = seqwright.load(tmp_path / "run")
     given = run.task.example_input
-    expected = json.loads((run.path / "answers.json").read_bytes()) | {run.task.input_name: given}
-    assert run.folder.is_finished
+    expected = json.loads((run.path / "answers.json").read_bytes()) | {
+        run.task.predictor.input_name: given
+    }
+    assert run.is_finished
     assert run.predict([given]) == [rounded(expected)]
 
     before = run.metrics["metrics"]
@@ -37,5 +42,15 @@ def test_a_stored_run_opens_whole(archive, tmp_path):
     )
 
     # The weights still fit today's model, and mean the same in it.
-    run.export = Export(run.learner(run.folder.config).serving().signatures, run.folder.vocabulary)
+    learner = run.learner()
+    run.export = Export(learner.serving().signatures)
     assert run.predict([given]) == [rounded(expected)]
+
+    # So does its last snapshot, from which an interrupted run would go on.
+    if run.spec.backbone and run.history.steps:
+        best = learner.model.get_weights()
+        batches = SimpleNamespace(read=lambda *_: {"ids": np.ones((1, 1))})
+        step = TrainStep(run.spec.learner(), run.config.training, batches, xla=False)
+        step.restore(run.checkpoints.latest()[1])
+        for weight, ours, theirs in zip(learner.model.weights, step.weights(), best, strict=True):
+            assert np.array_equal(ours, theirs) or weight.ndim == 1  # calibration comes later

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seqwright.shared.config import TrainingConfig
+from seqwright.shared.config.sections import TrainingConfig
 from seqwright.shared.data.batching import ArrayCache, BucketedBatches, Shard, bucket_limits
 from seqwright.shared.errors import Origin
 

@@ -1,11 +1,10 @@
 import hashlib
+from types import SimpleNamespace
 
 import pooch
 import pytest
 
-from seqwright.api.configuring import configure
 from seqwright.shared.data.findings import Findings
-from seqwright.shared.data.loading import load_data
 from seqwright.shared.data.sources import NamedSet, splits_in
 from seqwright.shared.errors import UserError
 from seqwright.tasks import TASKS
@@ -14,12 +13,13 @@ TASK = TASKS["sentiment"]
 
 
 @pytest.fixture
-def load(write, tmp_path_factory):
+def load(write, checked):
     def load(rows, test=None, **settings):
-        files = {"train": [write("data.csv", "\n".join(["text,label,author", *rows]))]}
-        files |= {"test": [write("held.csv", test)]} if test else {}
-        config = configure(TASK, None, None, settings)
-        return load_data(TASK, files, config, tmp_path_factory.mktemp("data"))
+        data = write("data.csv", "\n".join(["text,label,author", *rows]))
+        data, findings = checked(
+            "sentiment", data, test=test and write("held.csv", test), settings=settings
+        )
+        return SimpleNamespace(splits=data.splits, vocabulary=data.vocabulary, findings=findings)
 
     return load
 

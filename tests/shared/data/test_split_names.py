@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 
 from seqwright import UserError
-from seqwright.api.configuring import Job
+from seqwright.api.job import Job
 from seqwright.shared.data.loading import check_data
 
 

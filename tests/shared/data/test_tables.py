@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from seqwright.shared.config import TableConfig
+from seqwright.shared.config.sections import TableConfig
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.pairs import read_pairs
 from seqwright.shared.errors import UserError

@@ -4,7 +4,7 @@ from tensorflow.core.protobuf import saved_model_pb2
 
 from seqwright.shared.errors import UserError
 from seqwright.shared.export.auditing import unsafe_ops
-from seqwright.shared.export.calling import Export
+from seqwright.shared.export.runtime import Export
 
 ACTS = {
     "WriteFile": lambda path: tf.io.write_file(path, "x"),

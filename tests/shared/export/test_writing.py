@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from seqwright.shared.config import ConfigSection
+from seqwright.shared.config.sections import ConfigSection
 from seqwright.shared.contract import Serving
 from seqwright.shared.errors import UserError
-from seqwright.shared.export.calling import Export
+from seqwright.shared.export.runtime import Export
 from seqwright.shared.export.signatures import TEXTS, signature
 from seqwright.shared.export.writing import publish
 

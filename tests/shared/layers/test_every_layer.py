@@ -8,6 +8,7 @@ import pytest
 import tensorflow as tf
 
 from seqwright.shared import layers
+from seqwright.shared.layers.attention import KVCache
 
 PUBLIC = sorted(set(layers.__all__) - {"CRFLoss"})
 RANDOM = np.random.default_rng(0)
@@ -37,7 +38,10 @@ CASES = {
     "SampledSoftmax": ({"samples": 3}, (VECTORS, IDS, np.ones((9, 8)), np.zeros(9))),
     "SequenceEncoder": ({"encoder": "transformer", "units": 8, "heads": 2}, (VECTORS, LENGTHS)),
     "TransformerBlock": ({"units": 8, "heads": 2, "causal": True}, (VECTORS, LENGTHS)),
-    "TransformerDecoderBlock": ({"units": 8, "heads": 2}, (VECTORS, np.tile(VECTORS, 2), LENGTHS)),
+    "TransformerDecoderBlock": (
+        {"units": 8, "heads": 2},
+        (VECTORS, KVCache(*[VECTORS.reshape(3, 2, 5, 4)] * 2), LENGTHS),
+    ),
     "WordDropout": ({"rate": 0.1, "rare_rate": 0.5, "first_rare": 4}, (IDS,)),
 }
 WITHOUT_GRADIENTS = {"CRF", "Dropout", "LogMel", "SampledSoftmax", "SpecAugment", "WordDropout"}
@@ -61,7 +65,7 @@ def test_a_layer_keeps_its_config_and_predicts_the_shapes_of_its_outputs(name):
     config, arrays = CASES[name]
     layer = getattr(layers, name).from_config(getattr(layers, name)(**config).get_config())
     assert config.items() <= layer.get_config().items()
-    inputs = [keras.KerasTensor(array.shape, str(array.dtype)) for array in arrays]
+    inputs = keras.tree.map_structure(lambda x: keras.KerasTensor(x.shape, str(x.dtype)), arrays)
     symbolic, real = (keras.tree.flatten(layer(*given)) for given in (inputs, arrays))
     for predicted, output in zip(symbolic, real, strict=True):
         assert output.shape.is_compatible_with(predicted.shape)
@@ -77,7 +81,7 @@ def test_a_layer_keeps_its_config_and_predicts_the_shapes_of_its_outputs(name):
         (lambda: layers.CRF(3)(VECTORS), "to have value 3"),
         (lambda: layers.TransformerBlock(4, 2)(VECTORS), "to have value 4"),
         (lambda: layers.TransformerDecoderBlock(8, 2)(VECTORS, VECTORS), "source="),
-        (lambda: layers.TransformerDecoderBlock(8, 2).remember(keras.Input((5, 8))), "source="),
+        (lambda: layers.TransformerDecoderBlock(8, 2).key_values(keras.Input((5, 8))), "source="),
     ],
 )
 def test_a_mistake_is_named(mistake, message):
@@ -150,7 +154,7 @@ def test_multi_head_attention_matches_keras():
     ours = layers.MultiHeadAttention(6, 2)
     theirs = keras.layers.MultiHeadAttention(2, 3, output_shape=6)
     query, band = VECTORS[:, :4, :3], np.tri(4, 5, 1, dtype=bool)
-    key_value = ours.remember(VECTORS)  # before the layer is built
+    key_value = ours.key_values(VECTORS)  # before the layer is built
     outputs, _ = ours(query, VECTORS, attention_mask=band, memory_mask=GAPS)
     theirs.build(query.shape, VECTORS.shape)
     kernel, bias, both, both_bias, *merge = ours.get_weights()
@@ -166,9 +170,9 @@ def test_multi_head_attention_matches_keras():
 def test_decoding_with_a_cache_equals_decoding_at_once():
     block = layers.TransformerDecoderBlock(8, 2)
     whole, *_ = block(VECTORS, source=VECTORS, source_mask=GAPS)
-    memory, cache = block.remember(VECTORS), None
+    memory, cache = block.key_values(VECTORS), None
     for start, end in [(0, 2), (2, 5)]:
-        masks = {"memory_mask": GAPS, "inputs_mask": np.ones((3, end - start), bool)}
+        masks = {"source_mask": GAPS, "inputs_mask": np.ones((3, end - start), bool)}
         part, _, cache = block(VECTORS[:, start:end], memory, cache=cache, **masks)
         np.testing.assert_allclose(part, whole[:, start:end], atol=1e-5)
 

@@ -8,6 +8,7 @@ import tensorflow as tf
 import seqwright
 from seqwright.api import training
 from seqwright.shared.data import recurrence
+from seqwright.shared.export.runtime import Export
 from seqwright.shared.training.loop import Trainer
 from seqwright.shared.training.step import Outcome, TrainStep
 from seqwright.shared.training.updates import DenseUpdate
@@ -29,7 +30,7 @@ def train(monkeypatch):
 
 
 def last_state(run):
-    with np.load(max(run.folder.checkpoints.glob("step-*"))) as arrays:
+    with np.load(max(run.checkpoints.glob("step-*"))) as arrays:
         return [arrays[name].tobytes() for name in arrays if name != "history"]
 
 
@@ -55,7 +56,7 @@ def test_sigterm_saves_and_a_damaged_checkpoint_gives_way_to_the_one_before(
     resumed = train("lm", tmp_path / "broken", max_steps=9, resume=True)
     assert "from step 3 on" in capsys.readouterr().err
     assert last_state(resumed) == last_state(whole)
-    assert resumed.folder.history.checks == whole.folder.history.checks
+    assert resumed.history.checks == whole.history.checks
 
 
 def test_exporting_an_unfinished_run_does_not_end_it(tmp_path, monkeypatch):
@@ -65,13 +66,13 @@ def test_exporting_an_unfinished_run_does_not_end_it(tmp_path, monkeypatch):
         seqwright.train("sentiment", "sample", **options)
     assert seqwright.export(tmp_path / "run").name == "1"
     run = seqwright.train("sentiment", "sample", resume=True, **options)
-    assert (run.folder.history.step, run.export_path.name) == (9, "2")
+    assert (run.history.step, run.export_path.name) == (9, "2")
 
 
 def test_a_resumed_run_keeps_the_vocabulary_of_its_weights(train, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:  # as a release that chose its words otherwise
         patch.setattr(recurrence, "MIN_EXAMPLES", 5)
-        first = train("sentiment", tmp_path / "run", {"bag": False}, max_steps=1).folder.vocabulary
+        first = train("sentiment", tmp_path / "run", {"bag": False}, max_steps=1).spec.vocabulary
     resumed = train("sentiment", tmp_path / "run", {"bag": False}, max_steps=1, resume=True)
     assert resumed.keras_model().words.input_dim == len(first.words)
 
@@ -82,9 +83,11 @@ def test_the_best_model_is_kept_and_not_the_last(train, tmp_path, monkeypatch):
         TrainStep, "__call__", lambda s, n, rate, _: original(s, n, -0.5 if n >= 6 else rate)
     )
     run = train("lm", tmp_path / "run", max_steps=9)
-    dev, history = list(run.folder.split("dev")), run.folder.history
-    export = seqwright.api.run.Export(run.learner(run.folder.config).serving().signatures)
-    loss = run.task.score(dev, run.task.attempt(export, dev, run.folder.config))["loss"].value
+    dev, history = list(run.split("dev")), run.history
+    export = Export(run.learner().serving().signatures)
+    loss = run.task.scorer.score(dev, run.spec.predictor(export).predict_examples(dev))[
+        "loss"
+    ].value
     assert history.best.step == 6
     assert loss == pytest.approx(history.best.score) and loss < history.checks[-1].score
 
@@ -119,7 +122,7 @@ def test_a_run_whose_steps_are_all_skipped_stops(steps, message, train, tmp_path
     settings = {"precision": "mixed_float16", "encoder": "feedforward", "checks": 1}
     with pytest.raises(seqwright.UserError, match=f"(?s){message}.*mixed_bfloat16"):
         train("lm", tmp_path / "run", settings, max_steps=steps)
-    assert not seqwright.load(tmp_path / "run").folder.best_weights.exists()
+    assert not seqwright.load(tmp_path / "run").checkpoints.best_weights.exists()
 
 
 @pytest.mark.parametrize(
@@ -140,5 +143,5 @@ def test_a_run_whose_steps_are_all_skipped_stops(steps, message, train, tmp_path
 )
 def test_other_settings_train_too(task, settings, train, tmp_path):
     run = train(task, tmp_path / "run", settings | {"checks": 1, "dropout": 0}, max_steps=40)
-    losses = [point.loss for point in run.folder.history.curve]
+    losses = [point.loss for point in run.history.curve]
     assert np.mean(losses[-10:]) < np.mean(losses[:5])

@@ -29,23 +29,21 @@ def test_5_two_replicas_train_as_one_does(tasks, replica_settings):
 def weights_after_training(name, settings, strategy):
     import numpy as np
 
-    from seqwright.api.configuring import configure
-    from seqwright.shared.data.loading import load_data
+    from seqwright.api.job import Job
     from seqwright.shared.training.step import TrainStep
 
-    task = TASKS[name]
-    config = configure(task, "sample", None, settings)
+    job = Job.of(name, "sample", settings=settings)
     with tempfile.TemporaryDirectory() as folder, strategy.scope():
-        data = load_data(task, task.named_sets["sample"].fetch(), config, Path(folder))
-        learner, random = task.learner(config, data.vocabulary), np.random.default_rng(0)
+        _, spec, splits = job.prepare(Path(folder))
+        learner, random = spec.learner(), np.random.default_rng(0)
         learner.model.set_weights(
             [
                 random.normal(0, 0.1, w.shape) ** (1 if w.trainable else 2)
                 for w in learner.model.weights
             ]
         )
-        batches = learner.batches(data.splits["train"])
-        step = TrainStep(learner, config.training, batches, xla=False)
+        batches = learner.batches(splits["train"])
+        step = TrainStep(learner, job.config.training, batches, xla=False)
     return [step(number, 1.0)[:2] for number in range(6)], step.weights()
 
 
@@ -55,7 +53,7 @@ def times_each_input_is_kept(strategy, rows, precision="float32"):
     import numpy as np
     import tensorflow as tf
 
-    from seqwright.shared.config import TrainingConfig
+    from seqwright.shared.config.sections import TrainingConfig
     from seqwright.shared.contract import Learner, Loss
     from seqwright.shared.layers import Dropout
     from seqwright.shared.training.step import TrainStep
@@ -106,4 +104,4 @@ if __name__ == "__main__":
         print(name)
     with tempfile.TemporaryDirectory() as folder:
         run = seqwright.train(name, "sample", max_steps=2, out=Path(folder, "run"))
-        assert run.folder.history.step == 2
+        assert run.history.step == 2

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from seqwright.shared.config import TrainingConfig
+from seqwright.shared.config.sections import TrainingConfig
 from seqwright.shared.contract import Learner, Loss
 from seqwright.shared.data.batching import WHOLE, Batches
 from seqwright.shared.training.history import Check, History

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 import seqwright
-from seqwright.api.configuring import configure
+from seqwright.api.job import configure
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.locating import find_files
 from seqwright.tasks import TASKS
@@ -32,7 +32,9 @@ def photos(tmp_path):
 def read(path):
     config = configure(TASK, None, None, {})
     return {
-        split: {example.text: example.captions for example in TASK.read(file, config, Findings())}
+        split: {
+            example.text: example.captions for example in TASK.reader.read(file, config, Findings())
+        }
         for split, (file,) in find_files(TASK, [path], config, Findings()).items()
     }
 

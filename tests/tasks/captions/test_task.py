@@ -25,7 +25,7 @@ def test_a_bad_image_is_refused_and_the_others_are_answered(trained, write):
 
 def test_each_word_attends_to_the_whole_grid_and_no_more(trained):
     run = trained("captions")
-    probes = run.task.probes([], run.folder.config)
+    probes = run.predictor().export_test_inputs([])
     outputs = run.export.call("describe", beam_width=2, length_penalty=1.0, **probes)
     assert outputs["attention"].shape[2] == run.keras_model().side ** 2
     assert outputs["attention"].sum(axis=2) == pytest.approx(1, abs=1e-5)

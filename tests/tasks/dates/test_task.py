@@ -1,6 +1,6 @@
 import pytest
 
-from seqwright.shared.config import TableConfig
+from seqwright.shared.config.sections import TableConfig
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.errors import Origin, UserError
 from seqwright.tasks.dates.reading import read_dates, usual_order

@@ -7,8 +7,7 @@ import pytest
 import tensorflow as tf
 from scipy.stats import spearmanr
 
-from seqwright.api.configuring import Job
-from seqwright.shared.data.loading import load_data
+from seqwright.api.job import Job
 from seqwright.shared.errors import Origin
 from seqwright.shared.training.step import TrainStep
 from seqwright.tasks.embeddings.batches import NOISE, ROW, kept_shares
@@ -49,11 +48,11 @@ def test_subsampling_drops_only_frequent_words():
 
 @pytest.mark.parametrize("method", MODELS)
 def test_a_method_learns_and_no_step_reads_or_writes_a_whole_table(method):
-    job = Job.of("embeddings", "sample", None, None, None, {"method": method}, None)
+    job = Job.of("embeddings", "sample", settings={"method": method})
     with tempfile.TemporaryDirectory() as folder:
-        data = load_data(job.task, job.files, job.config, Path(folder))
-        learner = job.task.learner(job.config, data.vocabulary)
-        step = TrainStep(learner, job.config.training, learner.batches(data.splits["train"]), False)
+        _, spec, splits = job.prepare(Path(folder))
+        learner = spec.learner()
+        step = TrainStep(learner, job.config.training, learner.batches(splits["train"]), False)
     for number in range(400):
         step(number, 0.1)
     learner.calibrate([])

@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 import seqwright
-from seqwright.shared.config import DataConfig
+from seqwright.shared.config.sections import DataConfig
 from seqwright.shared.data.findings import Findings
 from seqwright.tasks.embeddings.reading import read_items
 from seqwright.tasks.embeddings.records import words_of

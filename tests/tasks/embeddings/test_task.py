@@ -54,7 +54,7 @@ def test_a_file_of_vectors_becomes_a_run(write, tmp_path):
 @pytest.mark.parametrize("task", ["ner", "sentiment", "lm"])
 def test_other_tasks_start_from_the_vectors(task, trained, saved, tmp_path, monkeypatch):
     monkeypatch.setattr(seqwright.Run, "publish", lambda *args: None)
-    monkeypatch.setattr("seqwright.api.training.evaluate", lambda run: None)
+    monkeypatch.setattr("seqwright.api.train.evaluate", lambda run: None)
     source = trained("embeddings") if task == "ner" else saved
     settings = {"learning_rate": 1e-9, "checks": 1} | ({"unit": "word"} if task == "lm" else {})
     run = seqwright.train(

@@ -10,7 +10,7 @@ from scipy.special import log_softmax
 from seqwright.shared.data.batching import ArrayCache
 from seqwright.shared.data.vocabulary import Vocabulary
 from seqwright.shared.errors import Origin
-from seqwright.shared.export.calling import Export
+from seqwright.shared.export.runtime import Export
 from seqwright.tasks.lm.config import LmConfig, LmModel, LmTraining
 from seqwright.tasks.lm.features import join, tokenize
 from seqwright.tasks.lm.gradients import gradient_reach

@@ -16,8 +16,8 @@ def run(trained):
 
 def test_evaluation_scores_every_token_of_the_split_exactly_once(run):
     text = (run.task.folder / "sample.txt").read_text()
-    passages = list(run.folder.split("test"))
-    surprises = run.task.attempt(run.export, passages, run.folder.config)
+    passages = list(run.split("test"))
+    surprises = run.predictor().predict_examples(passages)
     assert sum(surprise.tokens for surprise in surprises) == len(text) - int(0.9 * len(text))
 
     whole = run.export.call("score", text=[text])["token_log_probs"][0]
@@ -52,6 +52,6 @@ def test_next_tokens_agree_with_the_score(run):
 
 def test_the_copied_share_counts_characters_in_long_matches(run):
     train = [Passage("abcdefghijklmnopqrstuvwxyz", Origin(""))]
-    evaluation = Evaluation(None, run.folder.vocabulary, None, train, [], [], None)
+    evaluation = Evaluation(None, run.spec.vocabulary, None, train, [], [], None)
     groups = [["bcdefghijklmnopqrstuv" + "0" * 21], ["abcdefghij" * 3]]
     assert copied_shares(evaluation, groups) == [50, 0]

@@ -4,8 +4,8 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seqwright.shared import text_ops
 from seqwright.shared.data.recurrence import DocumentFrequencies
+from seqwright.shared.text import text_ops
 from seqwright.tasks.ner import features
 from seqwright.tasks.ner.token_rules import TokenRules
 

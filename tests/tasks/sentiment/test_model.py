@@ -14,8 +14,7 @@ from seqwright.tasks.sentiment.calibration import calibrate
 from seqwright.tasks.sentiment.config import SentimentModel
 from seqwright.tasks.sentiment.model import Classifier
 from seqwright.tasks.sentiment.records import SentimentVocabulary, Verdict
-from seqwright.tasks.sentiment.scoring import metrics_of
-from seqwright.tasks.sentiment.task import Sentiment
+from seqwright.tasks.sentiment.scoring import SentimentScorer, metrics_of
 
 
 def fitted_bags(texts, labels):
@@ -117,4 +116,8 @@ def test_answers_have_the_users_labels_and_scores_that_sum_to_one(trained):
 
 def test_two_runs_differ_on_a_text_only_if_their_labels_do():
     sure, unsure, other = (Verdict("", y, {y: p}) for y, p in [("a", 0.9), ("a", 0.6), ("b", 0.9)])
-    assert Sentiment().gist(sure) == Sentiment().gist(unsure) != Sentiment().gist(other)
+    assert (
+        SentimentScorer().format_prediction(sure)
+        == SentimentScorer().format_prediction(unsure)
+        != SentimentScorer().format_prediction(other)
+    )

@@ -1,6 +1,6 @@
 import pytest
 
-from seqwright.api.configuring import configure
+from seqwright.api.job import configure
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.errors import UserError
@@ -75,7 +75,7 @@ def labels_of(write, labels):
     path = write("a.csv", "text,label\n" + "".join(f't{n},"{y}"\n' for n, y in enumerate(labels)))
     split = Split(path.with_suffix(".jsonl"), Labelled).write(read(path))
     task = TASKS["sentiment"]
-    return task.vocabulary(split, configure(task, None, None, {})).labels
+    return task.builder.extend_vocabulary(None, split, configure(task, None, None, {})).labels
 
 
 def test_spellings_of_a_label_are_one_label_as_it_is_mostly_typed(write):

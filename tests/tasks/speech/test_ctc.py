@@ -8,7 +8,7 @@ import pytest
 import tensorflow as tf
 from scipy.special import log_softmax
 
-from seqwright.shared.ngram import KneserNey
+from seqwright.shared.text.ngram import KneserNey
 from seqwright.tasks.speech.ctc import ctc_loss
 from seqwright.tasks.speech.prefix_search import LmWeights, PrefixSearch
 from seqwright.tasks.speech.records import frames_needed

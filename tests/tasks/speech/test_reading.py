@@ -1,5 +1,6 @@
 import io
 import json
+from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -7,9 +8,8 @@ import pytest
 import soundfile
 
 from seqwright import UserError
-from seqwright.api.configuring import configure
+from seqwright.api.job import Job, configure
 from seqwright.shared.data.findings import Findings
-from seqwright.shared.data.loading import load_data
 from seqwright.shared.data.locating import find_files
 from seqwright.tasks import TASKS
 from seqwright.tasks.speech import audio
@@ -31,7 +31,9 @@ def wav(seconds=0.5, pitch=440):
 def read(path, **settings):
     config = configure(TASK, None, None, settings)
     return {
-        split: [(c.transcript, c.speaker, c.samples) for c in TASK.read(file, config, Findings())]
+        split: [
+            (c.transcript, c.speaker, c.samples) for c in TASK.reader.read(file, config, Findings())
+        ]
         for split, (file,) in find_files(TASK, [path], config, Findings()).items()
     }
 
@@ -155,7 +157,8 @@ def test_spoken_digits_keep_their_standard_split(write, tmp_path):
 def load(write, tmp_path, speakers, more=""):
     rows = [f"{write(f'{n}.wav', wav(pitch=100 + n)).name},go,{n % speakers}\n" for n in range(60)]
     table = write("a.csv", "path,text,speaker\n" + "".join(rows) + more)
-    return load_data(TASK, {"train": [table]}, configure(TASK, None, None, {}), tmp_path)
+    job = Job.of("speech", table)
+    return SimpleNamespace(**vars(job.check(tmp_path)), findings=job.findings)
 
 
 @pytest.mark.parametrize(("speakers", "apart"), [(9, False), (10, True), (30, True)])

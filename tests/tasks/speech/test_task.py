@@ -19,7 +19,7 @@ def run(trained):
 
 
 def test_wer_and_cer_are_jiwers_of_the_bare_export_even_with_the_lm_on(run, tmp_path):
-    clips = list(run.folder.split("test"))
+    clips = list(run.split("test"))
     waveforms = list(map(audio.samples_of, clips))
     rows = run.export.rows("serving_default", audio=waveforms, lengths=list(map(len, waveforms)))
     pair = [c.transcript for c in clips], [row["transcript"].decode() for row in rows]

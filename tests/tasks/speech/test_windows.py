@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from seqwright.shared.export.calling import Export
-from seqwright.tasks.speech import answering
+from seqwright.shared.export.runtime import Export
+from seqwright.tasks.speech.predictor import WINDOWS_IN_BLOCK, SpeechPredictor
 from seqwright.tasks.speech.records import SpeechVocabulary
 from seqwright.tasks.speech.serving import speech_serving
 
@@ -31,7 +31,7 @@ class Erratic:
 
 @pytest.fixture(scope="module")
 def export():
-    return Export(speech_serving(Erratic(), VOCABULARY).signatures, VOCABULARY)
+    return Export(speech_serving(Erratic(), VOCABULARY).signatures)
 
 
 def recording(words, seed):
@@ -53,11 +53,14 @@ def test_no_letter_is_lost_or_doubled_at_a_seam_whatever_the_batch(export):
 @pytest.mark.parametrize("extra", [-1, 0, 1, 3_000_000])
 def test_streaming_in_blocks_gives_the_frames_of_the_whole(export, extra):
     windows = VOCABULARY.windows
-    samples = recording(500, 0)[0][
-        : answering.WINDOWS_IN_BLOCK * windows.hop + windows.overlap + extra
-    ]
+    samples = recording(500, 0)[0][: WINDOWS_IN_BLOCK * windows.hop + windows.overlap + extra]
     (whole,) = export.rows("log_probs", audio=[samples], lengths=[len(samples)])
-    blocks = [values for _, values in answering.hear(export, [np.array_split(samples, 77)])]
+    blocks = [
+        values
+        for _, values in SpeechPredictor(export, None, VOCABULARY).log_probs(
+            [np.array_split(samples, 77)]
+        )
+    ]
     assert (len(blocks) > 1) == (extra > 0)
     np.testing.assert_array_equal(np.concatenate(blocks), whole["log_probs"])
     assert whole["frames"] == len(samples) // STRIDE + 1

@@ -6,12 +6,14 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seqwright.tasks.translation.features import Pieces, split_sentences
-from seqwright.tasks.translation.records import END
+from seqwright.shared.text.sentences import limit_length, split_sentences
+from seqwright.tasks.translation.features import Pieces, tidy
+from seqwright.tasks.translation.records import SPECIAL_IDS
 
 
 def split(text, longest=200):
-    return [part.decode() for part in split_sentences(tf.constant([text]), longest).to_list()[0]]
+    sentences = limit_length(split_sentences(tidy(tf.constant([text]))), longest)
+    return [part.decode() for part in sentences.to_list()[0]]
 
 
 @pytest.mark.parametrize(
@@ -47,12 +49,12 @@ def test_splitting_loses_nothing_and_keeps_to_the_limit(text):
 
 
 def test_pieces_are_sentencepieces_and_lose_no_character(trained):
-    vocabulary = trained("translation").folder.vocabulary
+    vocabulary = trained("translation").spec.vocabulary
     pieces = Pieces(vocabulary)
     theirs = sentencepiece.SentencePieceProcessor(
         model_proto=base64.b64decode(vocabulary.sentencepiece)
     )
     texts = ["Der Hund sieht 東京 🙂, x² … ﬁn", "", "</s> <unk>", "a▁b"]
     ids = pieces.encode(tf.constant(texts))
-    assert ids.to_list()[:3] == [[*theirs.encode(text), END] for text in texts[:3]]
+    assert ids.to_list()[:3] == [[*theirs.encode(text), SPECIAL_IDS.eos] for text in texts[:3]]
     assert [text.decode() for text in pieces.decode(ids.to_tensor()).numpy()] == texts

@@ -4,11 +4,12 @@ import pytest
 import tensorflow as tf
 
 from seqwright.shared.decoding.beam import Search, beam_search
+from seqwright.shared.training.losses import cross_entropy
 from seqwright.tasks.translation.config import TranslationModel
-from seqwright.tasks.translation.learner import SamplingSchedule, smoothed_cross_entropy
+from seqwright.tasks.translation.learner import SamplingSchedule
 from seqwright.tasks.translation.model import make_translator
 from seqwright.tasks.translation.records import END, PAD
-from seqwright.tasks.translation.serving import previous_of
+from seqwright.tasks.translation.serving import shift_right
 
 SOURCE = tf.constant([[5, 3, 8, 4, END], [7, END, 0, 0, 0], [6, 6, END, 0, 0]])
 LIMITS = tf.constant([6, 3, 5])
@@ -36,14 +37,14 @@ def test_cached_and_uncached_decoding_agree(model):
         logits, _ = model(tf.repeat(source, 3, axis=0), tf.cast(written[:, :, 0], tf.int32))
         return logits[:, -1], written
 
-    cached = search(model.step, *model.begin(SOURCE), 3)
+    cached = search(model.step, *model.encode(SOURCE), 3)
     uncached = search(from_scratch, tf.zeros([3, 0, 1]), SOURCE, 3)
     np.testing.assert_array_equal(cached.tokens, uncached.tokens)
     np.testing.assert_allclose(cached.log_probs, uncached.log_probs, atol=1e-4)
 
 
 def test_width_one_is_greedy(model):
-    beams = search(model.step, *model.begin(SOURCE), 1)
+    beams = search(model.step, *model.encode(SOURCE), 1)
     for row, source in enumerate(SOURCE.numpy()):
         written = [PAD]
         while len(written) <= LIMITS[row] and END not in written:
@@ -53,7 +54,7 @@ def test_width_one_is_greedy(model):
 
 
 def test_the_decoder_cannot_see_what_it_is_to_write(model):
-    one, other = (model(SOURCE[:1], previous_of(tf.constant([[4, 5, x, 7]])))[0] for x in (3, 6))
+    one, other = (model(SOURCE[:1], shift_right(tf.constant([[4, 5, x, 7]]), 0))[0] for x in (3, 6))
     np.testing.assert_allclose(one[:, :3], other[:, :3], atol=1e-6)
     assert not np.allclose(one[:, 3], other[:, 3])
 
@@ -61,9 +62,7 @@ def test_the_decoder_cannot_see_what_it_is_to_write(model):
 def test_label_smoothing_matches_keras():
     logits, target = np.random.default_rng(0).normal(size=(2, 3, 7)).astype("f"), [[1, 2, 6]] * 2
     theirs = keras.losses.categorical_crossentropy(np.eye(7)[target], logits, True, 0.2)
-    np.testing.assert_allclose(
-        smoothed_cross_entropy(target, tf.constant(logits), 0.2), theirs, 1e-5
-    )
+    np.testing.assert_allclose(cross_entropy(target, tf.constant(logits), 0.2), theirs, 1e-5)
 
 
 def test_scheduled_sampling_starts_with_the_reference_and_rises():

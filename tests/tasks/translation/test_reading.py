@@ -4,10 +4,9 @@ import json
 import pytest
 
 from seqwright import UserError
-from seqwright.api.configuring import configure
-from seqwright.shared.data.findings import Findings
-from seqwright.shared.data.loading import load_data
+from seqwright.api.job import configure
 from seqwright.shared.data.locating import find_files
+from seqwright.shared.findings import Findings
 from seqwright.tasks import TASKS
 
 TASK = TASKS["translation"]
@@ -22,7 +21,7 @@ def config(**settings):
 
 def read(path, **settings):
     ((train,),) = find_files(TASK, [path], config(**settings), Findings()).values()
-    return [(s.text, s.references) for s in TASK.read(train, config(**settings), Findings())]
+    return [(s.text, s.references) for s in TASK.reader.read(train, config(**settings), Findings())]
 
 
 def lines(texts):
@@ -52,7 +51,10 @@ def test_a_folder_of_gzipped_splits_in_three_languages(write, tmp_path):
             write(f"{split}.{language}.gz", gzip.compress(f"{split} {language}\n".encode()))
     settings = config(source_lang="fr", target_lang="en")
     files = find_files(TASK, [tmp_path], settings, Findings())
-    found = {split: next(TASK.read(path, settings, Findings())) for split, (path,) in files.items()}
+    found = {
+        split: next(TASK.reader.read(path, settings, Findings()))
+        for split, (path,) in files.items()
+    }
     assert {split: (s.text, *s.references) for split, s in found.items()} == {
         "train": ("train fr", "train en"),
         "dev": ("val fr", "val en"),
@@ -143,12 +145,12 @@ def test_several_references(write, tmp_path, files):
     assert found == {"Go.": ("Va !", "Allez !"), "Run.": ("Cours !",)}
 
 
-def test_unfit_pairs_are_listed_by_line_and_kept_out_of_training(write, tmp_path):
+def test_unfit_pairs_are_listed_by_line_and_kept_out_of_training(write, checked):
     rows = [f"sentence {n}\tSatz Nummer {n}" for n in range(60)]
     rows += ["lonely\t", f"{'long ' * 130}\t{'lang ' * 130}", f"sentence 3\t{'viel zu lang ' * 9}"]
     path, test = write("a.tsv", lines(rows)), write("b.tsv", "x\ty\n")
-    data = load_data(TASK, {"train": [path], "dev": [test], "test": [test]}, config(), tmp_path)
-    warnings = sorted(data.findings.warnings, key=lambda warning: warning[-3:])
+    data, findings = checked("translation", path, test, test)
+    warnings = sorted(findings.warnings, key=lambda warning: warning[-3:])
     for warning, word, line in zip(
         warnings, ["empty", "longer", "differ"], [61, 62, 63], strict=True
     ):

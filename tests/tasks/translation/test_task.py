@@ -6,7 +6,7 @@ import sacrebleu
 
 import seqwright
 from seqwright.shared.errors import Origin
-from seqwright.shared.overlap import tokenizer_for
+from seqwright.shared.metrics.bleu import tokenizer_for
 from seqwright.tasks.translation import report, scoring, serving
 from seqwright.tasks.translation.records import Sentence, Translated
 
@@ -96,9 +96,9 @@ def test_the_tokenizer_suits_the_script(text, tokenizer):
 
 
 def test_the_baseline_recalls_the_nearest_sentence(run):
-    known = next(iter(run.folder.split("train")))
+    known = next(iter(run.split("train")))
     asked = Sentence(known.text.upper() + " Qwerty", Origin(""), (), ())
-    (answer,) = scoring.nearest_translations(run.folder.split("train"), [asked])
+    (answer,) = scoring.nearest_translations(run.split("train"), [asked])
     assert answer.translation == known.references[0]
 
 

@@ -1,0 +1,1 @@
+"""Text regression: a number for each text, such as the price of a listing."""

@@ -1,0 +1,111 @@
+"""Answering the inputs of `predict`, and writing the answers as lines or to a file."""
+
+import dataclasses
+import itertools
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from seqwright.api.inputs import Entry, Inputs
+from seqwright.api.run import Run
+from seqwright.shared.atomic import is_device, replacing
+from seqwright.shared.config.sections import Config
+from seqwright.shared.console import warn
+from seqwright.shared.contract import Answer, Refusal
+from seqwright.shared.data.formats import OTHER_KINDS
+from seqwright.shared.data.table_writing import WRITABLE_SUFFIXES, Extended, write_table
+from seqwright.shared.errors import UserError
+from seqwright.shared.runs.evaluation import as_record
+
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_UNWRITABLE_SUFFIXES = {*OTHER_KINDS, ".gz", ".parquet", ".conll", ".conllu", ".toml", ".ctm"}
+
+
+def answer_entries(run: Run, inputs: Inputs, config: Config) -> Iterator[tuple[Entry, Answer]]:
+    """An answer or a refusal for each input, and at the end a warning if any was refused."""
+    entries, ahead = itertools.tee(inputs.entries)
+    answers = run.answers((entry.input for entry in ahead), config, inputs.is_waiting)
+    count, refused, first = 0, 0, ""
+    for entry, answer in zip(entries, answers, strict=True):
+        count += 1
+        if isinstance(answer, Refusal):
+            refused += 1
+            first = (
+                first or f"{entry.row.origin if entry.row.origin.line else count}: {answer.error}"
+            )
+        yield entry, answer
+    if refused:
+        warn(f"{refused:,} of {count:,} inputs were refused. The first is {first}")
+
+
+def answer_lines(run: Run, inputs: Inputs, config: Config, as_json: bool) -> Iterator[str]:
+    for entry, answer in answer_entries(run, inputs, config):
+        if not as_json:
+            yield str(answer)
+            continue
+        line = json.dumps(as_record(run, answer) | entry.context(), ensure_ascii=False, default=str)
+        # Many readers of lines would break at the first three, and UTF-8 cannot hold the rest.
+        yield re.sub("[\x85\u2028\u2029\ud800-\udfff]", lambda m: f"\\u{ord(m[0]):04x}", line)
+
+
+def write_answers(
+    run: Run, inputs: Inputs, config: Config, output: Path, as_json: bool, overwrite: bool
+) -> None:
+    """Write a table, JSON Lines, one of the task's documents or plain lines, by the suffix."""
+    ending = output.suffix.lower()
+    if ending in _UNWRITABLE_SUFFIXES and ending not in run.task.predictor.documents:
+        choices = ", ".join(
+            [".csv", ".tsv", ".xlsx", ".jsonl", ".json", *run.task.predictor.documents]
+        )
+        cause = f"The format {output.suffix} cannot be written."
+        raise UserError(cause, f"Choose {choices} or .txt.", output)
+    read = [inputs.source] if isinstance(inputs.source, Path) else []
+    if run.task.predictor.input_name == "file":
+        inputs = dataclasses.replace(inputs, entries=list(inputs.entries))
+        read += [Path(entry.input) for entry in inputs.entries if isinstance(entry.input, str)]
+    if output.exists() and not is_device(output):
+        if any(_is_same_file(output, path) for path in read):
+            raise UserError("The output would replace the input.", "Choose another.", output)
+        if not overwrite:
+            raise UserError("This already exists.", "Choose another, or add --overwrite.", output)
+
+    with replacing(output, through_hard_links=True) as draft:
+        if write := run.task.predictor.documents.get(ending):
+            draft.write_bytes(write(_only_answer(run, inputs, config, output)).encode())
+            return
+        if ending in WRITABLE_SUFFIXES:
+            names = [*run.predictor(config).column_names(), "error"]
+            rows = (_extended(*pair, names) for pair in answer_entries(run, inputs, config))
+            write_table(draft, inputs.tables, run.task.predictor.input_name, names, rows)
+            return
+        lines = answer_lines(run, inputs, config, as_json or ending in _JSON_SUFFIXES)
+        with draft.open("w", encoding="utf-8") as file:
+            if ending == ".json":
+                file.write("[" + ",\n".join(lines) + "]\n")
+            else:
+                file.writelines(line + "\n" for line in lines)
+
+
+def _is_same_file(one: Path, other: Path) -> bool:
+    try:
+        return one.samefile(other)
+    except (OSError, ValueError):  # an input need not be a possible path
+        return False
+
+
+def _only_answer(run: Run, inputs: Inputs, config: Config, output: Path) -> Answer:
+    given = [entry.input for entry in inputs.entries if entry.input]
+    if len(given) != 1:
+        cause = f"Such a file is for one input, and there are {len(given):,}."
+        raise UserError(cause, "Run predict for each, or write .jsonl.", output)
+    answer = next(run.answers(given, config))
+    if isinstance(answer, Refusal):
+        raise UserError(f"{answer.text} was refused: {answer.error}.", "Nothing was written.")
+    return answer
+
+
+def _extended(entry: Entry, answer: Answer, names: list[str]) -> Extended:
+    is_empty_row = entry.table and not entry.row.width and not isinstance(answer, Refusal)
+    cells = {} if is_empty_row else answer.columns()
+    return Extended(entry.row, [cells.get(name) for name in names], entry.table)

@@ -1,0 +1,32 @@
+"""What a task provides. The trainer, the exporter, the report and the CLI know nothing else.
+
+A `Task` is composed of parts that import no TensorFlow. Its `Learner` is the part that does.
+"""
+
+from seqwright.shared.contract.builder import Builder, PretrainedHead, WordVectorStart
+from seqwright.shared.contract.learner import Learner, Loss, Serving, Tensor
+from seqwright.shared.contract.predictor import Answer, FilePredictor, Predictor, Refusal
+from seqwright.shared.contract.reader import Reader
+from seqwright.shared.contract.scorer import Evaluation, Scorer
+from seqwright.shared.contract.task import AnySpec, AnyTask, ModelSpec, Task
+
+__all__ = [
+    "Answer",
+    "AnySpec",
+    "AnyTask",
+    "Builder",
+    "Evaluation",
+    "FilePredictor",
+    "Learner",
+    "Loss",
+    "ModelSpec",
+    "Predictor",
+    "PretrainedHead",
+    "Reader",
+    "Refusal",
+    "Scorer",
+    "Serving",
+    "Task",
+    "Tensor",
+    "WordVectorStart",
+]

@@ -1,0 +1,84 @@
+"""The part of a task that imports TensorFlow: the Keras model, its batches, loss and export."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeAlias
+
+from seqwright.shared.contract.types import E
+from seqwright.shared.training.transfer import copy_weights
+
+if TYPE_CHECKING:
+    import keras
+    import tensorflow as tf
+
+    from seqwright.shared.data.batching import Batches
+    from seqwright.shared.data.examples import Split
+    from seqwright.shared.models.weights import Weights
+    from seqwright.shared.text.word_vectors import WordTable
+
+Tensor: TypeAlias = Any
+"""Dense or ragged. TensorFlow's own types have no annotations."""
+
+
+class Loss(NamedTuple):
+    """A batch's summed loss and the number of terms. The trainer divides, over all devices."""
+
+    total: Tensor
+    count: Tensor
+    state: Sequence[Tensor] = ()
+
+
+@dataclass(frozen=True)
+class Serving:
+    """What goes into the SavedModel beside the weights."""
+
+    signatures: Mapping[str, tf.types.experimental.PolymorphicFunction]
+    """Functions made with `@signature`, by name. One is `serving_default`."""
+    tables: Sequence[tf.lookup.StaticHashTable] = ()
+    """The lookup tables and tokenizers that they use."""
+
+
+class Learner(ABC, Generic[E]):
+    model: keras.Model
+    """Built in the constructor."""
+    is_sparse: ClassVar[bool] = False
+    """Whether every weight is an embedding table. A step then updates only the rows that the batch
+    uses, by Adagrad."""
+
+    @abstractmethod
+    def batches(self, train: Split[E]) -> Batches: ...
+
+    @abstractmethod
+    def loss(self, batch: Mapping[str, Tensor], state: Sequence[Tensor]) -> Loss:
+        """A row of zeros is padding, and must add nothing to the total or the count."""
+
+    @abstractmethod
+    def serving(self) -> Serving: ...
+
+    def initial_state(self, rows: int) -> Sequence[Tensor]:
+        """The recurrent state that is carried between batches: arrays [rows, ...]."""
+        return ()
+
+    def word_table(self) -> WordTable | None:
+        """The embedding table that can be filled from word vectors, and written as such."""
+        return None
+
+    def load_checkpoint(self, weights: Weights) -> None:
+        """For the learner of a `PretrainedHead`: load the network and, if it is there, the head."""
+        raise NotImplementedError
+
+    def warm_start(self, earlier: Self) -> None:
+        """Copy the weights of a learner whose vocabulary this one's extends."""
+        copy_weights(self.model, earlier.model)
+
+    def on_train_begin(self, train: Split[E]) -> None:
+        """Called once before training. Set weights that are computed from the data directly."""
+
+    def calibrate(self, dev: Sequence[E]) -> None:
+        """Called before each evaluation. Fit weights such as a temperature on `dev`."""
+
+    def on_train_end(self, dev: Sequence[E]) -> None:
+        """Called once, on the best checkpoint. Tune decoding, such as LM fusion, on `dev`."""

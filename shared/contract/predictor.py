@@ -1,0 +1,89 @@
+"""The part of a task that calls its export, and the answers that it returns."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Literal, TypeAlias, cast
+
+from seqwright.shared.contract.types import C, E, P, V
+from seqwright.shared.data.pairs import TEXT_NAMES
+from seqwright.shared.data.rows import Row
+from seqwright.shared.data.tables import Table
+from seqwright.shared.export.runtime import Export
+
+Columns: TypeAlias = dict[str, str | float | None]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What `predict` says about one input. A task adds its fields, and `__str__` for people."""
+
+    text: str
+    """The input as it was given: a text, or a file's path."""
+
+    def columns(self) -> Columns:
+        """The cells that are appended to a row of a table, without the `predicted_` prefix."""
+        return {name: value for name, value in vars(self).items() if name != "text"}
+
+
+@dataclass(frozen=True)
+class Refusal(Answer):
+    error: str
+
+    def __str__(self) -> str:
+        return f"(refused: {self.error})"
+
+
+class Predictor(ABC, Generic[C, E, V, P]):
+    """Answers with one export and one set of decoding settings, for as long as it lives."""
+
+    answer_type: ClassVar[type[Answer]]
+    input_name: ClassVar[Literal["text", "file"]] = "text"
+    """What an input is, and the name of its field in an answer."""
+    input_columns: ClassVar[Sequence[str]] = TEXT_NAMES
+    """Usual names of the inputs' column in a table."""
+    documents: ClassVar[Mapping[str, Callable[[Any], str]]] = {}
+    """Further formats for `--output`, by suffix. Each turns one answer into a whole file."""
+
+    def __init__(self, export: Export, config: C, vocabulary: V) -> None:
+        self.export, self.config, self.vocabulary = export, config, vocabulary
+
+    @abstractmethod
+    def predict(self, texts: Sequence[str]) -> Sequence[Answer]:
+        """An `answer_type` or a `Refusal` for each input, in order."""
+
+    def predict_examples(self, examples: Sequence[E]) -> Sequence[P]:
+        """Predictions for labelled examples, as the scorer takes them."""
+        return cast(Sequence[P], self.predict([example.text for example in examples]))
+
+    def export_test_inputs(self, examples: Sequence[E]) -> Mapping[str, Any]:
+        """Arguments of `serving_default`, on which a new export must agree with the model."""
+        awkward = ["", "Zoë’s café 🙂 in 東京, 3 May 2021."]
+        return {"text": [example.text[:300] for example in examples] + awkward}
+
+    def column_names(self) -> list[str]:
+        """The columns that answers add to a table. Some depend on the labels or the settings."""
+        return list(self.predict([""])[0].columns())
+
+    @classmethod
+    def cell_reader(cls, table: Table, column: int) -> Callable[[Row], str]:
+        """A function from a row of `table` to its input."""
+        return lambda row: row[column]
+
+
+class FilePredictor(Predictor[C, E, V, P]):
+    """A predictor of audio or images."""
+
+    input_name = "file"
+
+    @abstractmethod
+    def predict(self, files: Sequence[str | bytes]) -> Sequence[Answer]:
+        """Each file is given by its path or as its content."""
+
+    @abstractmethod
+    def encode_array(self, array: object) -> bytes:
+        """The content of a file that holds a waveform or pixels.
+
+        Raises:
+            ValueError: If it is neither, with the reason as a phrase.
+        """

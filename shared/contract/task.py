@@ -1,0 +1,66 @@
+"""A task, and the specification of one of its models."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, TypeAlias
+
+from seqwright.shared.backend import start_keras
+from seqwright.shared.contract.builder import Builder, PretrainedHead, WordVectorStart
+from seqwright.shared.contract.learner import Learner
+from seqwright.shared.contract.predictor import Predictor
+from seqwright.shared.contract.reader import Reader
+from seqwright.shared.contract.scorer import Evaluation, Scorer
+from seqwright.shared.contract.types import C, E, P, V
+from seqwright.shared.export.runtime import Export
+from seqwright.shared.models.registry import Backbone, architectures_of
+from seqwright.shared.report.blocks import Section
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Task(Generic[C, E, V, P]):
+    name: str
+    summary: str
+    folder: Path
+    """The task's package, which holds `recipes/default.toml`."""
+    example_input: str
+    """An input to suggest for a first `predict`."""
+    config_type: type[C]
+    reader: Reader[C, E]
+    builder: Builder[C, E, V]
+    predictor: type[Predictor[C, E, V, P]]
+    scorer: Scorer[C, E, V, P]
+    report: Callable[[Evaluation[C, E, V, P]], Iterable[Section]] = lambda _: ()
+    """The task's own sections of the report."""
+    heads: Sequence[PretrainedHead[C, E, V]] = ()
+    """One for each kind of pretrained network that it can start from."""
+    word_vectors: WordVectorStart[C, V] | None = None
+    commands: Mapping[str, str] = field(default_factory=dict)
+    """Its own click commands by name, each as `module:attribute`."""
+
+    def head_for(self, model_type: str) -> PretrainedHead[C, E, V] | None:
+        return next((h for h in self.heads if model_type in architectures_of(h.protocol)), None)
+
+
+@dataclass(frozen=True)
+class ModelSpec(Generic[C, E, V, P]):
+    """All that defines a model but its weights."""
+
+    task: Task[C, E, V, P]
+    config: C
+    vocabulary: V
+    backbone: Backbone | None = None
+
+    def learner(self) -> Learner[E]:
+        """The model with random weights. This imports TensorFlow."""
+        start_keras()
+        if self.backbone and (head := self.task.head_for(self.backbone.model_type)):
+            return head.learner(self.config, self.vocabulary, self.backbone)
+        return self.task.builder.learner(self.config, self.vocabulary)
+
+    def predictor(self, export: Export) -> Predictor[C, E, V, P]:
+        return self.task.predictor(export, self.config, self.vocabulary)
+
+
+AnyTask: TypeAlias = Task[Any, Any, Any, Any]
+AnySpec: TypeAlias = ModelSpec[Any, Any, Any, Any]

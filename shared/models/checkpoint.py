@@ -1,0 +1,162 @@
+"""Finding a pretrained model's files, on the hub or in a folder. Nothing in them is executed."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from seqwright.shared.console import say
+from seqwright.shared.errors import UserError
+
+HUB = "hf://"
+_FILES = [
+    *("*config.json", "tokenizer.json", "vocab.json", "vocab.txt", "*piece*.model"),
+    *("merges.txt", "added_tokens.json", "special_tokens_map.json"),
+    *("modules.json", "*_Pooling/config.json", "config_sentence_transformers.json"),
+    *("model.safetensors", "model.safetensors.index.json", "model-*-of-*.safetensors"),
+]
+_OTHER_FORMATS = ["onnx/*", "openvino/*", "coreml/*", "checkpoint-*/*"]
+
+
+class Fields(dict[str, Any]):
+    """A JSON file of a model. A field that it lacks is the file's fault, and reported so."""
+
+    path: Path
+
+    def __missing__(self, key: str) -> Any:
+        raise UserError(f"The field {key!r} is missing.", "Save the model again.", self.path)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    name: str
+    """`hf://ORG/MODEL`, or the folder's name."""
+    folder: Path
+    revision: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.name}@{self.revision}" if self.revision else self.name
+
+    @classmethod
+    def find(cls, source: str | Path) -> "Checkpoint":
+        """Of a hub model this fetches only the config, so an unfit one is refused at once."""
+        if not str(source).startswith(HUB):
+            folder = Path(source).expanduser()
+            if not (folder / "config.json").is_file():
+                remedy = f"Give {HUB}ORG/MODEL, a folder with a config.json, or an earlier run."
+                raise UserError("There is no model here.", remedy, folder)
+            return cls(folder.resolve().name, folder)
+        name, _, revision = str(source).partition("@")
+        folder = _download(name, revision or None, ["config.json"])
+        return cls(name, folder, folder.name)  # the cache names a snapshot by its commit
+
+    def fetch(self) -> None:
+        """Get the other files, and see that the weights are in a form that is safe to read."""
+        if self.revision:
+            say(f"Fetching {self.name}, unless it is in the cache.")
+            _download(self.name, self.revision, _FILES)
+        if not self.weight_files:
+            raise self.refusal(
+                "It has no weights in safetensors form. Pickles such as pytorch_model.bin can run "
+                "code when they are opened, and are never read.",
+                "Use a model with a model.safetensors, or save this one again with transformers.",
+            )
+
+    @cached_property
+    def config(self) -> Fields:
+        return self.read("config.json", required=True)
+
+    @cached_property
+    def preprocessor(self) -> dict[str, Any]:
+        """The settings of its audio features, if it has any."""
+        nested = self.read("processor_config.json").get("feature_extractor", {})
+        return self.read("preprocessor_config.json") | nested
+
+    @property
+    def model_type(self) -> str:
+        return self.config.get("model_type", "unknown")
+
+    def has_head(self, name: str) -> bool:
+        """Whether it was saved by one of transformers' classes `...For{name}`."""
+        return any(each.endswith(f"For{name}") for each in self.config.get("architectures") or [])
+
+    @property
+    def labels(self) -> list[str]:
+        """The head's outputs in order. transformers leaves out the names of two unnamed ones."""
+        names = self.config.get("id2label", {"0": "LABEL_0", "1": "LABEL_1"})
+        return [str(names[key]) for key in sorted(names, key=int)]
+
+    @property
+    def weight_files(self) -> list[Path]:
+        if (self.folder / "model.safetensors").is_file():
+            return [self.folder / "model.safetensors"]
+        shards = self.read("model.safetensors.index.json").get("weight_map", {}).values()
+        return sorted({self.folder / Path(shard).name for shard in shards})
+
+    @cached_property
+    def tensors(self) -> dict[str, Path]:
+        """The file of each tensor, by the tensor's name."""
+        from safetensors import SafetensorError, safe_open
+
+        files: dict[str, Path] = {}
+        for path in self.weight_files:
+            try:
+                with safe_open(path, "numpy") as file:
+                    files |= dict.fromkeys(file.keys(), path)
+            except (SafetensorError, OSError) as error:
+                cause = f"Its {path.name} is missing or damaged."
+                raise self.refusal(cause, "Delete it, and fetch it again.") from error
+        return files
+
+    def read(self, name: str, required: bool = False) -> Fields:
+        """A JSON file; if it is optional and absent, no fields."""
+        fields = Fields()
+        fields.path = self.folder / name
+        try:
+            if required or fields.path.exists():
+                fields.update(json.loads(fields.path.read_bytes()))
+        except (OSError, ValueError, TypeError) as error:
+            raise self.refusal(f"Its {name} is missing or damaged.", "Fetch it again.") from error
+        return fields
+
+    def unsupported(self, error: ValidationError) -> UserError:
+        """The refusal of a config.json that an architecture's config does not accept."""
+        first = error.errors()[0]
+        name = ".".join(map(str, first["loc"]))
+        if first["type"] == "missing":
+            return self.refusal(f"Its config.json lacks {name!r}.", "Save the model again.")
+        expected = first.get("ctx", {}).get("expected")
+        remedy = f"Supported: {expected}." if expected else f"{first['msg']}."
+        return self.refusal(f"Its {name} is {first['input']!r}.", remedy)
+
+    def refusal(self, cause: str, remedy: str) -> UserError:
+        return UserError(f"{self.name} cannot be used. {cause}", remedy)
+
+
+def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
+    """huggingface_hub writes each file under a temporary name, and renames it when it is whole."""
+    from huggingface_hub import errors, snapshot_download
+    from huggingface_hub.utils import disable_progress_bars
+
+    try:
+        with disable_progress_bars():
+            folder = snapshot_download(
+                name.removeprefix(HUB),
+                revision=revision,
+                allow_patterns=patterns,
+                ignore_patterns=_OTHER_FORMATS,
+            )
+    except Exception as error:  # the network's errors share no type
+        reason = error.__cause__ if isinstance(error, errors.LocalEntryNotFoundError) else error
+        status = getattr(getattr(reason, "response", None), "status_code", None)
+        if status in (401, 403, 404) or isinstance(error, errors.HFValidationError):
+            cause = f"The hub has no model {name}, or none that you may read."
+            remedy = f"Write {HUB}ORG/MODEL. For a private model, set HF_TOKEN."
+        else:
+            cause = f"{name} is not in the cache, and its download failed ({type(error).__name__})."
+            remedy = "Check the network and try again, or give a folder that holds the model."
+        raise UserError(cause, remedy) from error
+    return Path(folder)

@@ -1,1 +1,0 @@
-"""Starting from a model in the Hugging Face format, without transformers or PyTorch."""

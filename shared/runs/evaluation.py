@@ -1,0 +1,181 @@
+"""Scoring a run's export on labelled examples, and writing the report."""
+
+import dataclasses
+import itertools
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from seqwright.shared.atomic import write_file
+from seqwright.shared.config.recipes import flatten
+from seqwright.shared.config.sections import Config
+from seqwright.shared.contract import Evaluation
+from seqwright.shared.data.checks import count_shared
+from seqwright.shared.errors import without_folders
+from seqwright.shared.metrics.bootstrap import Estimate
+from seqwright.shared.report import sections
+from seqwright.shared.report.blocks import Section
+from seqwright.shared.runs.folder import RunFolder
+
+AnyEvaluation = Evaluation[Any, Any, Any, Any]
+
+
+@dataclass(frozen=True)
+class Scores:
+    """The content of `metrics.json`, and the folder that it was written to.
+
+    Attributes:
+        task: The task's name.
+        split: `test`, `dev`, or the name of the data that was scored.
+        examples: How many were scored.
+        metrics: By name, each with its `value` and its 95% interval from `low` to `high`.
+        baseline: The same for the baseline. Empty if the run has no training data.
+        optimistic: Whether most of the examples trained or selected the model.
+        folder: Holds `index.html`, `metrics.json` and `predictions.jsonl`.
+    """
+
+    task: str
+    split: str
+    examples: int
+    metrics: Mapping[str, Estimate]
+    baseline: Mapping[str, Estimate]
+    optimistic: bool
+    folder: Path
+
+    @classmethod
+    def read(cls, folder: Path) -> "Scores":
+        fields = json.loads((folder / "metrics.json").read_bytes())
+        for part in ("metrics", "baseline"):
+            fields[part] = {name: Estimate(**values) for name, values in fields[part].items()}
+        return cls(**fields, folder=folder)
+
+    def write(self) -> None:
+        fields = {k: v for k, v in dataclasses.asdict(self).items() if k != "folder"}
+        write_file(self.folder / "metrics.json", json.dumps(fields, indent=2) + "\n")
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Labelled examples to score, with their name and the findings from reading them."""
+
+    name: str
+    examples: Sequence[Any]
+    findings: Sequence[str] = ()
+
+
+def evaluate_run(
+    run: RunFolder,
+    dataset: Dataset,
+    config: Config,
+    folder: Path,
+    others: Sequence[RunFolder] = (),
+) -> Scores:
+    """Write the report to `folder`. It compares the run with `others`, of the same task."""
+    # A report is passed on, so it names no folders of this machine.
+    examples = [
+        dataclasses.replace(e, text=without_folders(e.text)) if e.name else e
+        for e in dataset.examples
+    ]
+    scorer, predictor, train = run.task.scorer, run.predictor(config), run.split("train")
+    predictions, is_pretrained = predictor.predict_examples(examples), bool(run.spec.backbone)
+    evaluation = Evaluation(
+        predictor, train, examples, predictions, is_pretrained, partial(run.learner, config)
+    )
+    metrics = scorer.score(examples, predictions) | scorer.extra_metrics(evaluation)
+    baseline = scorer.score(examples, scorer.baseline(evaluation)) if len(train) else {}
+    seen = count_shared(examples, itertools.chain(train, run.split("dev")))
+    scores = Scores(
+        run.task.name,
+        dataset.name,
+        len(examples),
+        {name: metric.estimate() for name, metric in metrics.items()},
+        {name: metric.estimate() for name, metric in baseline.items()},
+        optimistic=seen > len(examples) / 2,
+        folder=folder,
+    )
+
+    headline, unit = next(iter(metrics)), run.task.reader.length_unit
+    baseline_name = scorer.baseline_name if baseline else ""
+    findings = list(map(without_folders, [*run.manifest.findings, *dataset.findings]))
+    body = [
+        sections.scores(metrics, scores.metrics, scores.baseline, baseline_name),
+        *([_comparison(run, others, evaluation, headline)] if others else []),
+        *run.task.report(evaluation),
+        sections.by_length(examples, unit, headline, metrics[headline], baseline.get(headline)),
+        *([sections.training(run.history)] if run.history.steps else []),
+        sections.provenance(findings, _settings_used(config, is_pretrained)),
+    ]
+    _write_report(run, scores, evaluation, body)
+    return scores
+
+
+def cautions(run: RunFolder, scores: Scores) -> list[str]:
+    """Reasons to trust the scores less than their intervals say."""
+    found = []
+    if scores.optimistic:
+        found.append("These scores are optimistic: most of this data trained or chose the model.")
+    if run.manifest.source == "sample":
+        found.append("This run used the small sample data, so its scores mean little.")
+    if run.manifest.start:
+        found.append(
+            "If the model that this run began from has seen this data, scores are too high."
+        )
+    return found
+
+
+def as_record(run: RunFolder, answer: Any) -> dict[str, Any]:
+    """An answer's fields, with the input under the task's name for it."""
+    name = run.task.predictor.input_name
+    return {name if k == "text" else k: v for k, v in dataclasses.asdict(answer).items()}
+
+
+def _settings_used(config: Config, is_pretrained: bool) -> dict[str, object]:
+    """A pretrained model brings its own sizes, whatever the model's settings say."""
+    unused = ("model.",) if is_pretrained else ()
+    return {
+        key: without_folders(value) if isinstance(value, str) else value
+        for key, value in flatten(config).items()
+        if key == "model.dropout" or not key.startswith(unused)
+    }
+
+
+def _comparison(
+    run: RunFolder, others: Sequence[RunFolder], evaluation: AnyEvaluation, headline: str
+) -> Section:
+    scorer, examples, contenders = run.task.scorer, evaluation.examples, []
+    for each in (run, *others):
+        predictions = evaluation.predictions
+        if each is not run:
+            predictions = each.predictor().predict_examples(examples)
+        size = sum(file.stat().st_size for file in each.export_path.rglob("*") if file.is_file())
+        metric = scorer.score(examples, predictions)[headline]
+        name, answers = each.path.resolve().name, list(map(scorer.format_prediction, predictions))
+        contenders.append(sections.Contender(name, metric, answers, each.history, size))
+    return sections.comparison(headline, examples, contenders)
+
+
+def _write_report(
+    run: RunFolder, scores: Scores, evaluation: AnyEvaluation, body: Sequence[Section]
+) -> None:
+    from seqwright.shared.report.page import render
+
+    records = (
+        as_record(run, prediction)
+        | {"expected": example.expected(), "origin": without_folders(str(example.origin))}
+        for example, prediction in zip(evaluation.examples, evaluation.predictions, strict=True)
+    )
+    lines = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+    write_file(scores.folder / "predictions.jsonl", lines)
+
+    manifest = run.manifest
+    made = f"Trained on {manifest.source}" if run.history.steps else "Converted"
+    subtitle = (
+        f"{run.task.summary} {made}{f' from {manifest.start}' if manifest.start else ''}, "
+        f"scored on {scores.examples:,} examples ({scores.split})."
+    )
+    page = render(run.path.resolve().name.partition("@")[0], subtitle, cautions(run, scores), body)
+    write_file(scores.folder / "index.html", page)
+    scores.write()

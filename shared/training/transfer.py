@@ -1,0 +1,40 @@
+"""Carrying the weights of one model into another that has more words, letters or labels."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from seqwright.shared.console import say
+
+
+def copy_weights(model: Any, earlier: Any, but: Sequence[Any] = ()) -> None:
+    """Copy variable by variable. One that has grown gets the old values at its start."""
+    skipped = set(map(id, but))
+    for new, old in zip(model.weights, earlier.weights, strict=True):
+        if id(new) in skipped:
+            continue
+        values = old.numpy()
+        if new.shape != old.shape:
+            values, kept = new.numpy(), values
+            values[tuple(map(slice, kept.shape))] = kept
+        new.assign(values)
+
+
+def copy_outputs(
+    layer: Any, names: Sequence[str], earlier: Any, earlier_names: Sequence[str]
+) -> None:
+    """Give each output of a dense layer the weights of the earlier output of that name, if any."""
+    shared = [name for name in names if name in earlier_names]
+    for new, old in zip(layer.weights, earlier.weights, strict=True):
+        values = new.numpy()
+        values[..., list(map(names.index, shared))] = old.numpy()[
+            ..., list(map(earlier_names.index, shared))
+        ]
+        new.assign(values)
+
+
+def merge_labels(known: Sequence[str], found: Sequence[str]) -> tuple[str, ...]:
+    """The known labels and any new ones. Data that shares none with them is another task."""
+    if known and not {*known} & {*found}:
+        say("The data has none of the model's labels, so the model gets a new head.")
+        return tuple(found)
+    return tuple(dict.fromkeys([*known, *found]))

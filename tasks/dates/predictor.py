@@ -1,0 +1,24 @@
+"""From the export's outputs to answers."""
+
+from collections.abc import Sequence
+
+from seqwright.shared.contract import Predictor
+from seqwright.tasks.dates.config import DatesConfig
+from seqwright.tasks.dates.records import DatesVocabulary, Reading, WrittenDate
+
+
+class DatesPredictor(Predictor[DatesConfig, WrittenDate, DatesVocabulary, Reading]):
+    answer_type = Reading
+
+    def predict(self, texts: Sequence[str]) -> list[Reading]:
+        rows = self.export.rows("translate", text=list(texts), **self.config.decoding.model_dump())
+        return [
+            Reading(
+                text,
+                row["date"].decode() or None,
+                round(float(row["score"]), 6),
+                [date.decode() for date in row["alternatives"] if date],
+                row["reason"].decode() or None,
+            )
+            for text, row in zip(texts, rows, strict=True)
+        ]

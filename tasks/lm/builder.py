@@ -1,0 +1,68 @@
+"""The language model's tokens, and its model."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from seqwright.shared.contract import Builder, Learner
+from seqwright.shared.data.examples import Split
+from seqwright.shared.data.findings import Findings
+from seqwright.shared.data.vocabulary import UNKNOWN, Vocabulary
+from seqwright.shared.errors import UserError
+from seqwright.tasks.lm.config import LmConfig
+from seqwright.tasks.lm.records import NEWLINE, UNKNOWN_WORD, LmVocabulary, Passage, Tokenizer
+
+
+class LmBuilder(Builder[LmConfig, Passage, LmVocabulary]):
+    vocabulary_type = LmVocabulary
+
+    def extend_vocabulary(
+        self, known: LmVocabulary | None, train: Split[Passage], config: LmConfig
+    ) -> LmVocabulary:
+        found = _count_tokens(train, config)
+        if not known:
+            return found
+        if known.counts:  # the tree has no room for new tokens
+            return replace(known, is_list=found.is_list)
+        return replace(found, tokens=known.tokens.extended(found.tokens))
+
+    def check(self, split: Split[Passage], vocabulary: LmVocabulary, findings: Findings) -> None:
+        unknown = total = 0
+        for passage in split:
+            if passage.is_item != vocabulary.is_list:
+                cause = "A list of items is mixed with running text."
+                raise UserError(cause, "Give --layout text or --layout list.", passage.origin)
+            ids = vocabulary.encode(passage.text)
+            unknown, total = unknown + ids.count(UNKNOWN), total + len(ids)
+        if unknown:
+            file = next(iter(split)).origin.file
+            findings.note(f"{file}: {unknown:,} of {total:,} tokens count as the unknown token.")
+
+    def learner(self, config: LmConfig, vocabulary: LmVocabulary) -> Learner[Passage]:
+        from seqwright.tasks.lm.learner import LmLearner
+
+        return LmLearner(config, vocabulary)
+
+
+def add_words(vocabulary: LmVocabulary, words: Sequence[str], config: LmConfig) -> LmVocabulary:
+    if not vocabulary.tokenizer.by_words:
+        raise UserError("A model of characters has no use for word vectors.", "Add --recipe words.")
+    return vocabulary
+
+
+def _count_tokens(train: Split[Passage], config: LmConfig) -> LmVocabulary:
+    tokenizer = Tokenizer(config.model.unit == "word", config.data.pretokenized)
+    is_list, counts = next(iter(train)).is_item, Counter[str]()
+    for passage in train:
+        counts.update(tokenizer(passage.text + NEWLINE * is_list))
+    # A model must meet unknown words in training. If the text marks none, its rarest will do.
+    min_count = 2 if tokenizer.by_words and UNKNOWN_WORD not in counts else 1
+    total = counts.total()
+    del counts[UNKNOWN_WORD]
+    known = Vocabulary.of(counts, config.model.vocabulary, min_count)
+    if NEWLINE not in known.entries:
+        known = Vocabulary((*known.entries, NEWLINE), known.first_rare)
+    if config.model.softmax != "hierarchical":
+        return LmVocabulary(tokenizer, known, is_list)
+    of_known = [counts[token] for token in known.entries]
+    return LmVocabulary(tokenizer, known, is_list, (0, total - sum(of_known), *of_known))

@@ -1,0 +1,116 @@
+"""The classifier's labels and words: from the data, from a checkpoint, or from both."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from seqwright.shared.contract import Builder, Learner, PretrainedHead
+from seqwright.shared.data.examples import Split
+from seqwright.shared.data.findings import Findings
+from seqwright.shared.data.vocabulary import EMPTY, folded
+from seqwright.shared.errors import UserError, quoted
+from seqwright.shared.models.checkpoint import Checkpoint
+from seqwright.shared.models.protocols import TextEncoder
+from seqwright.shared.models.registry import Backbone
+from seqwright.shared.tokenizers.reading import read_tokenizer
+from seqwright.shared.training.transfer import merge_labels
+from seqwright.tasks.sentiment.config import SentimentConfig
+from seqwright.tasks.sentiment.records import (
+    Labelled,
+    SentimentVocabulary,
+    label_key,
+    with_phrases,
+)
+
+MAX_LABELS = 2000
+
+
+class SentimentBuilder(Builder[SentimentConfig, Labelled, SentimentVocabulary]):
+    vocabulary_type = SentimentVocabulary
+
+    def extend_vocabulary(
+        self, known: SentimentVocabulary | None, train: Split[Labelled], config: SentimentConfig
+    ) -> SentimentVocabulary:
+        """Where both have a label, it is spelt as in the new data."""
+        known, found = known or SentimentVocabulary((), (), EMPTY), _count_labels(train)
+        spelling = {label_key(label): label for label in (*known.labels, *found)}
+        keys = merge_labels(list(map(label_key, known.labels)), list(map(label_key, found)))
+        labels = tuple(spelling[key] for key in keys)
+        return replace(known, labels=labels, counts=tuple(found.get(x, 0) for x in labels))
+
+    def finalize_vocabulary(
+        self, vocabulary: SentimentVocabulary, train: Split[Labelled], config: SentimentConfig
+    ) -> SentimentVocabulary:
+        from seqwright.tasks.sentiment.learner import word_frequencies
+
+        found = word_frequencies(train).vocabulary(config.model.words)
+        return replace(vocabulary, words=vocabulary.words.extended(found))
+
+    def check(
+        self, split: Split[Labelled], vocabulary: SentimentVocabulary, findings: Findings
+    ) -> None:
+        for example in split:
+            if (label := vocabulary.label_id(example.label)) < 0:
+                findings.unknown_label(example.label, example.origin)
+            elif 0 < vocabulary.counts[label] < 3:
+                problem = f"the label {example.label!r} is too rare to learn; is it mistyped?"
+                findings.warn(problem, example.origin)
+
+    def learner(
+        self, config: SentimentConfig, vocabulary: SentimentVocabulary
+    ) -> Learner[Labelled]:
+        from seqwright.tasks.sentiment.learner import SentimentLearner
+
+        return SentimentLearner(config, vocabulary)
+
+
+class SentimentHead(PretrainedHead[SentimentConfig, Labelled, SentimentVocabulary]):
+    protocol, class_suffix = TextEncoder, "SequenceClassification"
+
+    def from_pretrained(
+        self, checkpoint: Checkpoint, config: SentimentConfig
+    ) -> tuple[SentimentVocabulary, Backbone]:
+        labels = tuple(checkpoint.labels) if checkpoint.has_head(self.class_suffix) else ()
+        kind = checkpoint.config.get("problem_type") or "single_label_classification"
+        if len(labels) == 1 or (labels and kind != "single_label_classification"):
+            raise checkpoint.refusal("Its head chooses no single label.", "Use a model that does.")
+        vocabulary = SentimentVocabulary(labels, (0,) * len(labels), EMPTY)
+        return vocabulary, Backbone.of(checkpoint, read_tokenizer(checkpoint))
+
+    def learner(
+        self, config: SentimentConfig, vocabulary: SentimentVocabulary, backbone: Backbone
+    ) -> Learner[Labelled]:
+        from seqwright.tasks.sentiment.pretrained import PretrainedLearner
+
+        return PretrainedLearner(config, vocabulary, backbone)
+
+
+def add_words(
+    vocabulary: SentimentVocabulary, words: Sequence[str], config: SentimentConfig
+) -> SentimentVocabulary:
+    keys = map(folded, words)
+    return replace(vocabulary, words=vocabulary.words.topped_up(keys, config.model.words))
+
+
+def _count_labels(train: Split[Labelled]) -> dict[str, int]:
+    """Each label in its commonest spelling."""
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    for example in with_phrases(train):
+        spellings[label_key(example.label)][example.label] += 1
+    groups = [spellings[key] for key in sorted(spellings)]
+    counts = {group.most_common(1)[0][0]: group.total() for group in groups}
+    _require_usable(list(counts), sum(counts.values()), Path(next(iter(train)).origin.file))
+    return counts
+
+
+def _require_usable(labels: Sequence[str], texts: int, file: Path) -> None:
+    if len(labels) < 2:
+        cause = f"Every training text has the label {quoted(labels[0])}."
+        raise UserError(cause, "Add texts with another label, or check --label-column.", file)
+    if len(labels) > min(MAX_LABELS, max(10, texts // 2)):
+        cause = (
+            f"There are {len(labels):,} labels for {texts:,} texts, such as {quoted(labels[0])}."
+        )
+        remedy = f"Check --label-column. Labels must recur, and be at most {MAX_LABELS:,}."
+        raise UserError(cause, remedy, file)

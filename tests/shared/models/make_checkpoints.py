@@ -1,0 +1,166 @@
+"""Writes `checkpoints/`: a tiny random model of each architecture, and transformers' outputs.
+
+Run it with the `peers` extra installed. The files are committed so that `make test` can compare
+with transformers without installing PyTorch. One that exists is kept as it is.
+"""
+
+import io
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import sentencepiece
+import tokenizers
+import torch
+import transformers as hf
+
+FOLDER = Path(__file__).with_name("checkpoints")
+TEXTS = [
+    "Ada Okafor flew to Lisbon.",
+    "Zoë’s naïve CAFÉ, cafe\u0301 — 10\xa0km, 5\u202f%",
+    "東京 と 서울 🙂 👍🏽 ΟΔΟΣ İstanbul",
+    "tab\tnew\nline zero\u200bwidth soft\xadhyphen ﬁn ½ a$b^c " + "x" * 101,
+]
+SPACED = ["  it's   the  dog'll \n\n go\t to\u3000 2 's 12km!?  ", " ", "a\x85\x1cb"]
+CORPUS = ["Ada Okafor flew to Lisbon on Monday.", "The old man sees a dog in the park, 東京 café."]
+CORPUS += ["Der alte Mann sieht einen Hund.", "translate English to German: 10 km, 5 % Zoë’s"]
+ENCODER = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+ENCODER |= {"intermediate_size": 24}
+DISTILLED = {"dim": 16, "n_layers": 2, "n_heads": 2, "hidden_dim": 24}
+T5 = {"d_model": 16, "num_layers": 2, "num_heads": 2, "d_kv": 6, "d_ff": 24}
+T5 |= {"decoder_start_token_id": 0}
+WAV2VEC2 = ENCODER | {"conv_dim": [8] * 7, "num_conv_pos_embeddings": 8}
+WAV2VEC2 |= {"num_conv_pos_embedding_groups": 2, "vocab_size": 10}
+LARGE = {"feat_extract_norm": "layer", "do_stable_layer_norm": True, "conv_bias": True}
+LONGER = {"max_position_embeddings": 100}
+MODERN = LONGER | {"num_hidden_layers": 3, "local_attention": 8, "classifier_pooling": "mean"}
+MODERN |= {"pad_token_id": 1, "bos_token_id": 0, "cls_token_id": 0}
+MODERN |= {"eos_token_id": 2, "sep_token_id": 2}
+TAGS = dict(enumerate(["O", "B-PER", "I-PER", "I-LOC", "B-LOC"]))
+LABELS = dict(enumerate(["POSITIVE", "NEGATIVE", "mixed"]))
+
+
+def word_pieces(lower_case):
+    letters = sorted({*"".join(TEXTS + CORPUS).replace("🙂", ""), *"abcdefghijklmnopqrstuvwxyzοδσ"})
+    letters = [letter for letter in letters if letter.isprintable() and letter != " "]
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "Ada", "flew", "caf", "##bon", "##or"]
+    pieces += letters + [f"##{letter}" for letter in letters if letter.isalnum()]
+    return hf.BertTokenizer({piece: i for i, piece in enumerate(pieces)}, do_lower_case=lower_case)
+
+
+def mpnet_pieces():
+    pieces = ["<s>", "<pad>", "</s>", "<mask>", *sorted(word_pieces(True).get_vocab())]
+    return hf.MPNetTokenizer({piece: i for i, piece in enumerate(pieces)})
+
+
+def byte_level(modern=False):
+    """ModernBERT's also composes accents, and has tokens for runs of spaces."""
+    bpe, specials = tokenizers.ByteLevelBPETokenizer(), ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+    bpe.train_from_iterator((CORPUS + TEXTS) * 2, 400, special_tokens=specials, show_progress=False)
+    bpe.post_processor = tokenizers.processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
+    if modern:
+        bpe.normalizer = tokenizers.normalizers.NFC()
+        bpe.add_tokens(["   ", "  "])
+    whole = tokenizers.Tokenizer.from_str(bpe.to_str())
+    return hf.PreTrainedTokenizerFast(tokenizer_object=whole, unk_token="<unk>")
+
+
+def unigram(name, kind, **ids):
+    model, rules = io.BytesIO(), [(space, " ") for space in "\t\n\xa0\u202f\u200b"] + [("ﬁ", "fi")]
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(CORPUS * 3),
+        model_writer=model,
+        vocab_size=90,
+        hard_vocab_limit=False,
+        normalizer=sentencepiece.SentencePieceNormalizer(
+            norm_map=rules, add_dummy_prefix=True, escape_whitespaces=True
+        ),
+        **ids,
+    )
+    folder = Path(tempfile.mkdtemp())
+    (folder / name).write_bytes(model.getvalue())
+    return kind.from_pretrained(folder), folder / name
+
+
+def save(name, model, tokenizer=None):
+    for weight in model.parameters():  # so that no bias is 0 and no scale is 1
+        weight.data += torch.randn_like(weight) * 0.2
+    model.eval().save_pretrained(FOLDER / name)
+    if tokenizer:
+        tokenizer.save_pretrained(FOLDER / name)
+    return model
+
+
+def expect(name, **values):
+    rounded = json.dumps(values, default=lambda tensor: tensor.double().numpy().round(5).tolist())
+    (FOLDER / name / "expected.json").write_text(rounded + "\n")
+
+
+def encoder(name, kind, config, tokenizer):
+    if (FOLDER / name).exists():
+        return
+    config.vocab_size = len(tokenizer)
+    model, ids = save(name, kind(config), tokenizer), tokenizer(TEXTS + SPACED)["input_ids"]
+    logits = [model(torch.tensor([row])).logits[0] for row in ids[:3]]
+    expect(name, texts=TEXTS + SPACED, ids=ids, logits=logits)
+
+
+def t5(name, tokenizer, **settings):
+    if (FOLDER / name).exists():
+        return
+    config = hf.T5Config(vocab_size=len(tokenizer) + 3, **T5, **settings)
+    model = hf.T5ForConditionalGeneration(config)
+    if "tie_word_embeddings" in settings:
+        model.lm_head.weight = torch.nn.Parameter(torch.randn_like(model.shared.weight))
+    model, ids = save(name, model, tokenizer), tokenizer(TEXTS)["input_ids"]
+    logits = model(torch.tensor(ids[1:2]), labels=torch.tensor(ids[:1])).logits[0]
+    expect(name, texts=TEXTS, ids=ids, logits=logits)
+
+
+def wav2vec2(name, **settings):
+    if (FOLDER / name).exists():
+        return
+    model = save(name, hf.Wav2Vec2ForCTC(hf.Wav2Vec2Config(**WAV2VEC2, **settings)))
+    symbols = ["<pad>", "<s>", "</s>", "<unk>", "|", *"OTSGP"]
+    (FOLDER / name / "vocab.json").write_text(json.dumps({s: i for i, s in enumerate(symbols)}))
+    features = hf.Wav2Vec2FeatureExtractor()
+    features.save_pretrained(FOLDER / name)
+    audio = np.sin(np.arange(5000) ** 1.5 / 300) / 4 + 0.1
+    inputs = features(audio, sampling_rate=16000, return_tensors="pt").input_values
+    expect(name, logits=model(inputs).logits[0])
+
+
+@torch.no_grad()
+def main():
+    torch.manual_seed(0)
+    xlm_r, proto = unigram("sentencepiece.bpe.model", hf.XLMRobertaTokenizer)
+    for task, head, names in [("ner", "Token", TAGS), ("sentiment", "Sequence", LABELS)]:
+        common = {"id2label": names, "max_position_embeddings": 50}
+        of_xlm_r = {"layer_norm_eps": 1e-5, "type_vocab_size": 1}
+        for name, kind, settings, tokenizer in [
+            ("bert", "Bert", ENCODER, word_pieces(lower_case=False)),
+            ("distilbert", "DistilBert", DISTILLED, word_pieces(lower_case=True)),
+            ("xlm-r", "XLMRoberta", ENCODER | of_xlm_r, xlm_r),
+            ("roberta", "Roberta", ENCODER | of_xlm_r | LONGER, byte_level()),
+            ("mpnet", "MPNet", ENCODER | LONGER, mpnet_pieces()),
+            ("modernbert", "ModernBert", ENCODER | MODERN, byte_level(modern=True)),
+        ]:
+            config = getattr(hf, f"{kind}Config")(**common | settings)
+            encoder(
+                f"{task}-{name}", getattr(hf, f"{kind}For{head}Classification"), config, tokenizer
+            )
+    if (FOLDER / "ner-xlm-r/tokenizer.json").exists():  # as older checkpoints have it
+        (FOLDER / "ner-xlm-r/tokenizer.json").unlink()
+        shutil.copy(proto, FOLDER / "ner-xlm-r")
+
+    tokenizer, _ = unigram("spiece.model", hf.T5Tokenizer, pad_id=0, eos_id=1, unk_id=2, bos_id=-1)
+    t5("translation-t5", tokenizer)
+    t5("translation-flan", tokenizer, feed_forward_proj="gated-gelu", tie_word_embeddings=False)
+    wav2vec2("speech-base")
+    wav2vec2("speech-large", **LARGE)
+
+
+if __name__ == "__main__":
+    main()
