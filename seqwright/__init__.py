@@ -8,6 +8,7 @@ from seqwright.shared.backend import without_collection
 from seqwright.shared.errors import UserError
 
 with without_collection():
+    from seqwright.api.audit import audit
     from seqwright.api.check import check
     from seqwright.api.debias import debias
     from seqwright.api.evaluate import evaluate
@@ -17,4 +18,15 @@ with without_collection():
     from seqwright.api.train import train
     from seqwright.shared.runs.evaluation import Scores
 
-__all__ = ["Run", "Scores", "UserError", "check", "debias", "evaluate", "export", "load", "train"]
+__all__ = [
+    "Run",
+    "Scores",
+    "UserError",
+    "audit",
+    "check",
+    "debias",
+    "evaluate",
+    "export",
+    "load",
+    "train",
+]

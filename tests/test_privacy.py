@@ -27,13 +27,13 @@ def example(task, text, number):
     origin, words = Origin("data", number), text.split()
     if task == "ner":
         return Tagged.of_tokens(words, [Span(0, 1, "PER")], False, origin)
-    return Labelled(text, origin, "ab"[number % 2], tuple((word, "a") for word in words))
+    return Labelled(text, origin, "ab"[number % 2])
 
 
 @pytest.fixture
 def prepared(tmp_path):
     """The vocabulary, learner and only batch of data in which one example has the secret: often,
-    in its phrases, as an abbreviation and a clitic, and in a duplicate row."""
+    as an abbreviation and a clitic, and in a duplicate row."""
 
     def prepare(name, secret, with_vectors=()):
         private = f"Ada left {secret} {secret} {secret}. {secret}. " + f"{secret[:3]}' " * 3
@@ -47,7 +47,7 @@ def prepared(tmp_path):
         vocabulary = task.word_vectors.add_words(vocabulary, with_vectors, config)
         keras.utils.set_random_seed(0)
         learner = task.builder.learner(config, vocabulary)
-        learner.on_train_begin(train)
+        learner.fit_head(train)
         return vocabulary, learner, learner.batches(train).read(0)
 
     return prepare

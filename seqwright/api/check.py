@@ -6,7 +6,7 @@ from seqwright.api.job import Job
 from seqwright.api.run import Run
 from seqwright.shared.atomic import draft_folder
 from seqwright.shared.config.recipes import Settings
-from seqwright.shared.data.findings import Finding, Findings
+from seqwright.shared.data.findings import Finding, FindingList, Findings
 from seqwright.shared.data.locating import DataArgument
 from seqwright.shared.errors import UserError
 
@@ -40,4 +40,4 @@ def check(
             job.check(scratch)
     except UserError as error:
         findings.failures.append(error)
-    return list(findings)
+    return FindingList(findings)

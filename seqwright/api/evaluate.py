@@ -69,7 +69,7 @@ def evaluate(
 def _read_dataset(run: Run, data: Sequence[Given], config: Config) -> Dataset:
     first = data[0] if data else "test"
     if not data[1:] and first in ("dev", "test"):
-        return Dataset(str(first), list(run.split(str(first))))
+        return Dataset(str(first), list(run.split(str(first))), is_own_test=first == "test")
     if isinstance(first, str) and (named := run.task.reader.named_sets.get(first)):
         if list(data) == [run.manifest.source]:
             return _read_dataset(run, [], config)  # which may have been cut from the set's one file

@@ -14,7 +14,7 @@ from seqwright.shared.config.sections import Config
 from seqwright.shared.contract import AnySpec, AnyTask, ModelSpec
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.findings import Findings
-from seqwright.shared.data.loading import Data, check_data, inline_held_out
+from seqwright.shared.data.loading import Data, Inherited, check_data, inline_held_out
 from seqwright.shared.data.locating import (
     DataArgument,
     Files,
@@ -41,6 +41,8 @@ class Job:
     """A name for the data."""
     start: Start | None
     findings: Findings
+    is_whole: bool = False
+    """Whether all of the data is one split, as for an audit."""
 
     @classmethod
     def of(
@@ -53,12 +55,15 @@ class Job:
         settings: Settings | None = None,
         start_from: str | Path | Run | Checkpoint | None = None,
         findings: Findings | None = None,
+        is_whole: bool = False,
     ) -> "Job":
         task = find_task(name)
         start = find_start(task, start_from) if start_from else None
         given, findings = as_given(data), findings or Findings()
         config = configure(task, given[0] if given else None, recipe, settings or {}, start)
         files = find_files(task, given, config, findings)
+        if is_whole and files:
+            files = {"train": [source for sources in files.values() for source in sources]}
         is_named = any(each in task.reader.named_sets for each in given)
         if files and "train" not in files and config.training.max_steps and not is_named:
             split, (file, *_) = next(iter(files.items()))
@@ -72,7 +77,15 @@ class Job:
         }
         source = " + ".join(_source_name(task, each) for each in given)
         source = source or ("generated" if config.training.max_steps else "none")
-        return cls(task, config, with_held_out(files, held_out, findings), source, start, findings)
+        return cls(
+            task,
+            config,
+            with_held_out(files, held_out, findings),
+            source,
+            start,
+            findings,
+            is_whole,
+        )
 
     @cached_property
     def start_spec(self) -> AnySpec | None:
@@ -80,8 +93,12 @@ class Job:
 
     def check(self, scratch: Path) -> Data:
         """Read the data into the folder `scratch`, and check it. This needs no TensorFlow."""
-        known = self.start_spec.vocabulary if self.start_spec else None
-        return check_data(self.task, self.files, self.config, scratch, known, self.findings)
+        inherited = Inherited()
+        if self.start and self.start_spec:
+            inherited = Inherited(self.start_spec.vocabulary, self.start.replay(self.config))
+        return check_data(
+            self.task, self.files, self.config, scratch, inherited, self.findings, self.is_whole
+        )
 
     def prepare(self, scratch: Path) -> tuple[Manifest, AnySpec, Mapping[str, Split[Any]]]:
         """All that the run folder holds before training. This also loads the start's weights."""

@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from seqwright.api.inputs import Entry, Inputs
@@ -64,11 +64,7 @@ def write_answers(
     if run.task.predictor.input_name == "file":
         inputs = dataclasses.replace(inputs, entries=list(inputs.entries))
         read += [Path(entry.input) for entry in inputs.entries if isinstance(entry.input, str)]
-    if output.exists() and not is_device(output):
-        if any(_is_same_file(output, path) for path in read):
-            raise UserError("The output would replace the input.", "Choose another.", output)
-        if not overwrite:
-            raise UserError("This already exists.", "Choose another, or add --overwrite.", output)
+    require_writable(output, read, overwrite)
 
     with replacing(output, through_hard_links=True) as draft:
         if write := run.task.predictor.documents.get(ending):
@@ -85,6 +81,14 @@ def write_answers(
                 file.write("[" + ",\n".join(lines) + "]\n")
             else:
                 file.writelines(line + "\n" for line in lines)
+
+
+def require_writable(output: Path, inputs: Sequence[Path], overwrite: bool) -> None:
+    if output.exists() and not is_device(output):
+        if any(_is_same_file(output, path) for path in inputs):
+            raise UserError("The output would replace the input.", "Choose another.", output)
+        if not overwrite:
+            raise UserError("This already exists.", "Choose another, or add --overwrite.", output)
 
 
 def _is_same_file(one: Path, other: Path) -> bool:

@@ -17,7 +17,7 @@ from seqwright.shared.data.files import NOT_TEXT
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.records import Records
 from seqwright.shared.errors import UserError
-from seqwright.shared.runs.evaluation import as_record
+from seqwright.shared.runs.evaluation import Scores, as_record
 from seqwright.shared.runs.folder import RunFolder
 from seqwright.shared.text.word_vectors import WordVectors
 from seqwright.tasks import TASKS
@@ -132,6 +132,12 @@ class Run(RunFolder):
             accepted: list[Any] = [item for item in checked if not isinstance(item, Refusal)]
             answers = iter(predictor.predict(accepted))
             yield from (item if isinstance(item, Refusal) else next(answers) for item in checked)
+
+    def _repr_html_(self) -> str | None:
+        return Scores.read(self.report)._repr_html_() if self.report.exists() else None
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r})"
 
     def _find_task(self, name: str) -> AnyTask:
         if name not in TASKS:

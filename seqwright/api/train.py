@@ -5,7 +5,9 @@ import re
 import time
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import Any
 
+from seqwright.api.auto import choose_start
 from seqwright.api.evaluate import evaluate
 from seqwright.api.job import Job
 from seqwright.api.run import Run
@@ -13,10 +15,12 @@ from seqwright.api.warm_start import Start
 from seqwright.shared.atomic import draft_folder
 from seqwright.shared.backend import own_random_state, start_keras
 from seqwright.shared.config.recipes import Settings
-from seqwright.shared.console import say, warn
+from seqwright.shared.console import say
+from seqwright.shared.contract import Predictor
 from seqwright.shared.data.locating import DataArgument
 from seqwright.shared.errors import UserError
 from seqwright.shared.runs.manifest import Manifest
+from seqwright.shared.runs.start_scores import save_start_metrics
 from seqwright.shared.runs.writing import clear_drafts, is_vacant, locked, write_data
 from seqwright.shared.training.cluster import Cluster
 from seqwright.shared.training.fit import fit
@@ -49,7 +53,7 @@ def train(
         test: Data for the report. By default it is cut from `data`.
         recipe: The name of one of the task's recipes, or a TOML file.
         settings: Changes to the recipe, and reading options such as `{"text_column": "body"}`.
-        start_from: `hf://ORG/MODEL`, a model's folder, a run, or a file of word vectors.
+        start_from: "auto", `hf://ORG/MODEL`, a model's folder, a run, or a file of word vectors.
         max_minutes: Shortens training so that the whole call fits this time.
         max_steps: Shortens training to this many steps. With 0, `start_from` is only converted.
         seed: The seed of all that is random.
@@ -84,15 +88,20 @@ def train(
 def _lead(job: Job, path: Path, resume: bool, started: float) -> Run:
     """Nothing is written to the run folder until the data has been found fit."""
     _claim(path, resume)
+    job = choose_start(job, path if resume else None)
     with draft_folder() as scratch:
         manifest, spec, splits = job.prepare(scratch)
         with locked(path):
             _claim(path, resume)
-            if not is_vacant(path) and (changes := _stored_manifest(path).differences(manifest)):
+            stored = manifest if is_vacant(path) else _stored_manifest(path)
+            if changes := stored.differences(manifest):
                 cause = f"This run cannot be resumed, as {'; '.join(changes)}."
                 raise UserError(cause, "Repeat the first command, or choose another --out.", path)
             clear_drafts(path)
-            write_data(path, manifest, spec, splits)
+            if stored.format == manifest.format:
+                write_data(path, manifest, spec, splits)
+            else:
+                say("The run is of an earlier version, and goes on with its own settings and data.")
             return _train_in(Run(path), job.start, started)
 
 
@@ -114,14 +123,20 @@ def _train_in(run: Run, start: Start | None, started: float) -> Run:
 
 
 def _fit_and_export(run: Run, start: Start | None, budget: Budget) -> None:
+    if start and (predictor := start.predictor()):
+        _score_start(run, predictor)
+        del predictor  # training needs its memory
     initialize = start.initialize if start else None
     fitted = fit(run.spec, run.split("train"), run.split("dev"), run.path, initialize, budget)
-    if (history := fitted.history).still_improving:
-        warn(
-            f"The development {history.metric} was still improving at the end. For a longer "
-            f"run, --set min_steps={2 * history.steps} --max-steps {2 * history.steps}."
-        )
     run.finish(*fitted)
+
+
+def _score_start(run: Run, predictor: Predictor[Any, Any, Any, Any]) -> None:
+    """A model that has none of the test split's labels has no scores worth comparing."""
+    test, labels = list(run.split("test")), run.task.builder.labels(predictor.vocabulary)
+    if not labels or {*labels} & {label for example in test for label in example.labels}:
+        say("Scoring the test split with the model that training starts from.")
+        save_start_metrics(run.path, run.task.scorer.score(test, predictor.predict_examples(test)))
 
 
 def _follow(job: Job, path: Path) -> Run:

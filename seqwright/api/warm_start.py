@@ -1,6 +1,7 @@
 """What `--from` names: a pretrained model, an earlier run or word vectors."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,16 +10,19 @@ from pydantic import ValidationError
 
 from seqwright.api.run import Run
 from seqwright.shared.config.recipes import Settings, flatten
-from seqwright.shared.config.sections import Config
+from seqwright.shared.config.sections import Config, LabelTraining
 from seqwright.shared.console import say
-from seqwright.shared.contract import AnySpec, AnyTask, Learner, ModelSpec
+from seqwright.shared.contract import AnySpec, AnyTask, Learner, ModelSpec, Predictor
+from seqwright.shared.data.examples import Split
+from seqwright.shared.data.split_names import SPLITS
 from seqwright.shared.errors import UserError
+from seqwright.shared.export.runtime import Export
 from seqwright.shared.models.checkpoint import Checkpoint
 from seqwright.shared.models.registry import architectures_of
 from seqwright.shared.text.word_vectors import WordVectors, read_vectors
 from seqwright.tasks import working_tasks
 
-FINETUNE = "finetune"
+AUTO, FINETUNE = "auto", "finetune"
 
 
 class Start(ABC):
@@ -31,6 +35,14 @@ class Start(ABC):
     def spec(self, config: Config) -> AnySpec | None:
         """The starting model, whose vocabulary the data extends; None if there is no model."""
 
+    def replay(self, config: Config) -> Mapping[str, Split[Any]]:
+        """The splits that the starting model learnt from, if they are to join the new ones."""
+        return {}
+
+    def predictor(self) -> Predictor[Any, Any, Any, Any] | None:
+        """The loaded model's own, if it can answer before it is trained."""
+        return None
+
     def extend(self, spec: AnySpec) -> AnySpec:
         """Add to the new run's finished vocabulary."""
         return spec
@@ -41,7 +53,7 @@ class Start(ABC):
 
     @abstractmethod
     def initialize(self, learner: Learner[Any]) -> None:
-        """Put the weights into the new run's learner. This can be done once."""
+        """Put the weights into the new run's learner."""
 
     def untrained(self, spec: AnySpec) -> Learner[Any]:
         """The learner of a run that takes no steps."""
@@ -50,21 +62,50 @@ class Start(ABC):
 
 
 class FromModel(Start):
-    _loaded: list[Learner[Any]]
-    """Emptied on use, so that the memory is free for training."""
+    can_answer = True
+    _spec: AnySpec
+    _loaded: Learner[Any] | None = None
+    """Dropped on use, so that the memory is free for training."""
 
     @abstractmethod
     def learner(self, spec: AnySpec) -> Learner[Any]: ...
 
     def load(self, spec: AnySpec | None) -> None:
         assert spec
-        self._loaded = [self.learner(spec)]
+        self._spec, self._loaded = spec, self.learner(spec)
+
+    def predictor(self) -> Predictor[Any, Any, Any, Any] | None:
+        if not (self._loaded and self.can_answer):
+            return None
+        return self._spec.predictor(Export(self._loaded.serving().signatures))
 
     def initialize(self, learner: Learner[Any]) -> None:
-        learner.warm_start(self._loaded.pop())
+        learner.warm_start(self.untrained(self._spec))
 
     def untrained(self, spec: AnySpec) -> Learner[Any]:
-        return self._loaded.pop()
+        loaded, self._loaded = self._loaded, None
+        return loaded or self.learner(self._spec)
+
+
+class FromAuto(Start):
+    """Stands in for a checkpoint until `choose_start` has seen the data."""
+
+    name, recipe = AUTO, FINETUNE
+
+    def __init__(self, task: AnyTask) -> None:
+        if not task.auto_start:
+            raise UserError(f"{task.name} has no --from auto.", f"Name a model. {_supported(task)}")
+        self.search, self.settings = task.auto_start, {}
+
+    def spec(self, config: Config) -> None:
+        if not config.training.max_steps:
+            raise UserError("--from auto chooses a model to train.", "Leave out --max-steps 0.")
+
+    def load(self, spec: AnySpec | None) -> None:
+        raise AssertionError("No checkpoint has been chosen.")
+
+    def initialize(self, learner: Learner[Any]) -> None:
+        self.load(None)
 
 
 class FromCheckpoint(FromModel):
@@ -75,10 +116,11 @@ class FromCheckpoint(FromModel):
             raise checkpoint.refusal(f"It is a {checkpoint.model_type} model.", _supported(task))
         self._task, self._head, self._checkpoint = task, head, checkpoint
         self.name, self.settings = str(checkpoint), {}
+        self.can_answer = checkpoint.has_head(head.class_suffix)
 
     def spec(self, config: Config) -> AnySpec:
         checkpoint = self._checkpoint
-        if not (config.training.max_steps or checkpoint.has_head(self._head.class_suffix)):
+        if not (config.training.max_steps or self.can_answer):
             saved_as = ", ".join(checkpoint.config.get("architectures") or ["a bare model"])
             cause = f"It was saved as {saved_as}, so it has no head for {self._task.name}."
             raise checkpoint.refusal(cause, "Fine-tune it with --data, and without --max-steps 0.")
@@ -112,6 +154,11 @@ class FromRun(FromModel):
                 cause = f"{name} is part of the earlier run's network, and cannot change."
                 raise UserError(cause, "Leave it as it was, or train without --from.")
         return replace(self._run.spec, config=config)
+
+    def replay(self, config: Config) -> Mapping[str, Split[Any]]:
+        if isinstance(config.training, LabelTraining) and not config.training.new_head:
+            return {name: self._run.split(name) for name in SPLITS}
+        return {}
 
     def learner(self, spec: AnySpec) -> Learner[Any]:
         return self._run.learner(spec.config)
@@ -149,6 +196,8 @@ class FromVectors(Start):
 
 
 def find_start(task: AnyTask, source: str | Path | Run | Checkpoint) -> Start:
+    if source == AUTO:
+        return FromAuto(task)
     if isinstance(source, Checkpoint):
         return FromCheckpoint(task, source)
     path = source.path if isinstance(source, Run) else Path(source).expanduser()

@@ -1,6 +1,7 @@
 """What the commands share: their options, and the table of scores."""
 
 import functools
+import textwrap
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
@@ -10,6 +11,7 @@ from seqwright.api.run import Run
 from seqwright.shared.config.sections import TABLE_FORMATS, DataConfig
 from seqwright.shared.console import print_table, warn
 from seqwright.shared.contract import AnyTask
+from seqwright.shared.report.sections import score_table
 from seqwright.shared.runs.evaluation import Scores, cautions
 from seqwright.tasks import TASKS, working_tasks
 
@@ -17,15 +19,21 @@ from seqwright.tasks import TASKS, working_tasks
 class TaskGroup(click.Group):
     """A subcommand for each task, which is imported only when it is named."""
 
-    def __init__(self, name: str, help: str, make: Callable[[AnyTask], click.Command]) -> None:
+    def __init__(
+        self,
+        name: str,
+        help: str,
+        make: Callable[[AnyTask], click.Command],
+        applies: Callable[[AnyTask], bool] = bool,
+    ) -> None:
         super().__init__(name, help=help, subcommand_metavar="TASK [OPTIONS]")
-        self._make = make
+        self._make, self._applies = make, applies
 
     def list_commands(self, context: click.Context) -> list[str]:
-        return sorted(task.name for task in working_tasks())
+        return sorted(task.name for task in working_tasks() if self._applies(task))
 
     def get_command(self, context: click.Context, name: str) -> click.Command | None:
-        return self._make(TASKS[name]) if name in TASKS else None
+        return self._make(TASKS[name]) if name in TASKS and self._applies(TASKS[name]) else None
 
 
 def _parse_settings(context: object, option: object, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -71,16 +79,21 @@ def data_options(tasks: Iterable[AnyTask]) -> Callable[[Any], Any]:
     return field_options(type(task.config_type().data) for task in tasks)
 
 
-def job_options(task: AnyTask) -> Callable[[Any], Any]:
-    """The options that `train` and `check` share."""
+def job_options(task: AnyTask, held_out: bool = True) -> Callable[[Any], Any]:
+    """The options that `train`, `check` and `audit` share."""
     recipes = ", ".join(sorted(path.stem for path in task.folder.glob("recipes/*.toml")))
     named = ", ".join(task.reader.named_sets)
     data = f"A file, a folder, or one of: {named}. May be repeated."
     start = "hf://ORG/MODEL, a model's folder, a run, or a file of word vectors."
+    if task.auto_start:
+        start = f"auto, which chooses a pretrained model; or {start}"
+    splits = [
+        click.option("--dev", metavar="PATH", help="Data that selects the best checkpoint."),
+        click.option("--test", metavar="PATH", help="Data for the report."),
+    ]
     options = [
         click.option("--data", metavar="NAME|PATH", multiple=True, help=data),
-        click.option("--dev", metavar="PATH", help="Data that chooses the best model."),
-        click.option("--test", metavar="PATH", help="Data for the report."),
+        *(splits if held_out else []),
         data_options([task]),
         click.option("--recipe", metavar="NAME|FILE", help=f"A TOML file, or one of: {recipes}."),
         set_option("Change a setting of the recipe."),
@@ -103,10 +116,17 @@ def given(options: Mapping[str, object]) -> dict[str, object]:
 
 
 def print_scores(run: Run, scores: Scores) -> None:
-    rows = [(f"{scores.split}, {scores.examples:,} examples", "model (95% interval)", "baseline")]
-    for name, estimate in scores.metrics.items():
-        rows.append((name, str(estimate), str(scores.baseline.get(name, ""))))
-    print_table(rows)
+    if scores.is_behind:
+        warn(scores.summary[0])
+    rows = score_table(scores.metrics, scores.baseline, scores.start).rows
+    header = [
+        f"{scores.split}, {scores.examples:,} examples",
+        "model (95% interval)",
+        "baseline",
+        "start",
+    ]
+    print_table([header[: len(rows[0])], *([str(cell) for cell in row] for row in rows)])
+    click.echo("\n" + textwrap.fill(" ".join(scores.summary), 100, break_on_hyphens=False))
     for caution in cautions(run, scores):
         warn(caution)
     click.echo(f"\nReport:  {scores.folder / 'index.html'}")

@@ -139,6 +139,8 @@ class TrainingConfig(ConfigSection):
     """The Keras optimizer; sgd has momentum 0.9."""
     learning_rate: Positive = 0.003
     """The rate at its peak."""
+    head_learning_rate: NonNegative = 0
+    """Peak learning rate of the head on a pretrained network; 0 for the same as the rest."""
     warmup: Share = 0.03
     """Share of the steps over which the rate climbs to its peak."""
     decay: Literal["linear", "cosine", "inverse_sqrt", "constant"] = "linear"
@@ -155,12 +157,21 @@ class TrainingConfig(ConfigSection):
     """Compile the training step. auto does so on a CPU, if the run is long enough to repay it."""
     checks: PositiveInt = 8
     """How often the development split is scored and a checkpoint written."""
+    patience: NonNegativeInt = 0
+    """Early stopping: end after this many evaluations without a gain; 0 for never."""
     dev_examples: PositiveInt = 4000
     """The most that a check scores."""
     frozen_layers: NonNegativeInt = 0
     """Lower layers of a pretrained model that stay as they are, like its embeddings."""
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     """Seed of the first weights, the order of the data and dropout."""
+
+
+class LabelTraining(TrainingConfig):
+    """Of a task with classes, which replays the data of a run that it starts from."""
+
+    new_head: bool = False
+    """With --from: drop the model's labels and its data, and learn only those given now."""
 
 
 class Config(ConfigSection):

@@ -3,20 +3,22 @@
 A `Task` is composed of parts that import no TensorFlow. Its `Learner` is the part that does.
 """
 
-from seqwright.shared.contract.builder import Builder, PretrainedHead, WordVectorStart
-from seqwright.shared.contract.learner import Learner, Loss, Serving, Tensor
+from seqwright.shared.contract.builder import AutoStart, Builder, PretrainedHead, WordVectorStart
+from seqwright.shared.contract.learner import HeldOutPredictions, Learner, Loss, Serving, Tensor
 from seqwright.shared.contract.predictor import Answer, FilePredictor, Predictor, Refusal
 from seqwright.shared.contract.reader import Reader
-from seqwright.shared.contract.scorer import Evaluation, Scorer
+from seqwright.shared.contract.scorer import Evaluation, Scorer, Suspect
 from seqwright.shared.contract.task import AnySpec, AnyTask, ModelSpec, Task
 
 __all__ = [
     "Answer",
     "AnySpec",
     "AnyTask",
+    "AutoStart",
     "Builder",
     "Evaluation",
     "FilePredictor",
+    "HeldOutPredictions",
     "Learner",
     "Loss",
     "ModelSpec",
@@ -26,6 +28,7 @@ __all__ = [
     "Refusal",
     "Scorer",
     "Serving",
+    "Suspect",
     "Task",
     "Tensor",
     "WordVectorStart",

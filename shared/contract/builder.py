@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from seqwright.shared.contract.learner import Learner
     from seqwright.shared.data.examples import Split
     from seqwright.shared.data.findings import Findings
+    from seqwright.shared.models.candidates import Level
     from seqwright.shared.models.checkpoint import Checkpoint
     from seqwright.shared.models.protocols import Network
     from seqwright.shared.models.registry import Backbone
@@ -36,6 +37,10 @@ class Builder(ABC, Generic[C, E, V]):
     def finalize_vocabulary(self, vocabulary: V, train: Split[E], config: C) -> V:
         """Add what needs TensorFlow or a download, such as the tokens that its ops find."""
         return vocabulary
+
+    def labels(self, vocabulary: V) -> Sequence[str]:
+        """The model's classes, spelt as `Example.labels` spells them, if the task has classes."""
+        return ()
 
     def check(self, split: Split[E], vocabulary: V, findings: Findings) -> None:
         """Warn of examples that the model cannot get right, such as those of an unseen label."""
@@ -59,6 +64,19 @@ class PretrainedHead(ABC, Generic[C, E, V]):
     @abstractmethod
     def learner(self, config: C, vocabulary: V, backbone: Backbone) -> Learner[E]:
         """A learner that implements `load_checkpoint`."""
+
+
+@dataclass(frozen=True)
+class AutoStart(Generic[E, V]):
+    """How `--from auto` chooses among the `CANDIDATES` for a task."""
+
+    level: Level
+    passes: float
+    """What a training costs, in forward passes over the data."""
+    usual_minutes: float
+    """The time that it should fit, without `max_minutes`."""
+    trial: Callable[[Learner[E], V, Sequence[E]], float] | None = None
+    """A candidate's held-out loss on a sample, if that is cheap. Else the largest is taken."""
 
 
 @dataclass(frozen=True)

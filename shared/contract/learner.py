@@ -41,6 +41,13 @@ class Serving:
     """The lookup tables and tokenizers that they use."""
 
 
+class HeldOutPredictions(NamedTuple):
+    """Training examples, each with the prediction of a model that was fitted without it."""
+
+    examples: Sequence[Any]
+    predictions: Sequence[Any]
+
+
 class Learner(ABC, Generic[E]):
     model: keras.Model
     """Built in the constructor."""
@@ -75,10 +82,25 @@ class Learner(ABC, Generic[E]):
         copy_weights(self.model, earlier.model)
 
     def on_train_begin(self, train: Split[E]) -> None:
-        """Called once before training. Set weights that are computed from the data directly."""
+        """Called before any warm start. Set initial weights that depend on the data."""
+
+    def fit_head(self, train: Split[E]) -> None:
+        """Called after it. Fit the weights that need no gradient steps, such as a linear probe."""
+
+    def head_weights(self) -> Sequence[keras.Variable]:
+        """Those on top of a pretrained network, which train at `head_learning_rate`."""
+        return ()
 
     def calibrate(self, dev: Sequence[E]) -> None:
         """Called before each evaluation. Fit weights such as a temperature on `dev`."""
 
-    def on_train_end(self, dev: Sequence[E]) -> None:
-        """Called once, on the best checkpoint. Tune decoding, such as LM fusion, on `dev`."""
+    def on_train_end(self, dev: Sequence[E], is_trained: bool) -> HeldOutPredictions | None:
+        """Called once, on the best checkpoint. Tune decoding on `dev`, or refit a head with it.
+
+        Args:
+            is_trained: False if the best weights are those from before the first step.
+
+        Returns:
+            The predictions of a cross-validation, if it made one.
+        """
+        return None

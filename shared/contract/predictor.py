@@ -14,6 +14,10 @@ from seqwright.shared.export.runtime import Export
 Columns: TypeAlias = dict[str, str | float | None]
 
 
+OPTIONAL = {"optional": True}
+"""The metadata of a field that only some models or settings have. If None, it is left out."""
+
+
 @dataclass(frozen=True)
 class Answer:
     """What `predict` says about one input. A task adds its fields, and `__str__` for people."""

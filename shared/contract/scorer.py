@@ -8,7 +8,7 @@ from typing import ClassVar, Generic
 from seqwright.shared.contract.learner import Learner
 from seqwright.shared.contract.predictor import Predictor
 from seqwright.shared.contract.types import C, E, P, V
-from seqwright.shared.data.examples import Split
+from seqwright.shared.data.examples import Example, Split
 from seqwright.shared.export.runtime import Export
 from seqwright.shared.metrics.bootstrap import Metric
 
@@ -36,6 +36,22 @@ class Evaluation(Generic[C, E, V, P]):
     @property
     def export(self) -> Export:
         return self.predictor.export
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A label that `audit` doubts."""
+
+    text: str
+    label: str
+    suggested: str
+    score: float
+    origin: str
+
+    @classmethod
+    def of(cls, example: Example, suggested: str, score: float) -> "Suspect":
+        rounded = round(float(score), 6)
+        return cls(example.text, example.expected(), suggested, rounded, str(example.origin))
 
 
 class Scorer(ABC, Generic[C, E, V, P]):

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any, Generic, TypeAlias
 
 from seqwright.shared.backend import start_keras
-from seqwright.shared.contract.builder import Builder, PretrainedHead, WordVectorStart
+from seqwright.shared.contract.builder import AutoStart, Builder, PretrainedHead, WordVectorStart
 from seqwright.shared.contract.learner import Learner
 from seqwright.shared.contract.predictor import Predictor
 from seqwright.shared.contract.reader import Reader
-from seqwright.shared.contract.scorer import Evaluation, Scorer
+from seqwright.shared.contract.scorer import Evaluation, Scorer, Suspect
 from seqwright.shared.contract.types import C, E, P, V
+from seqwright.shared.data.examples import Split
 from seqwright.shared.export.runtime import Export
 from seqwright.shared.models.registry import Backbone, architectures_of
 from seqwright.shared.report.blocks import Section
@@ -34,7 +35,12 @@ class Task(Generic[C, E, V, P]):
     """The task's own sections of the report."""
     heads: Sequence[PretrainedHead[C, E, V]] = ()
     """One for each kind of pretrained network that it can start from."""
+    auto_start: AutoStart[E, V] | None = None
     word_vectors: WordVectorStart[C, V] | None = None
+    audit: (
+        Callable[["AnySpec", Split[E], Callable[[Learner[E]], None]], Iterable[Suspect]] | None
+    ) = None
+    """Finds the doubtful labels in a split. The last argument sets a learner's first weights."""
     commands: Mapping[str, str] = field(default_factory=dict)
     """Its own click commands by name, each as `module:attribute`."""
 

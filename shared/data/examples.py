@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, Self, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -58,6 +58,10 @@ class Example(ABC):
     def expected(self) -> str:
         """The right answer in a line, for a reader."""
 
+    def unannotated_for(self, labels: Sequence[str]) -> Self:
+        """Marked as coming from data in which nobody looked for `labels`, if that matters."""
+        return self
+
     def preview(self) -> str:
         """The example in a line, so that a user can see whether it was read as it was meant."""
         text, answer = quoted(self.text, 100), self.expected()
@@ -71,8 +75,12 @@ class Split(Generic[E]):
     """Examples in a JSON Lines file, which can be streamed any number of times."""
 
     def __init__(self, path: Path, example_type: type[E]) -> None:
-        self.path = path
+        self.path, self._example_type = path, example_type
         self._json = TypeAdapter(example_type)
+
+    def sibling(self, suffix: str) -> "Split[E]":
+        """A split of the same type, yet to be written, in a file beside this one."""
+        return Split(self.path.with_suffix(f".{suffix}"), self._example_type)
 
     def write(self, examples: Iterable[E]) -> "Split[E]":
         with self.writing() as add:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from seqwright.shared.console import say, warn
 from seqwright.shared.data.decisions import Decision
 from seqwright.shared.errors import Origin, UserError
+from seqwright.shared.report.blocks import Table
 
 FILES_SHOWN = PLACES_SHOWN = WARNINGS_SHOWN = 20
 
@@ -31,6 +32,15 @@ class Finding:
             return f"{text} ({f'{len(places):,}: ' if places[1:] else ''}{shown})"
         count = f"{len(places):,} times: lines" if places[1:] else "once: line"
         return f"{text} ({count} {shown})"
+
+
+class FindingList(list[Finding]):
+    """What `check` returns. A notebook shows it as a table."""
+
+    def _repr_html_(self) -> str:
+        from seqwright.shared.report.page import render_fragment
+
+        return render_fragment([], Table(["Grade", "Finding"], [[f.grade, str(f)] for f in self]))
 
 
 class Findings:

@@ -5,7 +5,7 @@ import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from seqwright.shared.data.examples import Split
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.locating import Files
 from seqwright.shared.data.records import Records, Source
+from seqwright.shared.data.replay import with_replay
 from seqwright.shared.data.split_names import SPLITS, held_out_as, split_called
 from seqwright.shared.errors import Origin, UserError
 
@@ -28,40 +29,58 @@ class Data:
     vocabulary: object
 
 
+@dataclass(frozen=True)
+class Inherited:
+    """What a run takes over from the model that it starts from."""
+
+    vocabulary: object = None
+    replay: Mapping[str, Split[Any]] = field(default_factory=dict)
+    """An earlier run's splits, to be added to the new ones."""
+
+
 def check_data(
     task: AnyTask,
     files: Files,
     config: Config,
     folder: Path,
-    known: object,
+    inherited: Inherited,
     findings: Findings,
+    is_whole: bool = False,
 ) -> Data:
     """Read `files` into `folder`, cut the splits that they lack, and check all three.
 
-    `known` is the vocabulary of the model that the run starts from, or None. A run that only
-    converts that model keeps it as it is, and needs no data. Nothing here imports TensorFlow.
+    A run that only converts a model keeps its vocabulary as it is, and needs no data. With
+    `is_whole`, all examples go into `train`. Nothing here imports TensorFlow.
     """
-    converts, splits = not config.training.max_steps, {}
+    converts, splits, known = not config.training.max_steps, {}, inherited.vocabulary
     for name, sources in files.items():
         with findings.catching():
             splits[name] = read_split(task, sources, name, config, findings, folder)
     if findings.failures:
         raise findings.failures.pop()
-    if "train" in splits:
+    if "train" in splits and not is_whole:
         splits |= _hold_out(task, splits["train"], files, findings)
-    if "train" not in splits and converts:
-        for name in {*SPLITS} - {*splits}:
-            splits[name] = Split(folder / f"{name}.jsonl", task.reader.example_type).write([])
-    elif "train" not in splits:
-        splits["train"] = Split(folder / "train.jsonl", task.reader.example_type).write(
-            task.reader.generate()
-        )
-    if missing := [name for name in SPLITS if name not in splits]:
-        splits |= _cut(task, splits["train"], missing, config, files.get("train", ()))
+    if "train" not in splits and not converts:
+        generated = task.reader.generate()
+        splits["train"] = Split(folder / "train.jsonl", task.reader.example_type).write(generated)
+    missing = [name for name in SPLITS if name not in splits]
+    if is_whole or "train" in missing:
+        splits |= {
+            n: Split(folder / f"{n}.jsonl", task.reader.example_type).write([]) for n in missing
+        }
+    elif missing:
+        splits |= _cut(task, splits["train"], missing, config)
         findings.note(f"Cut from the training data: {' and '.join(missing)}.")
     splits = {name: splits[name] for name in SPLITS}
 
     check_splits(splits, task.reader.length_unit, findings, generated="train" not in files)
+    if known and not converts and (labels := task.builder.labels(known)):
+        # A test split that the user gave is scored as it is.
+        replay = {n: old for n, old in inherited.replay.items() if n != "test" or n in missing}
+        splits = with_replay(splits, replay, labels, findings)
+    if "train" not in missing and not is_whole:
+        _require_examples(splits, files.get("train", ()))
+
     vocabulary = known
     if known is None or not converts:
         vocabulary = task.builder.extend_vocabulary(known, splits["train"], config)
@@ -74,8 +93,9 @@ def inline_held_out(task: AnyTask, splits: Mapping[str, Split[Any]]) -> dict[str
     """The splits as a run stores them: those that are scored need no file outside it."""
     stored = dict(splits)
     for name in SPLITS[1:]:
-        inlined = Split(splits[name].path.with_suffix(".inlined"), task.reader.example_type)
-        stored[name] = inlined.write(map(task.reader.inline_media, splits[name]))
+        stored[name] = (
+            splits[name].sibling("inlined").write(map(task.reader.inline_media, splits[name]))
+        )
     return stored
 
 
@@ -152,22 +172,20 @@ def _hold_out(
 
 
 def _cut(
-    task: AnyTask,
-    given: Split[Any],
-    missing: Sequence[str],
-    config: Config,
-    sources: Sequence[Source],
+    task: AnyTask, given: Split[Any], missing: Sequence[str], config: Config
 ) -> dict[str, Split[Any]]:
     whole = _set_aside(given, task)
-    parts = _deal(task.reader.split(whole, missing, config), ["train", *missing], whole, task)
-    for name, part in parts.items():
-        if not len(part):
+    return _deal(task.reader.split(whole, missing, config), ["train", *missing], whole, task)
+
+
+def _require_examples(splits: Mapping[str, Split[Any]], sources: Sequence[Source]) -> None:
+    for name, split in splits.items():
+        if not len(split):
             raise UserError(
                 f"There is too little data to cut a {name} split from it.",
                 "Give more examples (or more groups), or name files with --dev and --test.",
                 Origin(str(sources[0])) if sources else None,
             )
-    return parts
 
 
 def _set_aside(split: Split[Any], task: AnyTask) -> Split[Any]:

@@ -8,7 +8,7 @@ import hashlib
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
-from seqwright.shared.data.examples import E
+from seqwright.shared.data.examples import E, Example
 
 _TENTHS = {0: "test", 1: "dev"}
 
@@ -21,6 +21,14 @@ def fingerprint(text: str) -> int:
 
 def split_of(key: str) -> str:
     return _TENTHS.get(fingerprint(key) % 10, "train")
+
+
+def assign_folds(examples: Sequence[Example], folds: int) -> list[int]:
+    """Each example's fold, stratified by label. Duplicates and groups stay together."""
+    keys = [fingerprint(example.group or example.content) for example in examples]
+    labels = {key: sorted(example.labels) for key, example in zip(keys, examples, strict=True)}
+    ranks = {key: rank for rank, key in enumerate(sorted(labels, key=lambda k: (labels[k], k)))}
+    return [ranks[key] % folds for key in keys]
 
 
 def cut_by_hash(examples: Iterable[E], missing: Sequence[str]) -> Iterator[tuple[str, E]]:

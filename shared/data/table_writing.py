@@ -61,12 +61,16 @@ def write_table(
         warn(f"Only the cells' values are written. A {suffix(workbook.path)} would keep the rest.")
         for name in dict.fromkeys(name for table in tables for name in table.uncalculated):
             warn(f"The formulas of column {name!r} have no saved values, so it is left empty.")
-    lines = _laid_out(tables, input_name, headings, rows)
+    delimiter = ";" if tables and tables[0].delimiter == ";" else ","
+    write_rows(path, _laid_out(tables, input_name, headings, rows), delimiter)
+
+
+def write_rows(path: Path, rows: Iterable[Sequence[Cell]], delimiter: str = ",") -> None:
+    """A new table, in the format of the file's suffix."""
     if suffix(path) == ".xlsx":
-        write_workbook(lines, path)
+        write_workbook(rows, path)
     else:
-        delimiter = ";" if tables and tables[0].delimiter == ";" else ","
-        _write_text(lines, path, "\t" if suffix(path) == ".tsv" else delimiter)
+        _write_text(rows, path, "\t" if suffix(path) == ".tsv" else delimiter)
 
 
 def _laid_out(

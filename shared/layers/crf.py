@@ -102,8 +102,16 @@ class CRF(keras.layers.Layer):
             [ops.zeros_like(gold[:, :1]) + start, ops.matmul(gold[:, :-1], between)], axis=1
         )
         score = ops.sum(gold * (emissions + transitions + is_last[:, :, None] * end), axis=(1, 2))
-        log_partition = ops.logsumexp(self._forward(emissions, lengths)[:, -1] + end, axis=1)
-        return ops.where(lengths > 0, score - log_partition, 0.0)
+        return ops.where(lengths > 0, score - self._log_partition(emissions, lengths), 0.0)
+
+    def partial_log_likelihood(
+        self, emissions: Tensor, log_weights: Tensor, lengths: Tensor
+    ) -> Tensor:
+        """[batch]: the log-probability of all paths that an incomplete annotation allows (Tsuboi
+        et al. 2008). `log_weights` is shaped like `emissions`: 0 allows a tag, -1e4 excludes it."""
+        emissions = ops.cast(emissions, "float32")
+        constrained = self._log_partition(emissions + log_weights, lengths)
+        return ops.where(lengths > 0, constrained - self._log_partition(emissions, lengths), 0.0)
 
     def marginals(self, emissions: Tensor, lengths: Tensor) -> Tensor:
         """[batch, time, tags]: the log-probability of each tag at each position."""
@@ -144,6 +152,9 @@ class CRF(keras.layers.Layer):
         """Transition scores: from the start [tags], between tags [tags, tags], to the end."""
         scores = ops.where(self.legal, self.transitions, IMPOSSIBLE)
         return scores[-1, :-1], scores[:-1, :-1], scores[:-1, -1]
+
+    def _log_partition(self, emissions: Tensor, lengths: Tensor) -> Tensor:
+        return ops.logsumexp(self._forward(emissions, lengths)[:, -1] + self._scores()[2], axis=1)
 
     def _steps(self, emissions: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The inputs of `scan`. For each step: its emissions, its mask, and whether it is first."""

@@ -46,6 +46,8 @@ Cell = str | int | float | Marked | Sound | Picture
 class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
+    total: int = 0
+    """How many rows there would be, if only the first are given."""
 
 
 @dataclass(frozen=True)

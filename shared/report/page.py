@@ -12,7 +12,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from seqwright.shared.report.blocks import Chart, Map, Section, Spectrogram
+from seqwright.shared.report.blocks import Chart, Map, Section, Spectrogram, Table
 
 _STYLE = {
     "svg.fonttype": "none",  # the browser draws the text, in whatever script
@@ -23,7 +23,38 @@ _STYLE = {
 _COLOURS = ("#2458a6", "#c2571a", "#3d8a5b", "#777777")
 
 
-def render(title: str, subtitle: str, cautions: Sequence[str], sections: Sequence[Section]) -> str:
+def render(
+    title: str,
+    subtitle: str,
+    cautions: Sequence[str],
+    sections: Sequence[Section],
+    summary: Sequence[str] = (),
+    is_behind: bool = False,
+) -> str:
+    """`is_behind` marks the summary as a warning."""
+    return (
+        _environment()
+        .get_template("page.html")
+        .render(
+            title=title,
+            subtitle=subtitle,
+            cautions=cautions,
+            sections=sections,
+            summary=summary,
+            is_behind=is_behind,
+        )
+    )
+
+
+def render_fragment(sentences: Sequence[str], table: Table) -> str:
+    """A paragraph and a table, for a notebook, which has its own styles."""
+    source = (
+        '{% from "blocks.html" import table %}<p>{{ sentences | join(" ") }}</p>{{ table(block) }}'
+    )
+    return _environment().from_string(source).render(sentences=sentences, block=table)
+
+
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -36,9 +67,7 @@ def render(title: str, subtitle: str, cautions: Sequence[str], sections: Sequenc
         "picture": _picture,
         "base64": lambda content: base64.b64encode(content).decode(),
     }
-    return environment.get_template("page.html").render(
-        title=title, subtitle=subtitle, cautions=cautions, sections=sections
-    )
+    return environment
 
 
 def _picture(block: Chart | Spectrogram | Map) -> bytes:

@@ -25,15 +25,24 @@ class Contender:
     export_bytes: int
 
 
+def score_table(
+    ours: Mapping[str, Estimate], baseline: Mapping[str, Estimate], start: Mapping[str, Estimate]
+) -> Table:
+    columns = {"This model": ours, "Baseline": baseline} | ({"Its start": start} if start else {})
+    rows = [[name, *(str(column.get(name, "")) for column in columns.values())] for name in ours]
+    return Table(["Score", *columns], rows)
+
+
 def scores(
     metrics: Mapping[str, Metric],
     ours: Mapping[str, Estimate],
     theirs: Mapping[str, Estimate],
+    start: Mapping[str, Estimate],
     baseline_name: str,
 ) -> Section:
+    table = score_table(ours, theirs, start)
     rows = [
-        [name, str(ours[name]), str(theirs.get(name, "")), _explained(metric)]
-        for name, metric in metrics.items()
+        [*row, _explained(metric)] for row, metric in zip(table.rows, metrics.values(), strict=True)
     ]
     return Section(
         "Scores",
@@ -45,7 +54,7 @@ def scores(
             if baseline_name
             else "There is no training data to fit a baseline on."
         ),
-        [Table(["Score", "This model", "Baseline", "Meaning"], rows)],
+        [Table([*table.header, "Meaning"], rows)],
     )
 
 
@@ -85,12 +94,17 @@ def training(history: History) -> Section:
     curve, checks = history.curve, history.checks
     steps = [point.step for point in curve]
     dev = Line("", [check.step for check in checks], [check.score for check in checks], "o-")
+    trained = f"{history.parameters:,}"
+    if history.trained_parameters not in (None, history.parameters):
+        trained = f"{history.trained_parameters:,} of the {trained}"
+    kept = f"Step {history.best.step:,} did best on the development split, and is kept."
+    if not history.best.step:
+        kept = "The development split showed no clear gain, so the network is kept as it was."
     return Section(
         "Training",
-        f"{history.parameters:,} weights were trained for {history.steps:,} steps in "
-        f"{history.seconds / 60:.1f} minutes. The model kept is that of step "
-        f"{history.best.step:,}, which did best on the development split. The gradient norm is "
-        "taken before clipping; spikes in it mean unstable training.",
+        f"{trained} weights were trained for {history.steps:,} steps in "
+        f"{history.seconds / 60:.1f} minutes. {kept} The gradient norm is taken before clipping; "
+        "spikes in it mean unstable training.",
         [
             Chart("step", "training loss", [Line("", steps, [p.loss for p in curve])]),
             Chart("step", "gradient norm", [Line("", steps, [p.gradient_norm for p in curve])]),
@@ -121,7 +135,11 @@ def comparison(name: str, examples: Sequence[Example], runs: Sequence[Contender]
         f"another training seed still might. The runs differ on {len(differing):,} examples.",
         [
             Table(header, rows),
-            Table(["Input", "Expected", *(run.name for run in runs)], differing[:EXAMPLES_SHOWN]),
+            Table(
+                ["Input", "Expected", *(run.name for run in runs)],
+                differing[:EXAMPLES_SHOWN],
+                len(differing),
+            ),
         ],
     )
 

@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,15 @@ from seqwright.shared.atomic import write_file
 from seqwright.shared.config.recipes import flatten
 from seqwright.shared.config.sections import Config
 from seqwright.shared.contract import Evaluation
+from seqwright.shared.contract.predictor import OPTIONAL
 from seqwright.shared.data.checks import count_shared
 from seqwright.shared.errors import without_folders
-from seqwright.shared.metrics.bootstrap import Estimate
+from seqwright.shared.metrics.bootstrap import Estimate, Metric
 from seqwright.shared.report import sections
 from seqwright.shared.report.blocks import Section
+from seqwright.shared.report.summary import Circumstances, summarize
 from seqwright.shared.runs.folder import RunFolder
+from seqwright.shared.runs.start_scores import load_start_metrics
 
 AnyEvaluation = Evaluation[Any, Any, Any, Any]
 
@@ -33,6 +36,10 @@ class Scores:
         examples: How many were scored.
         metrics: By name, each with its `value` and its 95% interval from `low` to `high`.
         baseline: The same for the baseline. Empty if the run has no training data.
+        start: The same for the model that the run began from. Empty unless that could answer, and
+            the run's own test split was scored.
+        summary: A few sentences on how good the model is, and what to do next.
+        is_behind: Whether it failed to beat the baseline or its start.
         optimistic: Whether most of the examples trained or selected the model.
         folder: Holds `index.html`, `metrics.json` and `predictions.jsonl`.
     """
@@ -44,17 +51,29 @@ class Scores:
     baseline: Mapping[str, Estimate]
     optimistic: bool
     folder: Path
+    start: Mapping[str, Estimate] = field(default_factory=dict)
+    summary: Sequence[str] = ()
+    is_behind: bool = False
 
     @classmethod
     def read(cls, folder: Path) -> "Scores":
         fields = json.loads((folder / "metrics.json").read_bytes())
-        for part in ("metrics", "baseline"):
-            fields[part] = {name: Estimate(**values) for name, values in fields[part].items()}
+        for part in ("metrics", "baseline", "start"):
+            fields[part] = {
+                name: Estimate(**values) for name, values in fields.get(part, {}).items()
+            }
         return cls(**fields, folder=folder)
 
     def write(self) -> None:
         fields = {k: v for k, v in dataclasses.asdict(self).items() if k != "folder"}
         write_file(self.folder / "metrics.json", json.dumps(fields, indent=2) + "\n")
+
+    def _repr_html_(self) -> str:
+        from seqwright.shared.report.page import render_fragment
+
+        return render_fragment(
+            self.summary, sections.score_table(self.metrics, self.baseline, self.start)
+        )
 
 
 @dataclass(frozen=True)
@@ -64,6 +83,7 @@ class Dataset:
     name: str
     examples: Sequence[Any]
     findings: Sequence[str] = ()
+    is_own_test: bool = False
 
 
 def evaluate_run(
@@ -86,22 +106,29 @@ def evaluate_run(
     )
     metrics = scorer.score(examples, predictions) | scorer.extra_metrics(evaluation)
     baseline = scorer.score(examples, scorer.baseline(evaluation)) if len(train) else {}
+    start = load_start_metrics(run.path, metrics) if dataset.is_own_test else {}
+    headline, unit = next(iter(metrics)), run.task.reader.length_unit
+    named = {"the baseline": baseline, "the model it began from": start}
+    rivals = {name: theirs[headline] for name, theirs in named.items() if headline in theirs}
+    summary, is_behind = summarize(headline, metrics[headline], rivals, _circumstances(run))
     seen = count_shared(examples, itertools.chain(train, run.split("dev")))
     scores = Scores(
         run.task.name,
         dataset.name,
         len(examples),
-        {name: metric.estimate() for name, metric in metrics.items()},
-        {name: metric.estimate() for name, metric in baseline.items()},
+        _estimates(metrics),
+        _estimates(baseline),
         optimistic=seen > len(examples) / 2,
         folder=folder,
+        start=_estimates(start),
+        summary=summary,
+        is_behind=is_behind,
     )
 
-    headline, unit = next(iter(metrics)), run.task.reader.length_unit
     baseline_name = scorer.baseline_name if baseline else ""
     findings = list(map(without_folders, [*run.manifest.findings, *dataset.findings]))
     body = [
-        sections.scores(metrics, scores.metrics, scores.baseline, baseline_name),
+        sections.scores(metrics, scores.metrics, scores.baseline, scores.start, baseline_name),
         *([_comparison(run, others, evaluation, headline)] if others else []),
         *run.task.report(evaluation),
         sections.by_length(examples, unit, headline, metrics[headline], baseline.get(headline)),
@@ -128,8 +155,22 @@ def cautions(run: RunFolder, scores: Scores) -> list[str]:
 
 def as_record(run: RunFolder, answer: Any) -> dict[str, Any]:
     """An answer's fields, with the input under the task's name for it."""
-    name = run.task.predictor.input_name
-    return {name if k == "text" else k: v for k, v in dataclasses.asdict(answer).items()}
+    name, values = run.task.predictor.input_name, dataclasses.asdict(answer)
+    return {
+        name if each.name == "text" else each.name: values[each.name]
+        for each in dataclasses.fields(answer)
+        if values[each.name] is not None or each.metadata != OPTIONAL
+    }
+
+
+def _estimates(metrics: Mapping[str, Metric]) -> dict[str, Estimate]:
+    return {name: metric.estimate() for name, metric in metrics.items()}
+
+
+def _circumstances(run: RunFolder) -> Circumstances:
+    could_be_pretrained = bool(run.task.auto_start) and not run.spec.backbone
+    audit = f"seqwright audit {run.task.name}" if run.task.audit else ""
+    return Circumstances(run.history, len(run.split("train")), could_be_pretrained, audit)
 
 
 def _settings_used(config: Config, is_pretrained: bool) -> dict[str, object]:
@@ -176,6 +217,7 @@ def _write_report(
         f"{run.task.summary} {made}{f' from {manifest.start}' if manifest.start else ''}, "
         f"scored on {scores.examples:,} examples ({scores.split})."
     )
-    page = render(run.path.resolve().name.partition("@")[0], subtitle, cautions(run, scores), body)
+    title = run.path.resolve().name.partition("@")[0]
+    page = render(title, subtitle, cautions(run, scores), body, scores.summary, scores.is_behind)
     write_file(scores.folder / "index.html", page)
     scores.write()

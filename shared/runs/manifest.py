@@ -74,6 +74,8 @@ class Manifest(BaseModel):
             return [f"the task was {self.task}"]
         if self.start != other.start:
             return [f"it started from {self.start or 'scratch'}"]
+        if self.format != other.format:  # the recipes and the readers have changed since
+            return []
         settings = [
             f"{name} was {value!r} and is now {other.config[section].get(name)!r}"
             for section, values in self.config.items()

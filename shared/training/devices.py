@@ -36,11 +36,12 @@ def own_shard(strategy: tf.distribute.Strategy) -> Shard:
     return Shard(cluster.index * count, count, replicas)
 
 
-def wait_for_all() -> None:
-    """Return once every worker has come this far."""
-    if Cluster.of_environment().workers > 1:
-        strategy = find_strategy()
-        strategy.reduce("SUM", strategy.run(lambda: tf.constant(1.0)), axis=None).numpy()
+def wait_for_all(flag: bool = False) -> bool:
+    """Return once every worker has come this far, with whether any of them raised the flag."""
+    if Cluster.of_environment().workers == 1:
+        return flag
+    strategy = find_strategy()
+    return bool(strategy.reduce("SUM", strategy.run(lambda: tf.constant(float(flag))), None) > 0)
 
 
 @contextmanager

@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel
 
+from seqwright.shared.metrics.bootstrap import Estimate
+
 
 class Point(BaseModel):
     """Means over the steps since the point before."""
@@ -26,16 +28,30 @@ class History(BaseModel):
     """Whether `train` has exported the final model. An unfinished run may be exported too."""
     seconds: float = 0
     parameters: int = 0
+    trained_parameters: int | None = None
+    """How many of them the optimizer updates."""
     metric: str = ""
     higher_is_better: bool = True
     curve: list[Point] = []
     checks: list[Check] = []
+    margin: float = 0
+    """What training has to gain over a check at step 0, lest chance decide."""
+    cross_validation: Estimate | None = None
+    """Of `metric`, on the training and development data."""
 
     @property
     def best(self) -> Check:
         """Of equally good checks, the latest."""
-        sign = 1 if self.higher_is_better else -1
-        return max(self.checks, key=lambda check: (sign * check.score, check.step))
+        return max(self.checks, key=lambda c: (self._gain(c) + self.margin * (c.step == 0), c.step))
+
+    @property
+    def checks_without_gain(self) -> int:
+        """How many have passed since the first that had the best score."""
+        gains = list(map(self._gain, self.checks))
+        return len(gains) - 1 - gains.index(max(gains))
+
+    def _gain(self, check: Check) -> float:
+        return check.score if self.higher_is_better else -check.score
 
     @property
     def still_improving(self) -> bool:

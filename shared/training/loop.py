@@ -70,6 +70,7 @@ class Trainer:
             self.served.on_train_begin(train)
             if initialize:
                 initialize(self.served)
+            self.served.fit_head(train)
             self._batches = self.served.batches(train)
             wait_for_all()
         else:  # which gets its weights, and whatever a task caches, from the chief's files
@@ -90,8 +91,11 @@ class Trainer:
     def follow(self) -> None:
         """Take the steps as a worker other than the chief."""
         with on_stop_request(self._asked_to_stop.set):
-            for _ in self._steps(self._start(Budget(time.monotonic()))):
-                pass
+            history = self._start(Budget(time.monotonic()))
+            checks = marks(self._settings.checks, history.steps)
+            for _ in self._steps(history):
+                if history.step in checks and self._stops_early(False):
+                    break
 
     def train(self, budget: Budget, logs: Path) -> History:
         """Run to the end from the last checkpoint, and leave the best weights in `served`."""
@@ -100,6 +104,9 @@ class Trainer:
         points = marks(CURVE_POINTS, history.steps) | checks
         saved_at, recent = history.seconds, []
         with Monitor(history, logs) as monitor, on_stop_request(self._asked_to_stop.set):
+            if self._settings.patience and not history.checks:
+                self._check(history)
+                monitor.show_check()
             for rate, outcome in self._steps(history):
                 recent.append(outcome[:2])
                 if history.step in points:
@@ -110,14 +117,21 @@ class Trainer:
                 if history.step in checks:
                     self._check(history)
                     monitor.show_check()
+                    if self._stops_early(history.checks_without_gain >= self._settings.patience):
+                        history.steps = history.step
                 is_due = history.seconds > saved_at + SECONDS_BETWEEN_SAVES
                 if outcome.stop or is_due or history.step in checks:
                     self._checkpoints.save(history, self._step.snapshot())
                     saved_at = history.seconds
         self._checkpoints.load_best(self.served.model)
-        self.served.on_train_end(self._dev)
+        if held_out := self.served.on_train_end(self._dev, is_trained=history.best.step > 0):
+            metrics = self._spec.task.scorer.score(*held_out)
+            history.cross_validation = metrics[history.metric].estimate()
         self._checkpoints.save_best(self.served.model)
         return history
+
+    def _stops_early(self, chief_wishes_to: bool) -> bool:
+        return bool(self._settings.patience) and wait_for_all(chief_wishes_to)
 
     def _steps(self, history: History) -> Iterator[tuple[float, Outcome]]:
         """Each step's rate and outcome. Asked to stop, all workers do so after the same step."""
@@ -140,6 +154,7 @@ class Trainer:
         wait_for_all()  # so that all see the same
         if not checkpoint:
             history = History(steps=self._planned, parameters=self.served.model.count_params())
+            history.trained_parameters = self._step.trained_parameters
             if minutes := self._settings.max_minutes:
                 history.steps = min(
                     history.steps,
@@ -157,7 +172,9 @@ class Trainer:
         history, snapshot = checkpoint
         self._step.restore(snapshot)
         resumed = f", from step {history.step:,} on" if history.step else ""
-        say(f"Training {history.parameters:,} weights for {history.steps:,} steps{resumed}.")
+        trained = f"{self._step.trained_parameters:,} of {history.parameters:,} weights"
+        limit = "up to " if self._settings.patience else ""
+        say(f"Training {trained} for {limit}{history.steps:,} steps{resumed}.")
         return history
 
     def _steps_until(self, deadline: float, test_examples: int) -> int:
@@ -229,6 +246,8 @@ class Trainer:
         )
         history.higher_is_better = metric.higher_is_better
         history.checks.append(Check(step=history.step, score=metric.value))
+        if not history.step:
+            history.margin = float(np.std(list(metric.resampled()))) + 1e-9  # it wins a tie
         if history.best.step == history.step:
             self._checkpoints.save_best(self.served.model)
         self._checkpoints.record(history)

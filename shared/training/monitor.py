@@ -49,9 +49,10 @@ class Monitor:
     def show_check(self) -> None:
         history, check = self._history, self._history.checks[-1]
         self._log(**{f"dev_{history.metric}": check.score})
+        loss = f"loss {history.curve[-1].loss:.3f}" if history.curve else "untrained "
         say(
             f"step {check.step:>{len(str(history.steps))}}/{history.steps}  "
-            f"{history.seconds:4.0f} s  loss {history.curve[-1].loss:.3f}  "
+            f"{history.seconds:4.0f} s  {loss}  "
             f"dev {history.metric} {check.score:.3f}{'  best' if check == history.best else ''}"
         )
 

@@ -39,10 +39,13 @@ class TrainStep:
         self._strategy = tf.distribute.get_strategy()
         self._shard = own_shard(self._strategy)
         self._trained = learner.model.trainable_variables
+        self.trained_parameters = sum(int(np.prod(weight.shape)) for weight in self._trained)
         self._seeds = [v for v in learner.model.variables if v.name == "seed_generator_state"]
 
         self._update = (
-            RowUpdate(self._trained) if learner.is_sparse else DenseUpdate(self._trained, config)
+            RowUpdate(self._trained)
+            if learner.is_sparse
+            else DenseUpdate(self._trained, config, learner.head_weights())
         )
         like = batches.read(0, self._shard)
         # Each worker holds the state of all rows, so that the chief's checkpoint is complete.

@@ -37,8 +37,11 @@ class DenseUpdate:
     """Clipping, the optimizer and the moving average. A sum of gradients is divided by its count
     and only then clipped, so the number of replicas does not change the result."""
 
-    def __init__(self, weights: Sequence[Any], config: TrainingConfig) -> None:
+    def __init__(
+        self, weights: Sequence[Any], config: TrainingConfig, head: Sequence[Any] = ()
+    ) -> None:
         self._weights, self._config = weights, config
+        self._head = head if config.head_learning_rate else ()
         self._optimizer = make_optimizer(config)
         self._optimizer.exclude_from_weight_decay([weight for weight in weights if weight.ndim < 2])
         if config.precision == "mixed_float16":
@@ -74,7 +77,12 @@ class DenseUpdate:
         norm = tf.linalg.global_norm(gradients) / self.scaled(count)
         limit = self._config.clip_norm
         factor = (limit / tf.maximum(norm, limit) if limit else 1.0) / count
+        before = [tf.identity(weight.value) for weight in self._head]
         self._optimizer.apply([gradient * factor for gradient in gradients], self._weights)
+        # An update is proportional to the rate, so a longer one stands for the head's own rate.
+        extra = self._config.head_learning_rate / self._config.learning_rate - 1
+        for weight, old in zip(self._head, before, strict=True):
+            _add_in_each_replica(weight.value, extra * (weight.value - old))
 
         # Early weights are soon outdated, so the average starts with a short memory.
         seen = tf.cast(step, tf.float32)
@@ -85,6 +93,18 @@ class DenseUpdate:
 
     def scored(self, weight: Any) -> np.ndarray:
         return self._averages.get(id(weight), weight).numpy()
+
+
+def _add_in_each_replica(variable: tf.Variable, change: Tensor) -> None:
+    """Every replica has computed the same change. It is added once to each one's copy."""
+    context = tf.distribute.get_replica_context()
+    if context.num_replicas_in_sync == 1:
+        variable.assign_add(change)
+        return
+    context.merge_call(
+        lambda strategy, each: variable.assign_add(strategy.experimental_local_results(each)[0]),
+        args=(change,),
+    )
 
 
 class RowUpdate:

@@ -35,7 +35,7 @@ def sections(evaluation: Scored) -> Iterator[Section]:
     yield Section(
         "Worst errors",
         "Wrong dates come first, as they do more harm than a null; the surest of them at the top.",
-        [Table(["Text", "Expected", "Answer", "Score"], rows)],
+        [Table(["Text", "Expected", "Answer", "Score"], rows, len(missed))],
     )
 
 

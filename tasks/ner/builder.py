@@ -36,7 +36,8 @@ class NerBuilder(Builder[NerConfig, Tagged, NerVocabulary]):
         found, rules = _survey(train)
         if not known:
             return NerVocabulary(found, rules, EMPTY, EMPTY)
-        labels = known.tag_set.labels if known.tag_set.plain == found.plain else ()
+        is_kept = known.tag_set.plain == found.plain and not config.training.new_head
+        labels = known.tag_set.labels if is_kept else ()
         tag_set = TagSet(merge_labels(labels, found.labels), found.plain)
         return replace(known, tag_set=tag_set, rules=rules, lenient=False)
 
@@ -52,15 +53,17 @@ class NerBuilder(Builder[NerConfig, Tagged, NerVocabulary]):
             characters=vocabulary.characters.extended(characters.vocabulary(config.model.words)),
         )
 
+    def labels(self, vocabulary: NerVocabulary) -> Sequence[str]:
+        return vocabulary.tag_set.labels
+
     def check(self, split: Split[Tagged], vocabulary: NerVocabulary, findings: Findings) -> None:
         for doubt in vocabulary.tag_set.doubts():
             findings.warn(doubt, Origin(""))
         for example in split:
             if example.plain != vocabulary.tag_set.plain:
                 cause = "Span tags such as B-PER are mixed with plain tags."
-                raise UserError(
-                    cause, "Use one kind in all files; see --tag-column.", example.origin
-                )
+                remedy = "Use one kind; see --tag-column or, with --from, --set new_head=true."
+                raise UserError(cause, remedy, example.origin)
             for label in sorted({s.label for s in example.spans} - {*vocabulary.tag_set.labels}):
                 findings.unknown_label(label, example.origin)
             if not example.tokens:

@@ -5,7 +5,14 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, PositiveInt
 
-from seqwright.shared.config.sections import Config, DataConfig, EncoderConfig, NonNegative, Share
+from seqwright.shared.config.sections import (
+    Config,
+    DataConfig,
+    EncoderConfig,
+    LabelTraining,
+    NonNegative,
+    Share,
+)
 
 
 class NerData(DataConfig):
@@ -46,3 +53,4 @@ class NerModel(EncoderConfig):
 class NerConfig(Config):
     data: NerData = NerData()
     model: NerModel = NerModel()
+    training: LabelTraining = LabelTraining()

@@ -11,6 +11,7 @@ from seqwright.shared.data.batching import ArrayCache, BucketedBatches, Encoded
 from seqwright.shared.data.examples import Split, chunks
 from seqwright.shared.data.recurrence import DocumentFrequencies, distinct
 from seqwright.shared.data.vocabulary import UNKNOWN
+from seqwright.shared.layers.sequences import lengths_of
 from seqwright.shared.text import text_ops
 from seqwright.shared.text.word_vectors import WordTable
 from seqwright.shared.training.transfer import copy_outputs, copy_weights
@@ -45,32 +46,51 @@ class TaggerLearner(Learner[Tagged]):
         return BucketedBatches(ArrayCache(self.encode(train)), self._config.training)
 
     def encode(self, train: Split[Tagged]) -> Iterator[Encoded]:
+        is_partial = any(example.unannotated for example in train)
         for chunk in chunks(train, 2048):
-            yield from self._encode(chunk)
+            yield from self._encode(chunk, is_partial)
+
+    def worst_log_prob(self, example: Tagged) -> float:
+        """Of the example's own tags, the lowest marginal log-probability."""
+        worst = 0.0
+        for _, sentence in self._encode([example]):
+            worst = min(
+                worst, float(self._worst_marginal({k: v[None] for k, v in sentence.items()}))
+            )
+        return worst
+
+    @tf.function(reduce_retracing=True, autograph=False)
+    def _worst_marginal(self, batch: Mapping[str, Tensor]) -> Tensor:
+        emissions = self.model({name: batch[name] for name in batch if name != "tags"})
+        marginals = self.model.crf.marginals(emissions, lengths_of(batch["words"]))
+        return tf.reduce_min(tf.gather(marginals, batch["tags"], batch_dims=2))
 
     def loss(self, batch: Mapping[str, Tensor], state: Sequence[Tensor]) -> Loss:
-        return Loss(
-            self.model.summed_loss(batch, batch["tags"]), tf.math.count_nonzero(batch["words"])
-        )
+        return Loss(self.model.summed_loss(batch), tf.math.count_nonzero(batch["words"]))
 
     def serving(self) -> Serving:
         return tagger_serving(self.model, self._featurize, self._vocabulary)
 
-    def _encode(self, examples: Sequence[Tagged]) -> Iterator[Encoded]:
+    def _encode(self, examples: Sequence[Tagged], is_partial: bool = False) -> Iterator[Encoded]:
         """The sentences of the examples, cut as the export will cut them."""
-        words, tags, starts, origins = [], [], [], []
+        words, tags, starts, owners = [], [], [], []
         for example, offsets, opens in self._tokens(examples):
             words += [example.text[start:end] for start, end in offsets]
             spans = example.token_spans(offsets)
             tags += self._vocabulary.tag_set.encode(spans, len(offsets))
             starts += opens
-            origins += [example.origin] * len(offsets)
+            owners += [example] * len(offsets)
         may_cut = self._vocabulary.tag_set.can_open()[tags]  # never inside an entity
         cuts = np.flatnonzero(features.cut_long_sentences(words, starts).numpy() & may_cut)
         ids = self._featurize(tf.constant(words), cuts)
         ids["tags"] = tf.RaggedTensor.from_row_starts(tags, cuts)
         for first, *sentence in zip(cuts, *map(text_ops.rows, ids.values()), strict=True):
-            yield origins[first], dict(zip(ids, sentence, strict=True))
+            arrays = dict(zip(ids, sentence, strict=True))
+            if is_partial:
+                arrays["also_allowed"] = self._vocabulary.tag_set.allowed_outside(
+                    owners[first].unannotated
+                )[None]
+            yield owners[first].origin, arrays
 
     def _tokens(
         self, examples: Sequence[Tagged]

@@ -9,7 +9,7 @@ from keras.layers import Dense
 from seqwright.shared.contract import Tensor
 from seqwright.shared.data.vocabulary import UNKNOWN
 from seqwright.shared.layers import CRF, CharacterCNN, Dropout, SequenceEncoder, WordDropout
-from seqwright.shared.layers.sequences import length_mask, lengths_of
+from seqwright.shared.layers.sequences import IMPOSSIBLE, length_mask, lengths_of
 from seqwright.shared.training.freezing import embed
 from seqwright.shared.training.losses import cross_entropy, masked_sum
 from seqwright.tasks.ner.config import NerModel
@@ -18,6 +18,25 @@ from seqwright.tasks.ner.records import NerVocabulary
 
 CASING_SIZE = 12
 GUESSED_WORDS = 1000
+UNMARKED_LOG_WEIGHT = -0.7
+"""Of an entity that nobody marked, against O. At 0, inventing such entities would cost nothing."""
+
+
+def tagging_loss(crf: CRF | None, emissions: Tensor, batch: Mapping[str, Tensor]) -> Tensor:
+    """The summed negative log-likelihood of the batch's `tags`: as paths or, without `crf`, one by
+    one. If the batch has `also_allowed` [batch, 1, tags], an O stands for any of those too."""
+    tags, lengths = batch["tags"], lengths_of(batch["words"])
+    if "also_allowed" not in batch:
+        if crf:
+            return -ops.sum(crf.log_likelihood(emissions, tags, lengths))
+        return masked_sum(cross_entropy(tags, emissions), length_mask(lengths, tags)).total
+    is_gold = ops.equal(tags[:, :, None], ops.arange(emissions.shape[-1]))
+    is_possible = ops.equal(tags, 0)[:, :, None] & batch["also_allowed"]
+    log_weights = ops.where(is_gold, 0.0, ops.where(is_possible, UNMARKED_LOG_WEIGHT, IMPOSSIBLE))
+    if crf:
+        return -ops.sum(crf.partial_log_likelihood(emissions, log_weights, lengths))
+    log_probs = ops.logsumexp(ops.log_softmax(emissions) + log_weights, axis=2)
+    return masked_sum(-log_probs, length_mask(lengths, tags)).total
 
 
 class NeighbourGuesser(keras.layers.Layer):
@@ -92,18 +111,15 @@ class Tagger(keras.Model):
         encoded = self.encoder(inputs, lengths_of(ids["words"]), training=training)
         return self.drop(encoded, training=training)
 
-    def summed_loss(self, ids: Mapping[str, Tensor], tags: Tensor) -> Tensor:
-        """The negative log-likelihood of `tags`, plus the guesser's loss.
+    def summed_loss(self, ids: Mapping[str, Tensor]) -> Tensor:
+        """The negative log-likelihood of the tags, plus the guesser's loss.
 
         The softmax head leaves the CRF's transitions at zero. Decoding still goes through the CRF,
         which then does nothing but forbid illegal tags.
         """
-        encoded, lengths = self.encode(ids, training=True), lengths_of(ids["words"])
+        encoded = self.encode(ids, training=True)
         emissions = self.emit(encoded)
-        if self.trains_paths:
-            loss = -ops.sum(self.crf.log_likelihood(emissions, tags, lengths))
-        else:
-            loss = masked_sum(cross_entropy(tags, emissions), length_mask(lengths, tags)).total
+        loss = tagging_loss(self.crf if self.trains_paths else None, emissions, ids)
         if self.guessing:  # the guesser has a row for each word, too
             neighbours = ops.where(ids["frozen"], UNKNOWN, ids["words"])
             loss += self.guessing * self.guesser(encoded, neighbours)

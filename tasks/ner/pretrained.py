@@ -11,21 +11,26 @@ import tensorflow as tf
 from keras import ops
 
 from seqwright.shared.contract import Tensor
+from seqwright.shared.data.examples import Split, chunks
+from seqwright.shared.export.runtime import padded_rows
 from seqwright.shared.layers import CRF, Dropout
-from seqwright.shared.layers.sequences import lengths_of
 from seqwright.shared.models.protocols import TextEncoder
 from seqwright.shared.models.registry import Backbone
 from seqwright.shared.models.weights import Weights
 from seqwright.shared.models.windows import SlidingWindows
 from seqwright.shared.tokenizers.base import Tokenizer, make_tokenizer
+from seqwright.shared.training.logistic import Features, Standardizer, fit_logistic
 from seqwright.tasks.ner.config import NerConfig
 from seqwright.tasks.ner.learner import TaggerLearner
-from seqwright.tasks.ner.records import NerVocabulary
+from seqwright.tasks.ner.model import tagging_loss
+from seqwright.tasks.ner.records import NerVocabulary, Tagged
 from seqwright.tasks.ner.tags import OUTSIDE, TagSet, is_span_tag, to_spans
 
 _STAND_INS = {"B": "BI", "I": "IMB", "E": "ELIMB", "S": "SUBI"}
 """For each prefix of ours, those of a checkpoint that can take its place, the best first."""
 _UNLIKELY = 10.0
+PROBE_EXAMPLES, PROBE_WORDS, PROBE_C = 1000, 10_000, 5.0
+"""The most that a new head is first fitted on, and the inverse strength of its penalty."""
 
 
 class PieceFeaturizer:
@@ -52,9 +57,8 @@ class PretrainedTagger(keras.Model):
         self.encoder = encoder
         self.transform = encoder.network.token_head()
         self.drop = Dropout(dropout)
-        small = keras.initializers.RandomNormal(0, 0.02)
         self.emit = keras.layers.Dense(
-            len(self.tag_set.tags), kernel_initializer=small, dtype="float32"
+            len(self.tag_set.tags), kernel_initializer="zeros", dtype="float32"
         )
         self.crf = CRF(len(self.tag_set.tags), self.tag_set.legal_transitions())
 
@@ -74,9 +78,14 @@ class PretrainedTagger(keras.Model):
 
         return self.encoder.per_piece(pieces, head, self.emit.units, training)
 
-    def summed_loss(self, ids: Mapping[str, Tensor], tags: Tensor) -> Tensor:
+    def summed_loss(self, ids: Mapping[str, Tensor]) -> Tensor:
         emissions = self({name: ids[name] for name in ("pieces", "words")}, training=True)
-        return -ops.sum(self.crf.log_likelihood(emissions, tags, lengths_of(ids["words"])))
+        return tagging_loss(self.crf, emissions, ids)
+
+    def word_states(self, pieces: Tensor, words: Tensor) -> Tensor:
+        """[words, units]: what `emit` reads for each word of the batch."""
+        states = self.encoder.per_piece(pieces, self.transform, self.encoder.network.units)
+        return tf.gather(states, ops.maximum(words - 1, 0), batch_dims=1)[words > 0]
 
     def _let_insides_open(self, emissions: Tensor) -> Tensor:
         """Where the likeliest tag is an I that continues nothing, swap its score with the B's.
@@ -98,6 +107,37 @@ class PretrainedLearner(TaggerLearner):
         network = backbone.build(TextEncoder, dropout, config.training.frozen_layers)
         encoder = SlidingWindows(network, tokenizer.special_ids)
         self.model = PretrainedTagger(encoder, vocabulary, dropout)
+
+    def fit_head(self, train: Split[Tagged]) -> None:
+        """A new head starts as a linear probe, so that its first gradients do not distort the
+        encoder (Kumar et al. 2022)."""
+        if self.model.emit.kernel.numpy().any():
+            return
+        examples = train.sample(PROBE_EXAMPLES)
+        examples = examples[:: 1 + sum(map(len, examples)) // PROBE_WORDS]
+        sentences = sorted(
+            (ids for _, ids in self._encode(examples)), key=lambda x: len(x["pieces"])
+        )
+        ids = tf.TensorSpec([None, None], tf.int32)
+        word_states = tf.function(self.model.word_states, [ids, ids], autograph=False)
+        states = np.concatenate(
+            [
+                word_states(
+                    *(padded_rows([each[name] for each in group]) for name in ("pieces", "words"))
+                )
+                for group in chunks(sentences, 32)
+            ]
+        )
+        tags = np.concatenate([sentence["tags"] for sentence in sentences])
+        standardizer, targets = Standardizer(states), np.eye(self.model.emit.units)[tags]
+        smoothed = (
+            0.98 * targets + 0.02 / targets.shape[1]
+        )  # keeps a tag that the sample lacks in reach
+        (kernel,), bias = fit_logistic([Features(standardizer(states))], smoothed, c=PROBE_C)
+        standardizer.add_to(self.model.emit, kernel, bias)
+
+    def head_weights(self) -> list[keras.Variable]:
+        return [*self.model.emit.weights, *self.model.crf.weights]
 
     def load_checkpoint(self, weights: Weights) -> None:
         model, theirs = self.model, weights.checkpoint.labels

@@ -3,7 +3,10 @@
 import json
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Self
+
+from pydantic import Field
 
 from seqwright.shared.contract import Answer
 from seqwright.shared.data.examples import Example
@@ -21,6 +24,8 @@ class Tagged(Example):
     tokens: tuple[tuple[int, int], ...] | None = None
     """Where each token starts and ends, if the file gave tokens."""
     plain: bool = False
+    unannotated: Annotated[tuple[str, ...], Field(exclude_if=lambda labels: not labels)] = ()
+    """Labels that its file never marks. A token outside its spans may yet be one of those."""
 
     @classmethod
     def of_tokens(
@@ -48,6 +53,16 @@ class Tagged(Example):
     @property
     def labels(self) -> list[str]:
         return [span.label for span in self.spans]
+
+    def unannotated_for(self, labels: Sequence[str]) -> Self:
+        if self.plain or not labels:
+            return self
+        return replace(self, unannotated=tuple(dict.fromkeys([*self.unannotated, *labels])))
+
+    def annotated_part(self, tagging: "Tagging") -> "Tagging":
+        """A prediction without the entities that this example can neither confirm nor deny."""
+        kept = [entity for entity in tagging.entities if entity.label not in self.unannotated]
+        return replace(tagging, entities=kept)
 
     def token_spans(self, offsets: Sequence[tuple[int, int]]) -> Iterator[Span]:
         """The spans, counted in tokens. One that cuts a token is widened to hold it."""

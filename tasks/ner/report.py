@@ -14,14 +14,17 @@ Pairs = Sequence[tuple[Tagged, Tagging]]
 
 
 def sections(evaluation: Scored) -> Iterator[Section]:
-    pairs = list(zip(evaluation.examples, evaluation.predictions, strict=True))
+    pairs = [
+        (e, e.annotated_part(t))
+        for e, t in zip(evaluation.examples, evaluation.predictions, strict=True)
+    ]
     plain = pairs[0][0].plain
     things = "words" if plain else "entities"
     yield Section(
         "By label",
-        f"Precision is the share of the {things} given a label that deserve it. Recall is the "
-        "share of those that deserve it which got it.",
-        [_scores_by("Label", pairs, lambda text, span: span.label)],
+        f"The worst labels come first. Precision is the share of the {things} given a label that "
+        "deserve it. Recall is the share of those that deserve it which got it.",
+        [_scores_by("Label", pairs, lambda text, span: span.label), _confusions(pairs)],
     )
 
     known = {
@@ -55,7 +58,9 @@ def sections(evaluation: Scored) -> Iterator[Section]:
         for e, t in (pairs[index] for index in worst if mistakes[index])
     ]
     text = "The examples with the most errors. Red marks where the two sides disagree."
-    yield Section("Worst examples", text, [Table(["Expected", "Found"], shown)])
+    yield Section(
+        "Worst examples", text, [Table(["Expected", "Found"], shown, sum(map(bool, mistakes)))]
+    )
 
 
 def _scores_by(title: str, pairs: Pairs, group: Callable[[str, Span], str]) -> Table:
@@ -72,9 +77,21 @@ def _scores_by(title: str, pairs: Pairs, group: Callable[[str, Span], str]) -> T
             100 * right[name] / max(wanted[name], 1),
             200 * right[name] / (given[name] + wanted[name]),
         )
-        for name in sorted(wanted + given)
+        for name in sorted(wanted + given, key=lambda x: (right[x] / (given[x] + wanted[x]), x))
     ]
     return Table([title, "In the data", "Precision", "Recall", "F1"], rows)
+
+
+def _confusions(pairs: Pairs) -> Table:
+    """Of the spans whose boundaries are right."""
+    counts = Counter[tuple[str, str]]()
+    for example, tagging in pairs:
+        found = {span[:2]: span.label for span in tagging.spans}
+        counts.update(
+            (s.label, found[s[:2]]) for s in example.spans if found.get(s[:2], s.label) != s.label
+        )
+    rows: list[Sequence[Cell]] = [(*pair, count) for pair, count in counts.most_common(10)]
+    return Table(["True label", "Mistaken for", "Times"], rows, len(counts))
 
 
 def _marked(text: str, spans: Sequence[Span], others: Sequence[Span], plain: bool) -> Marked:

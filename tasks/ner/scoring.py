@@ -16,7 +16,10 @@ from seqwright.tasks.ner.token_rules import TokenRules
 
 def score(examples: Sequence[Tagged], taggings: Sequence[Tagging]) -> dict[str, Metric]:
     """A span is right if its start, its end and its label all are, as in conlleval."""
-    pairs = [(set(e.spans), set(t.spans)) for e, t in zip(examples, taggings, strict=True)]
+    pairs = [
+        (set(e.spans), set(e.annotated_part(t).spans))
+        for e, t in zip(examples, taggings, strict=True)
+    ]
     right, wanted, given = np.array([(len(a & b), len(a), len(b)) for a, b in pairs]).T
     if examples[0].plain:
         return {"accuracy": ratio(right, wanted, "percent of tokens with the right tag")}

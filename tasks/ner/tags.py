@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -89,6 +89,10 @@ class TagSet:
             prefixes = "S" if end - start == 1 else "B" + "I" * (end - start - 2) + "E"
             ids[start:end] = [self._ids[label if self.plain else f"{p}-{label}"] for p in prefixes]
         return ids
+
+    def allowed_outside(self, unannotated: Collection[str]) -> np.ndarray:
+        """For each tag: whether a token that is marked O may have it instead."""
+        return np.array([label in unannotated for label in self.label_of_each()])
 
     def doubts(self) -> Iterator[str]:
         if self.plain and OUTSIDE in self.labels:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from seqwright.shared.contract import Reader, Task, WordVectorStart
+from seqwright.shared.contract import AutoStart, Reader, Task, WordVectorStart
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.records import Source
 from seqwright.tasks.ner import report
+from seqwright.tasks.ner.audit import find_suspects
 from seqwright.tasks.ner.builder import NerBuilder, NerHead, add_words
 from seqwright.tasks.ner.config import NerConfig
 from seqwright.tasks.ner.named_sets import NAMED_SETS
@@ -37,5 +38,7 @@ task = Task(
     scorer=NerScorer(),
     report=report.sections,
     heads=[NerHead()],
+    auto_start=AutoStart("token", passes=6, usual_minutes=30),
+    audit=find_suspects,
     word_vectors=WordVectorStart("word_size", add_words),
 )

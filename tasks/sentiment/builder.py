@@ -4,6 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from seqwright.shared.contract import Builder, Learner, PretrainedHead
 from seqwright.shared.data.examples import Split
@@ -13,6 +16,7 @@ from seqwright.shared.errors import UserError, quoted
 from seqwright.shared.models.checkpoint import Checkpoint
 from seqwright.shared.models.protocols import TextEncoder
 from seqwright.shared.models.registry import Backbone
+from seqwright.shared.models.sentence_embedding import read_sentence_embedding
 from seqwright.shared.tokenizers.reading import read_tokenizer
 from seqwright.shared.training.transfer import merge_labels
 from seqwright.tasks.sentiment.config import SentimentConfig
@@ -24,6 +28,7 @@ from seqwright.tasks.sentiment.records import (
 )
 
 MAX_LABELS = 2000
+PRECISION_STEPS = 1001
 
 
 class SentimentBuilder(Builder[SentimentConfig, Labelled, SentimentVocabulary]):
@@ -34,15 +39,29 @@ class SentimentBuilder(Builder[SentimentConfig, Labelled, SentimentVocabulary]):
     ) -> SentimentVocabulary:
         """Where both have a label, it is spelt as in the new data."""
         known, found = known or SentimentVocabulary((), (), EMPTY), _count_labels(train)
-        spelling = {label_key(label): label for label in (*known.labels, *found)}
-        keys = merge_labels(list(map(label_key, known.labels)), list(map(label_key, found)))
+        kept = () if config.training.new_head else known.labels
+        spelling = {label_key(label): label for label in (*kept, *found)}
+        keys = merge_labels(list(map(label_key, kept)), list(map(label_key, found)))
         labels = tuple(spelling[key] for key in keys)
-        return replace(known, labels=labels, counts=tuple(found.get(x, 0) for x in labels))
+        has_sets = any(example.label_set is not None for example in train)
+        words = sum(map(len, train))
+        buckets = min(2 ** (4 * words + 1023).bit_length(), 2**18, 2**23 // len(labels))
+        return replace(
+            known,
+            labels=labels,
+            counts=tuple(found.get(label, 0) for label in labels),
+            multi_label=has_sets or (known.multi_label and bool({*map(label_key, kept)} & {*keys})),
+            piece_buckets=buckets if config.model.bag else 0,
+            precision_steps=PRECISION_STEPS,
+        )
+
+    def labels(self, vocabulary: SentimentVocabulary) -> list[str]:
+        return list(map(label_key, vocabulary.labels))
 
     def finalize_vocabulary(
         self, vocabulary: SentimentVocabulary, train: Split[Labelled], config: SentimentConfig
     ) -> SentimentVocabulary:
-        from seqwright.tasks.sentiment.learner import word_frequencies
+        from seqwright.tasks.sentiment.scratch import word_frequencies
 
         found = word_frequencies(train).vocabulary(config.model.words)
         return replace(vocabulary, words=vocabulary.words.extended(found))
@@ -51,16 +70,20 @@ class SentimentBuilder(Builder[SentimentConfig, Labelled, SentimentVocabulary]):
         self, split: Split[Labelled], vocabulary: SentimentVocabulary, findings: Findings
     ) -> None:
         for example in split:
-            if (label := vocabulary.label_id(example.label)) < 0:
-                findings.unknown_label(example.label, example.origin)
-            elif 0 < vocabulary.counts[label] < 3:
-                problem = f"the label {example.label!r} is too rare to learn; is it mistyped?"
+            for name in example.label_names:
+                if (label := vocabulary.label_id(name)) < 0:
+                    findings.unknown_label(name, example.origin)
+                elif 0 < vocabulary.counts[label] < 3:
+                    problem = f"the label {name!r} is too rare to learn; is it mistyped?"
+                    findings.warn(problem, example.origin)
+            if example.label_set is not None and not vocabulary.multi_label:
+                problem = "several labels or none, which counts as an error: the model gives one"
                 findings.warn(problem, example.origin)
 
     def learner(
         self, config: SentimentConfig, vocabulary: SentimentVocabulary
     ) -> Learner[Labelled]:
-        from seqwright.tasks.sentiment.learner import SentimentLearner
+        from seqwright.tasks.sentiment.scratch import SentimentLearner
 
         return SentimentLearner(config, vocabulary)
 
@@ -72,10 +95,12 @@ class SentimentHead(PretrainedHead[SentimentConfig, Labelled, SentimentVocabular
         self, checkpoint: Checkpoint, config: SentimentConfig
     ) -> tuple[SentimentVocabulary, Backbone]:
         labels = tuple(checkpoint.labels) if checkpoint.has_head(self.class_suffix) else ()
-        kind = checkpoint.config.get("problem_type") or "single_label_classification"
-        if len(labels) == 1 or (labels and kind != "single_label_classification"):
-            raise checkpoint.refusal("Its head chooses no single label.", "Use a model that does.")
-        vocabulary = SentimentVocabulary(labels, (0,) * len(labels), EMPTY)
+        kind = checkpoint.config.get("problem_type")
+        if labels and (kind == "regression" or (len(labels) == 1 and not kind)):
+            raise checkpoint.refusal("Its head gives a number.", "Use a model that gives labels.")
+        multi_label = bool(labels) and kind == "multi_label_classification"
+        embedding = None if labels else read_sentence_embedding(checkpoint)
+        vocabulary = SentimentVocabulary(labels, (0,) * len(labels), EMPTY, multi_label, embedding)
         return vocabulary, Backbone.of(checkpoint, read_tokenizer(checkpoint))
 
     def learner(
@@ -84,6 +109,17 @@ class SentimentHead(PretrainedHead[SentimentConfig, Labelled, SentimentVocabular
         from seqwright.tasks.sentiment.pretrained import PretrainedLearner
 
         return PretrainedLearner(config, vocabulary, backbone)
+
+
+def trial_loss(
+    learner: Any, vocabulary: SentimentVocabulary, examples: Sequence[Labelled]
+) -> float:
+    """The held-out cross-entropy of a linear probe on a frozen encoder, for `--from auto`."""
+    from seqwright.tasks.sentiment.probe import Penalty, Probe
+
+    targets = vocabulary.targets(examples, balance=False)
+    offsets = np.zeros(targets.values.shape)
+    return Probe(examples, targets, learner.embeddings(examples), [], offsets).loss(Penalty())
 
 
 def add_words(
@@ -97,7 +133,8 @@ def _count_labels(train: Split[Labelled]) -> dict[str, int]:
     """Each label in its commonest spelling."""
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for example in with_phrases(train):
-        spellings[label_key(example.label)][example.label] += 1
+        for name in example.label_names:
+            spellings[label_key(name)][name] += 1
     groups = [spellings[key] for key in sorted(spellings)]
     counts = {group.most_common(1)[0][0]: group.total() for group in groups}
     _require_usable(list(counts), sum(counts.values()), Path(next(iter(train)).origin.file))

@@ -4,7 +4,15 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
-from seqwright.shared.config.sections import Config, EncoderConfig, Positive, Share, TableConfig
+from seqwright.shared.config.sections import (
+    Config,
+    ConfigSection,
+    EncoderConfig,
+    LabelTraining,
+    Positive,
+    Share,
+    TableConfig,
+)
 
 
 class SentimentData(TableConfig):
@@ -37,6 +45,13 @@ class SentimentModel(EncoderConfig):
     """Whether rare labels weigh as much as common ones, in training and in the answer."""
 
 
+class SentimentDecoding(ConfigSection):
+    target_precision: Share = 0.0
+    """Precision wanted of the answers that are not marked needs_review, such as 0.95."""
+
+
 class SentimentConfig(Config):
     data: SentimentData = SentimentData()
     model: SentimentModel = SentimentModel()
+    training: LabelTraining = LabelTraining()
+    decoding: SentimentDecoding = SentimentDecoding()

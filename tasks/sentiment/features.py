@@ -9,6 +9,8 @@ from seqwright.shared.text import text_ops
 from seqwright.tasks.sentiment.records import TOKEN
 
 AFFIXES = ("^(.{0,3}).*", "^(.{0,5}).*", "^(.{0,7}).*", ".*?(.{0,3})$", ".*?(.{0,5})$")
+_PRIME = 1_000_003
+"""Above the size of any vocabulary."""
 _TIDYING = {"[‘’]": "'", r"<br ?/?>": " ", "n't": " n't"}
 
 
@@ -36,15 +38,30 @@ def affix_ids(tokens: Tensor, buckets: int) -> Tensor:
     return tokens.with_flat_values(ids)
 
 
-def ngram_counts(tokens: Tensor, buckets: int) -> tuple[Counts, Counts]:
-    """Hashed counts of words and word pairs, and of two to five characters inside words."""
+def word_ngram_counts(tokens: Tensor, buckets: int) -> Counts:
+    """Of words and word pairs."""
+    return _count_strings(tf.strings.ngrams(tokens, [1, 2]), buckets)
+
+
+def character_ngram_counts(tokens: Tensor, buckets: int) -> Counts:
+    """Of two to five characters inside a word."""
     letters = text_ops.characters("<" + tokens.flat_values + ">")
-    of_letters = tokens.with_flat_values(tf.strings.ngrams(letters, [2, 3, 4, 5], ""))
-    of_words = tf.strings.ngrams(tokens, [1, 2])
-    return _count(of_words, buckets), _count(of_letters.merge_dims(1, 2), buckets)
+    ngrams = tokens.with_flat_values(tf.strings.ngrams(letters, [2, 3, 4, 5], ""))
+    return _count_strings(ngrams.merge_dims(1, 2), buckets)
 
 
-def _count(ngrams: Tensor, buckets: int) -> Counts:
+def id_ngram_counts(ids: Tensor, buckets: int) -> Counts:
+    """Of a tokenizer's ragged ids, counted from 1, and their pairs. This needs no string op."""
+    ids = tf.cast(ids, tf.int64)
+    ngrams = tf.concat([ids, ids[:, :-1] * _PRIME + ids[:, 1:]], axis=1)
+    return _count(ngrams.value_rowids(), ngrams.values % buckets, buckets)
+
+
+def _count_strings(ngrams: Tensor, buckets: int) -> Counts:
     columns = tf.strings.to_hash_bucket_fast(ngrams.flat_values, buckets)
-    cells, _, counts = tf.unique_with_counts(ngrams.value_rowids() * buckets + columns)
+    return _count(ngrams.value_rowids(), columns, buckets)
+
+
+def _count(rows: Tensor, columns: Tensor, buckets: int) -> Counts:
+    cells, _, counts = tf.unique_with_counts(rows * buckets + columns)
     return Counts(cells // buckets, cells % buckets, tf.cast(counts, tf.float32))

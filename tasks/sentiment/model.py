@@ -7,6 +7,7 @@ for that. The bag of n-grams is a logistic regression, which is hard to beat on 
 from collections.abc import Sequence
 
 import keras
+import numpy as np
 from keras import ops
 
 from seqwright.shared.contract import Tensor
@@ -39,23 +40,58 @@ class NgramBag(keras.layers.Layer):
 class Calibrated(keras.Model):
     """What every classifier ends in. `calibration.py` fits these weights."""
 
-    def __init__(self, labels: int) -> None:
-        super().__init__()
-        self.trust = self.add_weight((2,), "ones", "float32", trainable=False, name="trust")
-        self.prior = self.add_weight((labels,), "zeros", "float32", trainable=False, name="prior")
-        self.favour = self.add_weight((labels,), "ones", "float32", trainable=False, name="favour")
+    bags: Sequence[NgramBag]
 
-    def decide(self, network_logits: Tensor, bag_logits: Tensor) -> tuple[Tensor, Tensor]:
-        """The labels [batch] and scores [batch, labels]."""
-        logits = self.trust[0] * network_logits + self.trust[1] * bag_logits + self.prior
-        scores = ops.softmax(logits)
-        return ops.argmax(scores * self.favour, axis=1), scores
+    def __init__(self, vocabulary: SentimentVocabulary) -> None:
+        super().__init__()
+        self.multi_label, labels = vocabulary.multi_label, len(vocabulary.labels)
+
+        def add(name: str, values: np.ndarray) -> keras.Variable:
+            weight = self.add_weight(values.shape, "zeros", "float32", trainable=False, name=name)
+            weight.assign(values)
+            return weight
+
+        self.logit_scales, self.prior = (
+            add("logit_scales", np.ones(2)),
+            add("prior", np.zeros(labels)),
+        )
+        if self.multi_label:
+            self.thresholds = add("thresholds", np.full(labels, 0.5))
+        else:
+            self.class_weights = add("class_weights", np.ones(labels))
+        steps = vocabulary.precision_steps
+        self.precisions = add("precisions", np.linspace(0, 1, steps)) if steps else None
+
+    def bag_logits(self, ngrams: Sequence[Counts], batch: Tensor) -> Tensor:
+        return sum(bag.logits(counts, batch) for bag, counts in zip(self.bags, ngrams, strict=True))
+
+    def scores(self, network_logits: Tensor, bag_logits: Tensor) -> Tensor:
+        """Calibrated probabilities [batch, labels]."""
+        logits = self.logit_scales[0] * network_logits + self.logit_scales[1] * bag_logits
+        return (ops.sigmoid if self.multi_label else ops.softmax)(logits + self.prior)
+
+    def choose(self, scores: Tensor) -> tuple[Tensor, Tensor]:
+        """The labels that are given, as a mask [batch, labels], and the probability [batch] that
+        exactly those are right."""
+        if self.multi_label:
+            chosen = scores >= self.thresholds
+            return chosen, ops.prod(ops.where(chosen, scores, 1 - scores), axis=1)
+        best = ops.argmax(scores * self.class_weights, axis=1)
+        chosen = ops.equal(best[:, None], ops.arange(self.prior.shape[0]))
+        return chosen, ops.sum(ops.where(chosen, scores, 0.0), axis=1)
+
+    def precision_from(self, confidence: Tensor) -> Tensor:
+        """How often answers that are at least this confident were right on held-out data."""
+        if self.precisions is None:
+            return confidence
+        steps = self.precisions.shape[0]
+        return ops.take(self.precisions, ops.cast(confidence * (steps - 1), "int32"))
 
 
 class Classifier(Calibrated):
     def __init__(self, config: SentimentModel, vocabulary: SentimentVocabulary) -> None:
         words, labels = vocabulary.words, len(vocabulary.labels)
-        super().__init__(labels)
+        super().__init__(vocabulary)
         self.forget = WordDropout(config.word_dropout, config.rare_word_dropout, words.first_rare)
         self.words = keras.layers.Embedding(len(words), config.word_size)
         self.affixes = keras.layers.Embedding(config.affixes, config.word_size)
@@ -85,6 +121,3 @@ class Classifier(Calibrated):
         encoded = self.encoder(self.drop(vectors, training=training), lengths, training=training)
         pooled, attention = self.pool(encoded, lengths)
         return self.classify(self.drop(pooled, training=training)), attention
-
-    def bag_logits(self, ngrams: Sequence[Counts], batch: Tensor) -> Tensor:
-        return sum(bag.logits(counts, batch) for bag, counts in zip(self.bags, ngrams, strict=True))

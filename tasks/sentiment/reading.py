@@ -21,10 +21,7 @@ from seqwright.shared.data.records import Source
 from seqwright.shared.data.sources import data_entries, data_files
 from seqwright.shared.errors import Origin, UserError
 from seqwright.tasks.sentiment.config import SentimentData
-from seqwright.tasks.sentiment.records import Labelled
-
-NO_LABELS = "(none)"
-"""The class of a text with an empty list, in a file where texts can have several labels."""
+from seqwright.tasks.sentiment.records import Labelled, joined_labels, label_key
 
 _LABEL_NAMES = (
     *("label", "labels", "sentiment", "class", "category", "polarity", "target", "rating"),
@@ -44,7 +41,7 @@ class LineFormat(NamedTuple):
 
 
 def read_labelled(source: Source, config: SentimentData, findings: Findings) -> Iterator[Labelled]:
-    for example in _as_classes(_read(source, config, findings), findings):
+    for example in _as_examples(_read(source, config, findings)):
         if not example.text.strip():
             findings.warn("left out: no text", example.origin)
         elif not example.label:
@@ -53,8 +50,8 @@ def read_labelled(source: Source, config: SentimentData, findings: Findings) -> 
             yield example
 
 
-def _as_classes(entries: Iterable[Pair | Labelled], findings: Findings) -> Iterator[Labelled]:
-    """A text's labels make one class. An empty list is no label yet, unless some text has two."""
+def _as_examples(entries: Iterable[Pair | Labelled]) -> Iterator[Labelled]:
+    """An empty list is a row that has no label yet, unless some text has two."""
     with_empty_list, has_several = [], False
     for entry in entries:
         if isinstance(entry, Labelled):
@@ -62,13 +59,16 @@ def _as_classes(entries: Iterable[Pair | Labelled], findings: Findings) -> Itera
         elif entry.labels == ():
             with_empty_list.append(entry)
         else:
-            labels = sorted({*(entry.labels or ())})
-            if labels[1:]:
-                has_several = True
-                findings.warn("several labels, which together count as one class", entry.origin)
-            yield Labelled(entry.text, entry.origin, " + ".join(labels), group=entry.group)
+            labels = tuple(sorted({label_key(x): x for x in entry.labels or ()}.values()))
+            has_several |= len(labels) > 1
+            label, label_set = (
+                joined_labels(labels) if labels else "",
+                labels if labels[1:] else None,
+            )
+            yield Labelled(entry.text, entry.origin, label, (), label_set, group=entry.group)
     for pair in with_empty_list:
-        yield Labelled(pair.text, pair.origin, NO_LABELS if has_several else "", group=pair.group)
+        label = joined_labels(()) if has_several else ""
+        yield Labelled(pair.text, pair.origin, label, label_set=(), group=pair.group)
 
 
 def _read(source: Source, config: SentimentData, findings: Findings) -> Iterator[Pair | Labelled]:

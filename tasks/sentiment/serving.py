@@ -10,7 +10,7 @@ from seqwright.shared.export.grouping import empty_ragged, map_by_length
 from seqwright.shared.export.signatures import TEXTS, signature
 from seqwright.shared.text import text_ops
 from seqwright.tasks.sentiment import features
-from seqwright.tasks.sentiment.config import SentimentModel
+from seqwright.tasks.sentiment.config import SentimentDecoding, SentimentModel
 from seqwright.tasks.sentiment.model import Calibrated, Classifier
 from seqwright.tasks.sentiment.records import SentimentVocabulary
 
@@ -42,14 +42,19 @@ def explainer(model: Classifier, table: Tensor, config: SentimentModel) -> Any:
 
         empty = tf.zeros([0, model.classify.units]), empty_ragged(tf.float32)
         logits, attention = map_by_length(read, tokens.row_lengths(), TOKENS_AT_ONCE, empty)
-        ngrams = features.ngram_counts(tokens, model.buckets)
+        counters = features.word_ngram_counts, features.character_ngram_counts
+        ngrams = [count(tokens, model.buckets) for count in counters]
         return Explanation(tokens, attention, logits, model.bag_logits(ngrams, tf.shape(text)[0]))
 
     return explanation
 
 
 def classifier_serving(
-    model: Calibrated, explanation: Any, tables: Sequence[Any], vocabulary: SentimentVocabulary
+    model: Calibrated,
+    explanation: Any,
+    tables: Sequence[Any],
+    vocabulary: SentimentVocabulary,
+    decoding: SentimentDecoding,
 ) -> Serving:
     @signature(text=TEXTS)
     def explain(text: Tensor) -> dict[str, Tensor]:
@@ -61,12 +66,25 @@ def classifier_serving(
     def serving_default(text: Tensor) -> dict[str, Tensor]:
         """A blank text gets the label "" and scores of 0."""
         parts = explanation(text)
-        chosen, scores = model.decide(parts.network_logits, parts.bag_logits)
         has_text = parts.tokens.row_lengths() > 0
-        return {
-            "label": tf.where(has_text, tf.gather(vocabulary.labels, chosen), ""),
-            "scores": tf.where(has_text[:, None], scores, 0.0),
+        scores = tf.where(
+            has_text[:, None], model.scores(parts.network_logits, parts.bag_logits), 0.0
+        )
+        chosen, confidence = model.choose(scores)
+        chosen &= has_text[:, None]
+        best = tf.gather(vocabulary.labels, tf.argmax(tf.where(chosen, scores, -1.0), axis=1))
+        outputs = {
+            "label": tf.where(tf.reduce_any(chosen, axis=1), best, ""),
+            "scores": scores,
             "labels": tf.tile([vocabulary.labels], [tf.shape(text)[0], 1]),
+            "precision": tf.where(has_text, model.precision_from(confidence), 0.0),
         }
+        if vocabulary.multi_label:
+            outputs["chosen"] = chosen
+        if vocabulary.ratings:
+            outputs["rating"] = tf.reduce_sum(scores * vocabulary.ratings, axis=1)
+        if decoding.target_precision:
+            outputs["needs_review"] = outputs["precision"] < decoding.target_precision
+        return outputs
 
     return Serving({"serving_default": serving_default, "explain": explain}, tables)

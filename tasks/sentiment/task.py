@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from seqwright.shared.contract import Reader, Task, WordVectorStart
+from seqwright.shared.contract import AutoStart, Reader, Task, WordVectorStart
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.records import Source
 from seqwright.shared.data.sources import NamedSet
 from seqwright.shared.data.split_names import Splits
 from seqwright.tasks.sentiment import report
-from seqwright.tasks.sentiment.builder import SentimentBuilder, SentimentHead, add_words
+from seqwright.tasks.sentiment.audit import find_suspects
+from seqwright.tasks.sentiment.builder import SentimentBuilder, SentimentHead, add_words, trial_loss
 from seqwright.tasks.sentiment.config import SentimentConfig
 from seqwright.tasks.sentiment.predictor import SentimentPredictor
 from seqwright.tasks.sentiment.reading import read_labelled
@@ -44,7 +45,7 @@ class SentimentReader(Reader[SentimentConfig, Labelled]):
 
 task = Task(
     name="sentiment",
-    summary="Gives a text one of your labels, with calibrated scores.",
+    summary="Gives a text one or several of your labels, with calibrated scores.",
     folder=Path(__file__).parent,
     example_input="Slow delivery, but the kettle is lovely.",
     config_type=SentimentConfig,
@@ -54,5 +55,7 @@ task = Task(
     scorer=SentimentScorer(),
     report=report.sections,
     heads=[SentimentHead()],
+    auto_start=AutoStart("sentence", passes=2, usual_minutes=10, trial=trial_loss),
+    audit=find_suspects,
     word_vectors=WordVectorStart("word_size", add_words),
 )

@@ -44,7 +44,7 @@ class SpeechLearner(Learner[Clip]):
             tf.reduce_sum(each), tf.math.count_nonzero(labels) + tf.math.count_nonzero(lengths)
         )
 
-    def on_train_end(self, dev: Sequence[Clip]) -> None:
+    def on_train_end(self, dev: Sequence[Clip], is_trained: bool) -> None:
         predictor = SpeechPredictor(
             Export(self._serving.signatures), self._config, self._vocabulary
         )

@@ -144,5 +144,5 @@ def _worst(evaluation: Scored) -> Section:
         "Worst sentences",
         "Those with the lowest chrF. Read them: some references are loose, or misaligned. The "
         f"length limit stopped {sum(answer.truncated for answer in answers):,} of all outputs.",
-        [Table(["Source", "Reference", "Answer", "chrf"], rows)],
+        [Table(["Source", "Reference", "Answer", "chrf"], rows, len(examples))],
     )

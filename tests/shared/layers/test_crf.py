@@ -104,3 +104,16 @@ def test_the_loss_refuses_a_model_without_a_crf():
     model.compile(loss=CRFLoss())
     with pytest.raises(ValueError, match="not the output of a CRF"):
         model.fit(EMISSIONS, in_batch((0,)), verbose=0)
+
+
+def test_the_partial_likelihood_sums_the_allowed_paths():
+    random, crf, lengths = np.random.default_rng(0), CRF(3), np.array([3])
+    crf.transitions.assign(random.normal(size=(4, 4)))
+    emissions = random.normal(size=(1, 3, 3)).astype("float32")
+    options = [(0, 2), (1,), (0, 1, 2)]
+    allowed = np.array([[np.isin(range(3), each) for each in options]])
+    paths = [
+        crf.log_likelihood(emissions, np.array([p]), lengths) for p in itertools.product(*options)
+    ]
+    ours = crf.partial_log_likelihood(emissions, np.where(allowed, 0, -1e4).astype("f"), lengths)
+    np.testing.assert_allclose(np.exp(ours), np.exp(paths).sum(), rtol=1e-5)

@@ -15,9 +15,10 @@ from seqwright.shared.errors import Origin
 from seqwright.shared.runs.folder import RunFolder
 from seqwright.shared.training.step import TrainStep
 from seqwright.tasks import TASKS
+from seqwright.tasks.sentiment.pretrained import PretrainedLearner
 from seqwright.tasks.sentiment.records import Labelled
 
-QUICK = {"checks": 1, "xla": "off", "shapes": 1, "dev_examples": 4}
+QUICK = {"checks": 1, "xla": "off", "shapes": 1, "dev_examples": 4, "patience": 0}
 DECODING = {"translation": {"length_limit": 0, "beam_width": 1}, "speech": {"beam_width": 1}}
 
 
@@ -113,6 +114,7 @@ def at_first_step(monkeypatch, tmp_path):
 
     def begin(task, data, start):
         monkeypatch.setattr(TrainStep, "__call__", stop)
+        monkeypatch.setattr(PretrainedLearner, "fit_head", lambda *_: None)
         with pytest.raises(Stop) as stopped:
             seqwright.train(task, data, start_from=start, out=tmp_path / "run")
         return seqwright.load(tmp_path / "run").spec.vocabulary, stopped.value.args[0].model

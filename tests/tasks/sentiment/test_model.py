@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -8,20 +10,35 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 
 from seqwright.shared.data.vocabulary import Vocabulary
+from seqwright.shared.errors import Origin
 from seqwright.tasks.sentiment import features
-from seqwright.tasks.sentiment.bag import BAG_SCALES, fit_bags
-from seqwright.tasks.sentiment.calibration import calibrate
-from seqwright.tasks.sentiment.config import SentimentModel
-from seqwright.tasks.sentiment.model import Classifier
-from seqwright.tasks.sentiment.records import SentimentVocabulary, Verdict
-from seqwright.tasks.sentiment.scoring import SentimentScorer, metrics_of
+from seqwright.tasks.sentiment.calibration import Calibration, calibrate, fit_class_weights
+from seqwright.tasks.sentiment.config import SentimentConfig, SentimentModel
+from seqwright.tasks.sentiment.records import Classification, Labelled, SentimentVocabulary, Targets
+from seqwright.tasks.sentiment.scoring import SentimentScorer, label_metrics
+from seqwright.tasks.sentiment.scratch import BAG_SCALES, SentimentLearner
 
 
 def fitted_bags(texts, labels):
-    config, names = SentimentModel(), tuple(map(str, set(labels)))
-    model = Classifier(config, SentimentVocabulary(names, (), Vocabulary(("a",), 2)))
-    fit_bags(model, texts, labels, texts, config)
-    return model
+    names, counts = zip(*sorted(Counter(map(str, labels)).items()), strict=True)
+    learner = SentimentLearner(
+        SentimentConfig(), SentimentVocabulary(names, counts, Vocabulary(("a",), 2))
+    )
+    learner.fit_bags(
+        [Labelled(text, Origin(""), str(y)) for text, y in zip(texts, labels, strict=True)]
+    )
+    return learner.model
+
+
+def calibrated(logits, labels):
+    size = logits.shape[-1]
+    return calibrate(
+        logits, Targets(np.eye(size)[labels], 1, False), Calibration([0.3, 0.8], np.zeros(size))
+    )
+
+
+def metrics_of(gold, predicted, confidence):
+    return label_metrics(*np.eye(4, dtype=int)[[gold, predicted]], confidence)
 
 
 def test_tokens_worked_by_hand():
@@ -45,7 +62,11 @@ def test_the_bag_gives_what_scikit_learn_gives_from_the_same_texts(labels):
     texts = ["bad bad tea", "good tea", "not good", "so good tea", "lovely goods"]
     new = ["lovelier tea", "good bad", "zz", ""]
     model, config = fitted_bags(texts, labels), SentimentModel()
-    ngrams = features.ngram_counts(features.tokenize(tf.constant(new)), model.buckets)
+    tokens, counters = (
+        features.tokenize(tf.constant(new)),
+        (features.word_ngram_counts, features.character_ngram_counts),
+    )
+    ngrams = [count(tokens, model.buckets) for count in counters]
     vectorizers = [
         TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, min_df=2),
         TfidfVectorizer(analyzer=spelling, sublinear_tf=True, min_df=2),
@@ -68,22 +89,22 @@ def test_calibration_undoes_overconfidence_and_ignores_a_useless_path():
     random = np.random.default_rng(0)
     true = random.normal(0, 1.5, (4000, 3))
     labels = np.array([random.choice(3, p=row) for row in softmax(true, axis=1)])
-    mix = calibrate(
-        np.stack([4 * true, random.normal(size=true.shape)]), labels, np.zeros(3), (0.3, 0.8)
-    )
-    assert mix.trust == pytest.approx([0.25, 0], abs=0.04)
-    assert mix.favour.tolist() == [1, 1, 1]
+    logits = np.stack([4 * true, random.normal(size=true.shape)])
+    mix = calibrated(logits, labels)
+    assert mix.logit_scales == pytest.approx([0.25, 0], abs=0.04)
+    assert fit_class_weights(mix.scores(logits, False)).tolist() == [1, 1, 1]
 
 
 def test_a_rare_label_keeps_its_honest_score_and_is_still_given():
     random = np.random.default_rng(0)
     evidence = random.normal(0, 0.7, (4000, 2))
     labels = (random.random(4000) < softmax(evidence + np.array([0, -3]), axis=1)[:, 1]).astype(int)
-    fitted = calibrate(np.stack([evidence, 0 * evidence]), labels, np.zeros(2), (0.3, 0.8))
-    scores = softmax(fitted.trust[0] * evidence + fitted.prior, axis=1)
+    logits = np.stack([evidence, 0 * evidence])
+    scores = calibrated(logits, labels).scores(logits, False)
     assert scores[:, 1].mean() == pytest.approx(labels.mean(), abs=0.003)
     plain, favoured = (
-        metrics.recall_score(labels, s.argmax(1)) for s in (scores, scores * fitted.favour)
+        metrics.recall_score(labels, s.argmax(1))
+        for s in (scores, scores * fit_class_weights(scores))
     )
     assert plain < 0.05 < 0.2 < favoured
 
@@ -115,7 +136,9 @@ def test_answers_have_the_users_labels_and_scores_that_sum_to_one(trained):
 
 
 def test_two_runs_differ_on_a_text_only_if_their_labels_do():
-    sure, unsure, other = (Verdict("", y, {y: p}) for y, p in [("a", 0.9), ("a", 0.6), ("b", 0.9)])
+    sure, unsure, other = (
+        Classification("", y, {y: p}) for y, p in [("a", 0.9), ("a", 0.6), ("b", 0.9)]
+    )
     assert (
         SentimentScorer().format_prediction(sure)
         == SentimentScorer().format_prediction(unsure)
