@@ -87,6 +87,10 @@ class Learner(ABC, Generic[E]):
     def fit_head(self, train: Split[E]) -> None:
         """Called after it. Fit the weights that need no gradient steps, such as a linear probe."""
 
+    def needs_fine_tuning(self, dev: Sequence[E]) -> bool:
+        """Under early stopping: whether `dev` could show a gain of training over `fit_head`."""
+        return True
+
     def head_weights(self) -> Sequence[keras.Variable]:
         """Those on top of a pretrained network, which train at `head_learning_rate`."""
         return ()

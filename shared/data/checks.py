@@ -22,12 +22,12 @@ class Survey:
     """A few numbers for each example of a split, so that the split itself can stay on disk."""
 
     def __init__(self, split: Split[Any]) -> None:
-        self.split, self.labels, self.kin = split, Counter[str](), set[str | None]()
+        self.split, self.labels, self.group_key = split, Counter[str](), set[str | None]()
         self.facts = np.fromiter(map(self._note, split), _FACTS)
 
     def _note(self, example: Example) -> tuple[int, int, int]:
         self.labels.update(example.labels)
-        self.kin.add(example.kin)
+        self.group_key.add(example.group_key)
         return fingerprint(example.content), fingerprint(example.expected()), len(example)
 
     def warn_where(self, holds: np.ndarray, message: str, findings: Findings) -> None:
@@ -92,10 +92,10 @@ def _check_overlap(name: str, held_out: Survey, train: Survey, findings: Finding
     held_out.warn_where(seen, f"a {name} example that is also in training", findings)
     if not seen.any():
         findings.praise(f"No {name} example is also in training.")
-    shared = held_out.kin & train.kin - {None}
-    if not shared and held_out.kin - {None}:
+    shared = held_out.group_key & train.group_key - {None}
+    if not shared and held_out.group_key - {None}:
         findings.praise(f"No {name} speaker or group is also in training.")
     for example in held_out.split if shared else ():
-        if example.kin in shared:
-            findings.warn(f"in {name} and also in training", example.origin, example.kin)
-            shared.remove(example.kin)
+        if example.group_key in shared:
+            findings.warn(f"in {name} and also in training", example.origin, example.group_key)
+            shared.remove(example.group_key)

@@ -47,7 +47,7 @@ class Example(ABC):
         return ()
 
     @property
-    def kin(self) -> str | None:
+    def group_key(self) -> str | None:
         """What it shares with examples that should be in the same split, as in `speaker Ada`."""
         return self.group and f"group {self.group}"
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from seqwright.shared.console import say, warn
 from seqwright.shared.data.decisions import Decision
 from seqwright.shared.errors import Origin, UserError
-from seqwright.shared.report.blocks import Table
+from seqwright.shared.report.blocks import ReportTable
 
 FILES_SHOWN = PLACES_SHOWN = WARNINGS_SHOWN = 20
 
@@ -40,7 +40,9 @@ class FindingList(list[Finding]):
     def _repr_html_(self) -> str:
         from seqwright.shared.report.page import render_fragment
 
-        return render_fragment([], Table(["Grade", "Finding"], [[f.grade, str(f)] for f in self]))
+        return render_fragment(
+            [], ReportTable(["Grade", "Finding"], [[f.grade, str(f)] for f in self])
+        )
 
 
 class Findings:

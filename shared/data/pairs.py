@@ -22,7 +22,7 @@ _YES, _NO = {"1", "1.0", "true", "yes", "x"}, {"", "0", "0.0", "false", "no"}
 
 
 @dataclass(frozen=True)
-class Pair:
+class LabelledRow:
     text: str
     labels: tuple[str, ...] | None
     """Without surrounding spaces. None for an empty cell, and () for an empty list."""
@@ -37,7 +37,7 @@ def read_pairs(
     findings: Findings,
     label_pattern: str | None = None,
     separator: str | None = None,
-) -> Iterator[Pair]:
+) -> Iterator[LabelledRow]:
     """The label column is the one asked for, or has one of `label_names`, or fits the pattern."""
     asked = [*config.text_column, *config.label_column, config.group_column]
     expected = Expected([*TEXT_NAMES, *label_names], asked, reshape=flattened)
@@ -54,7 +54,7 @@ def read_pairs(
             found = (
                 _flags(table, row, labels) if are_flags else _labels(table, row, labels, separator)
             )
-            yield Pair(joined_text(row, texts), found, row.origin, key)
+            yield LabelledRow(joined_text(row, texts), found, row.origin, key)
 
 
 def joined_text(row: Row, columns: Sequence[int]) -> str:

@@ -22,32 +22,32 @@ class Sampling(NamedTuple):
     """Only the fewest tokens that have this much probability together (Holtzman et al. 2020)."""
 
 
-def choose(logits: Tensor, luck: Tensor, sampling: Sampling) -> Tensor:
-    """A token for each row of `logits` [rows, vocabulary], by its `luck` [rows] from 0 up to 1."""
+def choose(logits: Tensor, uniform: Tensor, sampling: Sampling) -> Tensor:
+    """A token for each row of `logits` [rows, vocabulary], by its `uniform` [rows] from 0 up to 1."""
     size = tf.shape(logits)[1]
     ranked, tokens = tf.math.top_k(
         logits, tf.where(sampling.top_k > 0, tf.minimum(sampling.top_k, size), size)
     )
     probabilities = tf.nn.softmax((ranked - ranked[:, :1]) / tf.maximum(sampling.temperature, 1e-9))
     is_beyond = tf.cumsum(probabilities, axis=1, exclusive=True) > sampling.top_p
-    # Lay the tokens end to end, each as long as its probability, and see which the luck falls on.
+    # Lay the tokens end to end, each as long as its probability, and see which the uniform falls on.
     ends = tf.cumsum(tf.where(is_beyond, 0.0, probabilities), axis=1)
-    rank = tf.reduce_sum(tf.cast(ends < luck[:, None] * ends[:, -1:], tf.int32), axis=1)
+    rank = tf.reduce_sum(tf.cast(ends < uniform[:, None] * ends[:, -1:], tf.int32), axis=1)
     return tf.gather(tokens, rank, batch_dims=1)
 
 
 def sample(
-    step: NextStep, state: Any, last: Tensor, luck: Tensor, sampling: Sampling, end: int = -1
+    step: NextStep, state: Any, last: Tensor, uniform: Tensor, sampling: Sampling, end: int = -1
 ) -> Tensor:
-    """Continue from the tokens `last` [rows] for as many steps as `luck` [rows, steps] has.
+    """Continue from the tokens `last` [rows] for as many steps as `uniform` [rows, steps] has.
 
     Returns [rows, at most steps]. A row that draws `end` holds only that from there on.
     """
-    rows, steps = tf.unstack(tf.shape(luck))
+    rows, steps = tf.unstack(tf.shape(uniform))
 
     def extend(time: Tensor, last: Tensor, ended: Tensor, state: Any, drawn: Any) -> Any:
         logits, state = step(last, state)
-        tokens = tf.where(ended, end, choose(logits, luck[:, time], sampling))
+        tokens = tf.where(ended, end, choose(logits, uniform[:, time], sampling))
         return time + 1, tokens, tf.equal(tokens, end), state, drawn.write(time, tokens)
 
     drawn = tf.TensorArray(tf.int32, 0, dynamic_size=True, element_shape=[None])
@@ -62,13 +62,13 @@ def sample(
     return tf.transpose(flat[:-1])
 
 
-def luck_for(texts: Tensor, seeds: Tensor, steps: Tensor) -> Tensor:
+def uniform_for(texts: Tensor, seeds: Tensor, steps: Tensor) -> Tensor:
     """Uniform numbers [rows, steps] that depend only on each row's own text and seed."""
     keys = tf.stack([tf.strings.to_hash_bucket_fast(texts, 2**62), tf.cast(seeds, tf.int64)], 1)
     keys = tf.pad(keys, [[0, 1], [0, 0]])  # a spare row, as map_fn cannot stack none
-    luck = tf.map_fn(
+    uniform = tf.map_fn(
         lambda key: tf.random.stateless_uniform([steps], key, alg="philox"),
         keys,
         fn_output_signature=tf.TensorSpec([None]),
     )
-    return luck[:-1]
+    return uniform[:-1]

@@ -17,6 +17,8 @@ class SentenceEmbedding:
     """What stands before each text."""
     max_length: int | None = None
     """The most tokens that it was trained to read."""
+    is_trained: bool = False
+    """Whether the encoder was trained to give such vectors."""
 
 
 def read_sentence_embedding(checkpoint: Checkpoint) -> SentenceEmbedding:
@@ -36,4 +38,4 @@ def read_sentence_embedding(checkpoint: Checkpoint) -> SentenceEmbedding:
     if mode not in _MODES.values():
         raise checkpoint.refusal(f"Its pooling is {mode}.", "Supported: mean, cls or max.")
     max_length = checkpoint.read("sentence_bert_config.json").get("max_seq_length")
-    return SentenceEmbedding(mode, prompt, max_length)  # type: ignore[arg-type]
+    return SentenceEmbedding(mode, prompt, max_length, bool(pooling))  # type: ignore[arg-type]

@@ -6,7 +6,7 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
-class Span:
+class Highlight:
     """A stretch of text, perhaps highlighted and followed by a small label."""
 
     text: str
@@ -18,7 +18,7 @@ class Span:
 
 @dataclass(frozen=True)
 class Marked:
-    spans: Sequence[Span]
+    spans: Sequence[Highlight]
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ Cell = str | int | float | Marked | Sound | Picture
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     total: int = 0
@@ -96,7 +96,7 @@ class Map:
     places: Sequence[Sequence[float]]
 
 
-Block = Table | Heatmap | Chart | Marked | Spectrogram | Gallery | Map
+Block = ReportTable | Heatmap | Chart | Marked | Spectrogram | Gallery | Map
 
 
 @dataclass(frozen=True)

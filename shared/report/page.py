@@ -12,7 +12,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from seqwright.shared.report.blocks import Chart, Map, Section, Spectrogram, Table
+from seqwright.shared.report.blocks import Chart, Map, ReportTable, Section, Spectrogram
 
 _STYLE = {
     "svg.fonttype": "none",  # the browser draws the text, in whatever script
@@ -46,7 +46,7 @@ def render(
     )
 
 
-def render_fragment(sentences: Sequence[str], table: Table) -> str:
+def render_fragment(sentences: Sequence[str], table: ReportTable) -> str:
     """A paragraph and a table, for a notebook, which has its own styles."""
     source = (
         '{% from "blocks.html" import table %}<p>{{ sentences | join(" ") }}</p>{{ table(block) }}'

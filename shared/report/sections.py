@@ -8,7 +8,7 @@ import numpy as np
 
 from seqwright.shared.data.examples import Example
 from seqwright.shared.metrics.bootstrap import Estimate, Metric, paired_test
-from seqwright.shared.report.blocks import Cell, Chart, Line, Section, Table, shortened
+from seqwright.shared.report.blocks import Cell, Chart, Line, ReportTable, Section, shortened
 from seqwright.shared.training.history import History
 
 EXAMPLES_SHOWN = 20
@@ -27,10 +27,10 @@ class Contender:
 
 def score_table(
     ours: Mapping[str, Estimate], baseline: Mapping[str, Estimate], start: Mapping[str, Estimate]
-) -> Table:
+) -> ReportTable:
     columns = {"This model": ours, "Baseline": baseline} | ({"Its start": start} if start else {})
     rows = [[name, *(str(column.get(name, "")) for column in columns.values())] for name in ours]
-    return Table(["Score", *columns], rows)
+    return ReportTable(["Score", *columns], rows)
 
 
 def scores(
@@ -54,11 +54,11 @@ def scores(
             if baseline_name
             else "There is no training data to fit a baseline on."
         ),
-        [Table([*table.header, "Meaning"], rows)],
+        [ReportTable([*table.header, "Meaning"], rows)],
     )
 
 
-def by_group(title: str, groups: Iterable[Hashable], name: str, metric: Metric) -> Table:
+def by_group(title: str, groups: Iterable[Hashable], name: str, metric: Metric) -> ReportTable:
     """A metric for each group of examples, in the groups' sorted order."""
     members = defaultdict(list)
     for index, group in enumerate(groups):
@@ -67,7 +67,7 @@ def by_group(title: str, groups: Iterable[Hashable], name: str, metric: Metric) 
         [str(group), len(members[group]), metric.on(members[group]).value]
         for group in sorted(members, key=str)
     ]
-    return Table([title, "Examples", name], rows)
+    return ReportTable([title, "Examples", name], rows)
 
 
 def by_length(
@@ -86,7 +86,7 @@ def by_length(
     return Section(
         "By length",
         "The headline score on short and on long inputs. Small groups give rough figures.",
-        [Table([unit.capitalize(), "Examples", name, "Baseline"], rows)],
+        [ReportTable([unit.capitalize(), "Examples", name, "Baseline"], rows)],
     )
 
 
@@ -134,8 +134,8 @@ def comparison(name: str, examples: Sequence[Example], runs: Sequence[Contender]
         "paired bootstrap test means that the choice of examples is unlikely to explain the gap; "
         f"another training seed still might. The runs differ on {len(differing):,} examples.",
         [
-            Table(header, rows),
-            Table(
+            ReportTable(header, rows),
+            ReportTable(
                 ["Input", "Expected", *(run.name for run in runs)],
                 differing[:EXAMPLES_SHOWN],
                 len(differing),
@@ -153,8 +153,10 @@ def provenance(findings: Sequence[str], settings: Mapping[str, object]) -> Secti
         "Data and settings",
         "How the data was read, and the settings of the run.",
         [
-            Table(["Data"], [[finding] for finding in findings]),
-            Table(["Section", "Settings"], [[k, ", ".join(v)] for k, v in grouped.items() if v]),
+            ReportTable(["Data"], [[finding] for finding in findings]),
+            ReportTable(
+                ["Section", "Settings"], [[k, ", ".join(v)] for k, v in grouped.items() if v]
+            ),
         ],
     )
 

@@ -67,7 +67,7 @@ def _advice(run: Circumstances, examples: int, is_behind: bool) -> str:
         return (
             f"It was still improving, so train longer: --set min_steps={steps} --max-steps {steps}."
         )
-    if not run.history.steps:
+    if not run.history.checks:
         return "To do better on such data, fine-tune it on labelled examples."
     step = "label more examples like the worst ones in the report"
     if examples < SMALL_TEST:

@@ -212,7 +212,7 @@ def _write_report(
     write_file(scores.folder / "predictions.jsonl", lines)
 
     manifest = run.manifest
-    made = f"Trained on {manifest.source}" if run.history.steps else "Converted"
+    made = f"Trained on {manifest.source}" if run.history.checks else "Converted"
     subtitle = (
         f"{run.task.summary} {made}{f' from {manifest.start}' if manifest.start else ''}, "
         f"scored on {scores.examples:,} examples ({scores.split})."

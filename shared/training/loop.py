@@ -72,11 +72,17 @@ class Trainer:
                 initialize(self.served)
             self.served.fit_head(train)
             self._batches = self.served.batches(train)
-            wait_for_all()
+            is_final = bool(self._settings.patience) and not self.served.needs_fine_tuning(
+                self._dev
+            )
+            self._takes_steps = not wait_for_all(is_final)
         else:  # which gets its weights, and whatever a task caches, from the chief's files
-            wait_for_all()
+            self._takes_steps = not wait_for_all()
             self._batches = self.served.batches(train)
+        if self._takes_steps:
+            self._build_step()
 
+    def _build_step(self) -> None:
         self._planned = planned_steps(self._settings, self._batches.per_epoch)
 
         has_gpu = bool(tf.config.list_logical_devices("GPU"))
@@ -84,12 +90,14 @@ class Trainer:
         xla = {"on": True, "off": False}.get(self._settings.xla, repays)
         with find_strategy().scope():
             with _precision(self._settings.precision), training_with_cudnn(has_gpu and not xla):
-                trained = spec.learner()
+                trained = self._spec.learner()
             trained.model.set_weights(self.served.model.get_weights())
             self._step = TrainStep(trained, self._settings, self._batches, xla)
 
     def follow(self) -> None:
         """Take the steps as a worker other than the chief."""
+        if not self._takes_steps:
+            return
         with on_stop_request(self._asked_to_stop.set):
             history = self._start(Budget(time.monotonic()))
             checks = marks(self._settings.checks, history.steps)
@@ -99,7 +107,18 @@ class Trainer:
 
     def train(self, budget: Budget, logs: Path) -> History:
         """Run to the end from the last checkpoint, and leave the best weights in `served`."""
-        history = self._start(budget)
+        if self._takes_steps:
+            self._take_all_steps(history := self._start(budget), logs)
+            self._checkpoints.load_best(self.served.model)
+        else:
+            self._check(history := History(steps=0, parameters=self.served.model.count_params()))
+        if held_out := self.served.on_train_end(self._dev, is_trained=history.best.step > 0):
+            metrics = self._spec.task.scorer.score(*held_out)
+            history.cross_validation = metrics[history.metric].estimate()
+        self._checkpoints.save_best(self.served.model)
+        return history
+
+    def _take_all_steps(self, history: History, logs: Path) -> None:
         checks = marks(self._settings.checks, history.steps)
         points = marks(CURVE_POINTS, history.steps) | checks
         saved_at, recent = history.seconds, []
@@ -123,12 +142,6 @@ class Trainer:
                 if outcome.stop or is_due or history.step in checks:
                     self._checkpoints.save(history, self._step.snapshot())
                     saved_at = history.seconds
-        self._checkpoints.load_best(self.served.model)
-        if held_out := self.served.on_train_end(self._dev, is_trained=history.best.step > 0):
-            metrics = self._spec.task.scorer.score(*held_out)
-            history.cross_validation = metrics[history.metric].estimate()
-        self._checkpoints.save_best(self.served.model)
-        return history
 
     def _stops_early(self, chief_wishes_to: bool) -> bool:
         return bool(self._settings.patience) and wait_for_all(chief_wishes_to)
@@ -238,7 +251,8 @@ class Trainer:
             )
 
     def _check(self, history: History) -> None:
-        self.served.model.set_weights(self._step.weights())
+        if self._takes_steps:
+            self.served.model.set_weights(self._step.weights())
         self.served.calibrate(self._dev)
         predictions = self._predictor.predict_examples(self._dev)
         history.metric, metric = next(
@@ -248,7 +262,7 @@ class Trainer:
         history.checks.append(Check(step=history.step, score=metric.value))
         if not history.step:
             history.margin = float(np.std(list(metric.resampled()))) + 1e-9  # it wins a tie
-        if history.best.step == history.step:
+        if self._takes_steps and history.best.step == history.step:
             self._checkpoints.save_best(self.served.model)
         self._checkpoints.record(history)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from seqwright.shared.report.blocks import Cell, Gallery, Picture, Section, Table
+from seqwright.shared.report.blocks import Cell, Gallery, Picture, ReportTable, Section
 from seqwright.tasks.captions import images
 from seqwright.tasks.captions.records import words_of
 from seqwright.tasks.captions.scoring import Scored, score
@@ -37,7 +37,7 @@ def sections(evaluation: Scored) -> Iterator[Section]:
     yield Section("Worst captions", text, [_table(evaluation, ranked[::-1][:PICTURES_SHOWN])])
 
 
-def _table(evaluation: Scored, indices: Sequence[int]) -> Table:
+def _table(evaluation: Scored, indices: Sequence[int]) -> ReportTable:
     rows: list[list[Cell]] = []
     for index in indices:
         example = evaluation.examples[index]
@@ -45,7 +45,7 @@ def _table(evaluation: Scored, indices: Sequence[int]) -> Table:
         rows.append(
             [picture, evaluation.predictions[index].caption, "\n".join(example.captions[:5])]
         )
-    return Table(["Image", "The model's caption", "Expected"], rows)
+    return ReportTable(["Image", "The model's caption", "Expected"], rows)
 
 
 def _attention(evaluation: Scored, index: int) -> Gallery:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from seqwright.shared.config.sections import TableConfig
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.formats import each_file
-from seqwright.shared.data.pairs import Pair, read_pairs
+from seqwright.shared.data.pairs import LabelledRow, read_pairs
 from seqwright.shared.data.records import Source
 from seqwright.shared.errors import UserError, quoted
 from seqwright.tasks.dates.records import FIRST_YEAR, LAST_YEAR, MAX_LENGTH, WrittenDate
@@ -47,7 +47,7 @@ def usual_order(examples: Iterable[WrittenDate]) -> str:
     return order if count >= max(5, 0.95 * voters) else "none"
 
 
-def _date(pair: Pair) -> str | None:
+def _date(pair: LabelledRow) -> str | None:
     label = " ".join(pair.labels or ())
     if label.lower() in ("", "null", "none"):
         return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from seqwright.shared.report.blocks import Cell, Heatmap, Section, Table, shortened
+from seqwright.shared.report.blocks import Cell, Heatmap, ReportTable, Section, shortened
 from seqwright.shared.report.sections import EXAMPLES_SHOWN, by_group
 from seqwright.tasks.dates.scoring import Scored, score
 
@@ -35,7 +35,7 @@ def sections(evaluation: Scored) -> Iterator[Section]:
     yield Section(
         "Worst errors",
         "Wrong dates come first, as they do more harm than a null; the surest of them at the top.",
-        [Table(["Text", "Expected", "Answer", "Score"], rows, len(missed))],
+        [ReportTable(["Text", "Expected", "Answer", "Score"], rows, len(missed))],
     )
 
 

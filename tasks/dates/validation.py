@@ -14,14 +14,14 @@ ORDERS = ("dmy", "mdy", "ymd")
 _MONTH_LENGTHS = (0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31, 0)  # months 0 and 13 have none
 
 
-class Verdict(NamedTuple):
+class Validation(NamedTuple):
     dates: Tensor
     """Ragged [batch, readings]: the distinct real dates that the transcript can mean."""
     reason: Tensor
     """[batch], or ""."""
 
 
-def judge(transcripts: Tensor, date_order: Tensor) -> Verdict:
+def judge(transcripts: Tensor, date_order: Tensor) -> Validation:
     def matches(pattern: str) -> Tensor:
         return tf.strings.regex_full_match(transcripts, pattern)
 
@@ -57,7 +57,7 @@ def judge(transcripts: Tensor, date_order: Tensor) -> Verdict:
         (tf.equal(dates.row_lengths(), 0), "impossible date"),
         (dates.row_lengths() > 1, "ambiguous order"),
     )
-    return Verdict(dates, reason)
+    return Validation(dates, reason)
 
 
 def first_that_holds(*cases: tuple[Tensor, Tensor]) -> Tensor:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from seqwright.shared.data.vocabulary import RESERVED
-from seqwright.shared.report.blocks import Cell, Map, Section, Table
+from seqwright.shared.report.blocks import Cell, Map, ReportTable, Section
 from seqwright.shared.report.sections import EXAMPLES_SHOWN
 from seqwright.tasks.embeddings.records import Bias
 from seqwright.tasks.embeddings.scoring import Scored, normalised, score
@@ -28,16 +28,18 @@ def sections(evaluation: Scored) -> Iterator[Section]:
             for item, guess in wrong[:: -(-len(wrong) // EXAMPLES_SHOWN)]
         ]
         text = "An even sample. The three words of a question are never its answer."
-        yield Section("Wrong analogies", text, [Table(["Question", "Expected", "Answer"], rows)])
+        yield Section(
+            "Wrong analogies", text, [ReportTable(["Question", "Expected", "Answer"], rows)]
+        )
 
 
-def bias_summary(bias: Bias) -> Table:
+def bias_summary(bias: Bias) -> ReportTable:
     lean = [100 * float(np.mean(np.abs(side))) for side in (bias.before, bias.after)]
     rows: list[list[Cell]] = [
         [f"Mean lean of {len(bias.words):,} words", *lean],
         ["Neighbours from the same side, percent", *bias.clustering],
     ]
-    return Table(["Bias", "Before", "After"], rows)
+    return ReportTable(["Bias", "Before", "After"], rows)
 
 
 def _bias(bias: Bias) -> Section:
@@ -53,7 +55,7 @@ def _bias(bias: Bias) -> Section:
         "while the words that leant furthest each way have more neighbours from their own side "
         "than the 50% of chance, a model can recover it (Gonen and Goldberg 2019). Any other "
         "bias stays as it was.",
-        [bias_summary(bias), Table(["Word", "Lean before", "After"], rows)],
+        [bias_summary(bias), ReportTable(["Word", "Lean before", "After"], rows)],
     )
 
 
@@ -69,7 +71,7 @@ def _by_section(evaluation: Scored) -> Section:
     return Section(
         "By section",
         "Only the covered questions are scored, so a section with few of them says little.",
-        [Table(["Section", "Kind", "Questions", "Covered, percent", "Score"], rows)],
+        [ReportTable(["Section", "Kind", "Questions", "Covered, percent", "Score"], rows)],
     )
 
 
@@ -87,7 +89,7 @@ def _neighbours(evaluation: Scored) -> Section:
         "Neighbours",
         "Words from common to rare, with those whose vectors are nearest. Near words are used "
         "alike, which opposites are too. Vectors grow unreliable as words grow rare.",
-        [Table(["Word", "Occurrences", "Nearest"], rows)],
+        [ReportTable(["Word", "Occurrences", "Nearest"], rows)],
     )
 
 

@@ -9,11 +9,11 @@ from seqwright.shared.data.examples import chunks
 from seqwright.shared.report.blocks import (
     Cell,
     Chart,
+    Highlight,
     Line,
     Marked,
+    ReportTable,
     Section,
-    Span,
-    Table,
     shortened,
 )
 from seqwright.tasks.lm.records import NEWLINE
@@ -33,7 +33,7 @@ def sections(evaluation: Scored) -> Iterator[Section]:
     worst = sorted(pairs, key=lambda pair: -pair[1].nats / max(pair[1].tokens, 1))[:5]
     rows: list[list[Cell]] = [[shortened(p.text, 200), str(s), p.origin.brief] for p, s in worst]
     text = "What the model found hardest: often new names, another style, or dirt in the data."
-    yield Section("Worst examples", text, [Table(["Text", "Loss", "Where"], rows)])
+    yield Section("Worst examples", text, [ReportTable(["Text", "Loss", "Where"], rows)])
 
 
 def copied_shares(evaluation: Scored, groups: Sequence[Sequence[str]]) -> list[float]:
@@ -87,7 +87,7 @@ def _samples(evaluation: Scored) -> Section:
         "Samples",
         f"A higher temperature takes more risks. Copied is the percentage, in {count} samples, of "
         + measure,
-        [Table(["Temperature", "Sample", "Copied"], rows)],
+        [ReportTable(["Temperature", "Sample", "Copied"], rows)],
     )
 
 
@@ -103,7 +103,7 @@ def _surprise(evaluation: Scored) -> Section:
         ]:
             shown = token.decode().replace(NEWLINE, "¶ " if vocabulary.is_list else "¶\n")
             chance = f"{100 * math.exp(log_prob):.2g}%"
-            spans += [Span(shown, "heat", chance, min(1, -log_prob / darkest)), Span(gap)]
+            spans += [Highlight(shown, "heat", chance, min(1, -log_prob / darkest)), Highlight(gap)]
     text = "The darker a token, the less the model expected it. Point at one for its probability."
     return Section("Surprise", text, [Marked(spans)])
 
@@ -132,6 +132,6 @@ def _gradients(evaluation: Scored) -> Section:
         "that rises is an exploding gradient.",
         [
             Chart("tokens back", "gradient size", lines, log_y=True),
-            Table(["Tokens back", "1", "10", "30", "60"], rows),
+            ReportTable(["Tokens back", "1", "10", "30", "60"], rows),
         ],
     )

@@ -5,7 +5,7 @@ import tensorflow as tf
 from seqwright.shared.contract import Serving, Tensor
 from seqwright.shared.data.vocabulary import PAD, RESERVED
 from seqwright.shared.decoding.beam import free_shape
-from seqwright.shared.decoding.sampling import Sampling, luck_for, sample
+from seqwright.shared.decoding.sampling import Sampling, sample, uniform_for
 from seqwright.shared.export.grouping import empty_ragged, map_by_length
 from seqwright.shared.export.signatures import INTEGER, NUMBER, TEXTS, signature
 from seqwright.shared.text import text_ops
@@ -92,8 +92,8 @@ def lm_serving(
         tf.debugging.assert_less_equal(length, MAX_LENGTH, "length is past its limit")
         last, state = read_prompts(text)
         end = newline if vocabulary.is_list else -1
-        luck = luck_for(text, seed, length)
-        ids = sample(step, state, last, luck, Sampling(temperature, top_k, top_p), end)
+        uniform = uniform_for(text, seed, length)
+        ids = sample(step, state, last, uniform, Sampling(temperature, top_k, top_p), end)
         tokens = tf.gather(names, tf.where(tf.equal(ids, end), PAD, ids))
         return {"continuation": join(tokens, text_ops.well_formed(text), tokenizer)}
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from seqwright.shared.report import blocks
-from seqwright.shared.report.blocks import Cell, Marked, Section, Table
+from seqwright.shared.report.blocks import Cell, Marked, ReportTable, Section
 from seqwright.shared.report.sections import EXAMPLES_SHOWN
 from seqwright.tasks.ner.records import Tagged, Tagging
 from seqwright.tasks.ner.scoring import Scored, errors
@@ -50,7 +50,7 @@ def sections(evaluation: Scored) -> Iterator[Section]:
         kinds = Counter(kind for found in mistakes for kind in found)
         rows: list[Sequence[Cell]] = [*kinds.most_common()]
         text = "Errors of boundary are often a matter of convention; errors of label are not."
-        yield Section("Kinds of error", text, [Table(["Error", "Count"], rows)])
+        yield Section("Kinds of error", text, [ReportTable(["Error", "Count"], rows)])
 
     worst = sorted(range(len(pairs)), key=lambda index: -len(mistakes[index]))[:EXAMPLES_SHOWN]
     shown = [
@@ -59,11 +59,13 @@ def sections(evaluation: Scored) -> Iterator[Section]:
     ]
     text = "The examples with the most errors. Red marks where the two sides disagree."
     yield Section(
-        "Worst examples", text, [Table(["Expected", "Found"], shown, sum(map(bool, mistakes)))]
+        "Worst examples",
+        text,
+        [ReportTable(["Expected", "Found"], shown, sum(map(bool, mistakes)))],
     )
 
 
-def _scores_by(title: str, pairs: Pairs, group: Callable[[str, Span], str]) -> Table:
+def _scores_by(title: str, pairs: Pairs, group: Callable[[str, Span], str]) -> ReportTable:
     right, wanted, given = Counter[str](), Counter[str](), Counter[str]()
     for example, tagging in pairs:
         wanted.update(group(example.text, span) for span in example.spans)
@@ -79,10 +81,10 @@ def _scores_by(title: str, pairs: Pairs, group: Callable[[str, Span], str]) -> T
         )
         for name in sorted(wanted + given, key=lambda x: (right[x] / (given[x] + wanted[x]), x))
     ]
-    return Table([title, "In the data", "Precision", "Recall", "F1"], rows)
+    return ReportTable([title, "In the data", "Precision", "Recall", "F1"], rows)
 
 
-def _confusions(pairs: Pairs) -> Table:
+def _confusions(pairs: Pairs) -> ReportTable:
     """Of the spans whose boundaries are right."""
     counts = Counter[tuple[str, str]]()
     for example, tagging in pairs:
@@ -91,18 +93,18 @@ def _confusions(pairs: Pairs) -> Table:
             (s.label, found[s[:2]]) for s in example.spans if found.get(s[:2], s.label) != s.label
         )
     rows: list[Sequence[Cell]] = [(*pair, count) for pair, count in counts.most_common(10)]
-    return Table(["True label", "Mistaken for", "Times"], rows, len(counts))
+    return ReportTable(["True label", "Mistaken for", "Times"], rows, len(counts))
 
 
 def _marked(text: str, spans: Sequence[Span], others: Sequence[Span], plain: bool) -> Marked:
     """The text around the first disagreement, with `spans` highlighted."""
     agreed = {*spans} & {*others}
     position = max(0, min({*spans, *others} - agreed).start - 200)
-    limit, parts = position + 600, [blocks.Span("… " if position else "")]
+    limit, parts = position + 600, [blocks.Highlight("… " if position else "")]
     for span in spans:
         if position <= span.start < limit and not (plain and span in agreed):
-            parts.append(blocks.Span(text[position : span.start]))
+            parts.append(blocks.Highlight(text[position : span.start]))
             covered = text[span.start : span.end]
-            parts.append(blocks.Span(covered, "good" if span in agreed else "bad", span.label))
+            parts.append(blocks.Highlight(covered, "good" if span in agreed else "bad", span.label))
             position = span.end
-    return Marked([*parts, blocks.Span(text[position:limit] + " …" * (len(text) > limit))])
+    return Marked([*parts, blocks.Highlight(text[position:limit] + " …" * (len(text) > limit))])

@@ -38,6 +38,7 @@ from seqwright.tasks.sentiment.serving import Explanation, classifier_serving
 
 PROBE_CHARACTERS, PROBE_CHARACTERS_PER_MINUTE = 2_000_000, 150_000
 """The most text that is embedded for the head, and the same under `max_minutes`."""
+DEV_EXAMPLES_PER_LABEL = 3
 
 
 class SentencePooling(keras.layers.Layer):
@@ -144,10 +145,17 @@ class PretrainedLearner(ClassifierLearner):
         self._penalty = self._probe.search()
         self._store(self._probe)
 
+    def needs_fine_tuning(self, dev: Sequence[Labelled]) -> bool:
+        """An encoder of sentences starts so well that any gain is small. With hardly an example of
+        each label, chance would decide whether there is one."""
+        embedding, examples = self._vocabulary.embedding, sum(len(e.labels) for e in dev)
+        is_judgeable = examples >= DEV_EXAMPLES_PER_LABEL * len(self._vocabulary.labels)
+        return is_judgeable or not (embedding and embedding.is_trained)
+
     def on_train_end(self, dev: Sequence[Labelled], is_trained: bool) -> HeldOutPredictions | None:
         if is_trained:
             return None
-        say("Fine-tuning did no better than the frozen encoder, so the development split joins in.")
+        say("The development split shows no gain from fine-tuning, and joins the last fit.")
         dev = [example for example in dev if self._vocabulary.knows(example)]
         self.model.classify.set_weights(self._inherited)
         embeddings = np.concatenate([self._probe.embeddings, self.embeddings(dev)])

@@ -16,7 +16,7 @@ from seqwright.shared.data.formats import (
     format_of,
     known_format,
 )
-from seqwright.shared.data.pairs import Pair, read_pairs
+from seqwright.shared.data.pairs import LabelledRow, read_pairs
 from seqwright.shared.data.records import Source
 from seqwright.shared.data.sources import data_entries, data_files
 from seqwright.shared.errors import Origin, UserError
@@ -37,7 +37,7 @@ _TREEBANK_ESCAPES = {"-LRB-": "(", "-RRB-": ")", "``": '"', "''": '"'}
 
 class LineFormat(NamedTuple):
     description: str
-    parse: Callable[[str, Origin, SentimentData], Pair | Labelled | None]
+    parse: Callable[[str, Origin, SentimentData], LabelledRow | Labelled | None]
 
 
 def read_labelled(source: Source, config: SentimentData, findings: Findings) -> Iterator[Labelled]:
@@ -50,7 +50,7 @@ def read_labelled(source: Source, config: SentimentData, findings: Findings) -> 
             yield example
 
 
-def _as_examples(entries: Iterable[Pair | Labelled]) -> Iterator[Labelled]:
+def _as_examples(entries: Iterable[LabelledRow | Labelled]) -> Iterator[Labelled]:
     """An empty list is a row that has no label yet, unless some text has two."""
     with_empty_list, has_several = [], False
     for entry in entries:
@@ -71,7 +71,9 @@ def _as_examples(entries: Iterable[Pair | Labelled]) -> Iterator[Labelled]:
         yield Labelled(pair.text, pair.origin, label, label_set=(), group=pair.group)
 
 
-def _read(source: Source, config: SentimentData, findings: Findings) -> Iterator[Pair | Labelled]:
+def _read(
+    source: Source, config: SentimentData, findings: Findings
+) -> Iterator[LabelledRow | Labelled]:
     if isinstance(source, Path) and source.is_dir() and _has_label_folders(source, config):
         _require_no_groups(source, config)
         yield from _read_folders(source, config, findings)
@@ -90,7 +92,7 @@ def _read(source: Source, config: SentimentData, findings: Findings) -> Iterator
 
 def _read_lines(
     path: Path, format: LineFormat, config: SentimentData, findings: Findings
-) -> Iterator[Pair | Labelled]:
+) -> Iterator[LabelledRow | Labelled]:
     _require_no_groups(path, config)
     for origin, line in read_lines(path, config.encoding):
         with findings.catching():
@@ -175,12 +177,12 @@ def _parse_label_first(line: str, origin: Origin, config: SentimentData) -> Labe
     return Labelled("".join(text), origin, label)
 
 
-def _parse_fasttext(line: str, origin: Origin, config: SentimentData) -> Pair:
+def _parse_fasttext(line: str, origin: Origin, config: SentimentData) -> LabelledRow:
     if re.fullmatch(r'"(__label__| )([^"]|"")*"', line):  # doccano quotes a line with a comma
         line = line[1:-1].replace('""', '"')
     labels = tuple(_FASTTEXT_LABEL.findall(line)) or None
     text = _FASTTEXT_LABEL.sub("", line).partition(" __comment__")[0]
-    return Pair(text.strip(), labels, origin)
+    return LabelledRow(text.strip(), labels, origin)
 
 
 def _parse_tree(line: str, origin: Origin, config: SentimentData) -> Labelled | None:

@@ -4,7 +4,16 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from seqwright.shared.report.blocks import Cell, Chart, Heatmap, Line, Marked, Section, Span, Table
+from seqwright.shared.report.blocks import (
+    Cell,
+    Chart,
+    Heatmap,
+    Highlight,
+    Line,
+    Marked,
+    ReportTable,
+    Section,
+)
 from seqwright.shared.report.sections import EXAMPLES_SHOWN
 from seqwright.tasks.sentiment.records import joined_labels
 from seqwright.tasks.sentiment.scoring import Scored, confidence_bins, indicators
@@ -56,9 +65,11 @@ def _by_label(
         for missed, instead in zip(*np.unravel_index(commonest, confusions.shape), strict=True)
         if confusions[missed, instead]
     ]
-    blocks: list[Table | Heatmap] = [
-        Table(["Label", "Examples", "Precision", "Recall", "F1"], rows, len(labels)),
-        Table(["True label", "Mistaken for", "Times"], pairs, int(np.count_nonzero(confusions))),
+    blocks: list[ReportTable | Heatmap] = [
+        ReportTable(["Label", "Examples", "Precision", "Recall", "F1"], rows, len(labels)),
+        ReportTable(
+            ["True label", "Mistaken for", "Times"], pairs, int(np.count_nonzero(confusions))
+        ),
     ]
     if len(labels) <= LABELS_IN_MATRIX and not multi_label:
         counts = gold.T @ predicted
@@ -96,7 +107,9 @@ def _coverage(evaluation: Scored, confidence: np.ndarray, is_right: np.ndarray) 
     else:
         text += " With --set target_precision=0.95, each answer says whether it needs_review."
     return Section(
-        "Precision against coverage", text, [Table(["Answers with", "Coverage", "Precision"], rows)]
+        "Precision against coverage",
+        text,
+        [ReportTable(["Answers with", "Coverage", "Precision"], rows)],
     )
 
 
@@ -118,12 +131,12 @@ def _reliability(confidence: np.ndarray, is_right: np.ndarray) -> Section:
         "surer than it should be. Groups of few examples stray by chance.",
         [
             Chart("score, percent", "right, percent", lines),
-            Table(["Mean score", "Right", "Examples"], rows),
+            ReportTable(["Mean score", "Right", "Examples"], rows),
         ],
     )
 
 
-def _texts(evaluation: Scored, indices: Sequence[int], total: int = 0) -> Table:
+def _texts(evaluation: Scored, indices: Sequence[int], total: int = 0) -> ReportTable:
     explained = evaluation.export.rows(
         "explain", text=[evaluation.examples[i].text for i in indices]
     )
@@ -132,8 +145,10 @@ def _texts(evaluation: Scored, indices: Sequence[int], total: int = 0) -> Table:
         example, answer = evaluation.examples[index], evaluation.predictions[index]
         heat = row["attention"] / max(row["attention"].max(), 1e-9)
         pairs = zip(row["tokens"], heat.tolist(), strict=True)
-        spans = [Span(f"{token.decode()} ", "heat", heat=share) for token, share in pairs if token]
-        text = Marked(spans[:TOKENS_SHOWN] + ([Span("…")] if spans[TOKENS_SHOWN:] else []))
+        spans = [
+            Highlight(f"{token.decode()} ", "heat", heat=share) for token, share in pairs if token
+        ]
+        text = Marked(spans[:TOKENS_SHOWN] + ([Highlight("…")] if spans[TOKENS_SHOWN:] else []))
         chosen = joined_labels(answer.chosen)
         rows.append([text, example.label, chosen, answer.score, example.origin.brief])
-    return Table(["Text", "Label", "Answer", "Score", "Where"], rows, total)
+    return ReportTable(["Text", "Label", "Answer", "Score", "Where"], rows, total)

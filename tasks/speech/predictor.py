@@ -36,7 +36,7 @@ Decoder = Callable[[Iterable[np.ndarray]], np.ndarray]
 
 
 @dataclass(frozen=True)
-class Block:
+class AudioBlock:
     recording: int
     samples: np.ndarray
     end: int
@@ -81,7 +81,7 @@ class SpeechPredictor(FilePredictor[SpeechConfig, Clip, SpeechVocabulary, Transc
 
     def log_probs(
         self, recordings: Iterable[Iterable[np.ndarray]]
-    ) -> Iterator[tuple[Block, np.ndarray]]:
+    ) -> Iterator[tuple[AudioBlock, np.ndarray]]:
         """Each block of each recording with its log-probabilities. Short ones share a batch."""
         windows = self.vocabulary.windows
         blocks = (b for n, stream in enumerate(recordings) for b in _blocks(n, stream, windows))
@@ -109,7 +109,7 @@ class SpeechPredictor(FilePredictor[SpeechConfig, Clip, SpeechVocabulary, Transc
 
 
 def _answer(
-    export: Export, name: str, heard: Iterable[tuple[Block, np.ndarray]], decode: Decoder
+    export: Export, name: str, heard: Iterable[tuple[AudioBlock, np.ndarray]], decode: Decoder
 ) -> Answer:
     length, error = 0, ""
 
@@ -128,7 +128,7 @@ def _answer(
     return Transcript(name, row["transcript"].decode(), words)
 
 
-def _blocks(number: int, stream: Iterable[np.ndarray], windows: Windows) -> Iterator[Block]:
+def _blocks(number: int, stream: Iterable[np.ndarray], windows: Windows) -> Iterator[AudioBlock]:
     """Blocks share one of the export's windows and meet in its middle, away from any splice. So
     they give exactly the frames that the export would give for the whole recording."""
     advance, middle = (WINDOWS_IN_BLOCK - 1) * windows.hop, windows.size // 2 // windows.stride
@@ -140,7 +140,7 @@ def _blocks(number: int, stream: Iterable[np.ndarray], windows: Windows) -> Iter
             count += len(samples)
             while count > size:
                 joined = np.concatenate(held) if held[1:] else held[0]
-                yield Block(number, joined[:size], passed + size, slice(first, last))
+                yield AudioBlock(number, joined[:size], passed + size, slice(first, last))
                 held, count, passed, first = (
                     [joined[advance:]],
                     count - advance,
@@ -148,12 +148,12 @@ def _blocks(number: int, stream: Iterable[np.ndarray], windows: Windows) -> Iter
                     middle,
                 )
     except audio.UnusableAudio as reason:
-        yield Block(number, np.zeros(0, np.float32), 0, slice(0), str(reason))
+        yield AudioBlock(number, np.zeros(0, np.float32), 0, slice(0), str(reason))
     else:
-        yield Block(number, np.concatenate(held), passed + count, slice(first, None))
+        yield AudioBlock(number, np.concatenate(held), passed + count, slice(first, None))
 
 
-def _take(blocks: Iterator[Block]) -> Iterator[Block]:
+def _take(blocks: Iterator[AudioBlock]) -> Iterator[AudioBlock]:
     total = 0
     for block in blocks:
         yield block

@@ -43,7 +43,7 @@ class Clip(Example):
         return self.text
 
     @property
-    def kin(self) -> str | None:
+    def group_key(self) -> str | None:
         return self.speaker and f"speaker {self.speaker}"
 
     def __len__(self) -> int:

@@ -8,13 +8,13 @@ import numpy as np
 
 from seqwright.shared.report.blocks import (
     Cell,
+    Highlight,
     Line,
     Marked,
+    ReportTable,
     Section,
     Sound,
-    Span,
     Spectrogram,
-    Table,
     shortened,
 )
 from seqwright.shared.report.sections import by_group
@@ -46,7 +46,7 @@ def sections(evaluation: Scored) -> Iterator[Section]:
         "Kinds of error",
         "In percent of the references, which are in lower case and without punctuation. wer and "
         "cer are those of the bare export." + with_lm * bool(evaluation.vocabulary.transcripts),
-        [Table(["", "In the references", "Substitutions", "Deletions", "Insertions"], rows)],
+        [ReportTable(["", "In the references", "Substitutions", "Deletions", "Insertions"], rows)],
     )
     yield _by_speaker(evaluation)
 
@@ -73,7 +73,7 @@ def _by_speaker(evaluation: Scored) -> Section:
     return Section(
         "By speaker",
         f"{text} The table has those with the most errors first.",
-        [Table(table.header, rows[:SPEAKERS_SHOWN])],
+        [ReportTable(table.header, rows[:SPEAKERS_SHOWN])],
     )
 
 
@@ -93,28 +93,28 @@ def _worst(evaluation: Scored, indices: list[int]) -> Section:
         clip, answer = evaluation.examples[index], evaluation.predictions[index]
         sound = Sound(audio.as_flac(audio.samples_of(clip)[: SECONDS_PLAYED * SAMPLE_RATE]))
         spans = list(_differences(scoring.word_alignments([clip], [answer.transcript])))
-        shown = Marked(spans[:WORDS_SHOWN] + [Span("…")] * (len(spans) > WORDS_SHOWN))
+        shown = Marked(spans[:WORDS_SHOWN] + [Highlight("…")] * (len(spans) > WORDS_SHOWN))
         rows.append([sound, shown, clip.text.rpartition("/")[2]])
     return Section(
         "Worst clips",
         "Green is what the reference has and the model missed; red is what the model wrote in its "
         f"place, or added. Listen, as the reference may be at fault. Up to {SECONDS_PLAYED} "
         "seconds of each clip are part of this file.",
-        [Table(["Clip", "Differences", "Name"], rows)],
+        [ReportTable(["Clip", "Differences", "Name"], rows)],
     )
 
 
-def _differences(aligned: Any) -> Iterator[Span]:
+def _differences(aligned: Any) -> Iterator[Highlight]:
     for chunk in aligned.alignments[0]:
         said = aligned.references[0][chunk.ref_start_idx : chunk.ref_end_idx]
         written = aligned.hypotheses[0][chunk.hyp_start_idx : chunk.hyp_end_idx]
         for right, wrong in itertools.zip_longest(said, written):
             if chunk.type == "equal":
-                yield Span(right)
+                yield Highlight(right)
             else:
-                yield from [Span(right, "good")] if right else []
-                yield from [Span(wrong, "bad")] if wrong else []
-            yield Span(" ")
+                yield from [Highlight(right, "good")] if right else []
+                yield from [Highlight(wrong, "bad")] if wrong else []
+            yield Highlight(" ")
 
 
 def _spectrogram(evaluation: Scored, index: int) -> Spectrogram:

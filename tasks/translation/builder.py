@@ -19,8 +19,8 @@ from seqwright.tasks.translation.records import (
     MAX_LENGTH,
     SPECIAL_IDS,
     Lengths,
-    Pair,
     Sentence,
+    SentencePair,
     TranslationVocabulary,
 )
 
@@ -116,7 +116,7 @@ def _learn_vocabulary(train: Split[Sentence], pieces: int) -> TranslationVocabul
     )
 
 
-def _sampled_pairs(train: Split[Sentence]) -> tuple[Lengths, list[Pair]]:
+def _sampled_pairs(train: Split[Sentence]) -> tuple[Lengths, list[SentencePair]]:
     sample = train.sample(SAMPLED)
     lengths = Lengths(statistics.median(len(s.references[0]) / len(s.text) for s in sample))
     if not (pairs := list(lengths.sound_pairs(sample))):
@@ -125,7 +125,7 @@ def _sampled_pairs(train: Split[Sentence]) -> tuple[Lengths, list[Pair]]:
     return lengths, pairs
 
 
-def _between_sentences(pairs: list[Pair]) -> str:
+def _between_sentences(pairs: list[SentencePair]) -> str:
     """Chinese and Japanese write no space there. Thai, which has none between words, does."""
     targets = "".join(pair.target for pair in pairs[:1000])
     is_unspaced = len(regex.findall(f"[{UNSPACED}]", targets)) > len(targets) / 2

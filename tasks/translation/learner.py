@@ -23,7 +23,7 @@ from seqwright.shared.text import text_ops
 from seqwright.shared.training.losses import cross_entropy, masked_sum
 from seqwright.tasks.translation.config import TranslationConfig
 from seqwright.tasks.translation.features import Pieces
-from seqwright.tasks.translation.records import PAD, Pair, Sentence, TranslationVocabulary
+from seqwright.tasks.translation.records import PAD, Sentence, SentencePair, TranslationVocabulary
 from seqwright.tasks.translation.serving import shift_right, translation_serving
 
 
@@ -59,7 +59,7 @@ class TranslationLearner(Learner[Sentence]):
             self.model, self._pieces, self._vocabulary, self._config.decoding
         )
 
-    def _encode(self, pairs: Sequence[Pair]) -> Iterator[Encoded]:
+    def _encode(self, pairs: Sequence[SentencePair]) -> Iterator[Encoded]:
         sources = text_ops.rows(self._pieces.encode_sources(tf.constant([p.source for p in pairs])))
         targets = text_ops.rows(self._pieces.encode(tf.constant([p.target for p in pairs])))
         for pair, source, target in zip(pairs, sources, targets, strict=True):
@@ -79,8 +79,8 @@ class SamplingSchedule(Batches):
     def read(self, index: int, shard: Shard = WHOLE) -> Arrays:
         batch, epochs = self._batches.read(index, shard), index / self.per_epoch
         random = np.random.default_rng([self._seed, index, 1 + shard.first])
-        luck = random.random(batch["target"].shape)
-        return {**batch, "guessed": luck < self._share * epochs / (epochs + 2)}
+        uniform = random.random(batch["target"].shape)
+        return {**batch, "guessed": uniform < self._share * epochs / (epochs + 2)}
 
     def origins(self, index: int) -> Sequence[Origin]:
         return self._batches.origins(index)

@@ -16,7 +16,7 @@ MAX_LENGTH = 600
 """Characters on either side of a pair that is trained on."""
 
 
-class Pair(NamedTuple):
+class SentencePair(NamedTuple):
     source: str
     target: str
     origin: Origin
@@ -35,9 +35,9 @@ class Sentence(Example):
     def expected(self) -> str:
         return " | ".join(self.references)
 
-    def pairs(self) -> Iterator[Pair]:
+    def pairs(self) -> Iterator[SentencePair]:
         for reference, line in zip(self.references, self.lines, strict=True):
-            yield Pair(self.text, reference, Origin(self.origin.file, line))
+            yield SentencePair(self.text, reference, Origin(self.origin.file, line))
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Lengths:
         shorter, longer = sorted([len(source) * self.ratio**0.5, len(target) / self.ratio**0.5])
         return "the two sides differ too much in length" if longer > 3 * shorter + 10 else None
 
-    def sound_pairs(self, sentences: Iterable[Sentence]) -> Iterator[Pair]:
+    def sound_pairs(self, sentences: Iterable[Sentence]) -> Iterator[SentencePair]:
         for sentence in sentences:
             yield from (p for p in sentence.pairs() if not self.flaw(p.source, p.target))
 

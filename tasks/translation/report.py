@@ -7,7 +7,15 @@ from statistics import fmean
 import numpy as np
 
 from seqwright.shared.export.runtime import Export
-from seqwright.shared.report.blocks import Cell, Chart, Heatmap, Line, Section, Table, shortened
+from seqwright.shared.report.blocks import (
+    Cell,
+    Chart,
+    Heatmap,
+    Line,
+    ReportTable,
+    Section,
+    shortened,
+)
 from seqwright.shared.report.sections import EXAMPLES_SHOWN
 from seqwright.tasks.translation.predictor import translate
 from seqwright.tasks.translation.records import (
@@ -85,8 +93,12 @@ def _search_or_model(evaluation: Scored) -> Section:
         f"are one sentence ({judged:,}) as the search scores its own outputs: log-probability "
         f"over length to the power {penalty:g}.",
         [
-            Table(["Cause", "Outputs", "Percent"], shares),
-            *[Table(["Missed by the search", "Reference", "Score", "Answer", "Score"], missed)]
+            ReportTable(["Cause", "Outputs", "Percent"], shares),
+            *[
+                ReportTable(
+                    ["Missed by the search", "Reference", "Score", "Answer", "Score"], missed
+                )
+            ]
             * bool(missed),
         ],
     )
@@ -114,7 +126,7 @@ def _by_width(evaluation: Scored) -> Section:
         f"are for {used}. Choose a width on the development split, and not by this table.",
         [
             Chart("beam width", "bleu", [Line("", widths, bleus, "o-")]),
-            Table(["Width", "bleu", "chrf", "Mean score"], rows),
+            ReportTable(["Width", "bleu", "chrf", "Mean score"], rows),
         ],
     )
 
@@ -144,5 +156,5 @@ def _worst(evaluation: Scored) -> Section:
         "Worst sentences",
         "Those with the lowest chrF. Read them: some references are loose, or misaligned. The "
         f"length limit stopped {sum(answer.truncated for answer in answers):,} of all outputs.",
-        [Table(["Source", "Reference", "Answer", "chrf"], rows, len(examples))],
+        [ReportTable(["Source", "Reference", "Answer", "chrf"], rows, len(examples))],
     )

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from seqwright.shared.decoding.sampling import Sampling, choose, luck_for, sample
+from seqwright.shared.decoding.sampling import Sampling, choose, sample, uniform_for
 
 LOGITS = np.log(np.array([0.1, 0.5, 0.15, 0.25], "float32"))
 
@@ -20,8 +20,8 @@ LOGITS = np.log(np.array([0.1, 0.5, 0.15, 0.25], "float32"))
     ],
 )
 def test_evenly_spread_luck_gives_the_distribution_worked_by_hand(sampling, weights):
-    luck = np.linspace(0, 1, 2000, endpoint=False, dtype="float32")
-    tokens = choose(np.tile(LOGITS, (2000, 1)), luck, sampling)
+    uniform = np.linspace(0, 1, 2000, endpoint=False, dtype="float32")
+    tokens = choose(np.tile(LOGITS, (2000, 1)), uniform, sampling)
     shares = np.bincount(tokens, minlength=4) / 2000
     np.testing.assert_allclose(shares, np.array(weights) / sum(weights), atol=0.002)
 
@@ -30,12 +30,12 @@ def test_a_row_stops_at_the_end_token_while_the_others_go_on():
     def count_down(last, state):
         return tf.one_hot((last - 1) % 5, 5) * 99, state
 
-    luck = tf.fill([2, 9], 0.5)
-    drawn = sample(count_down, tf.zeros([2, 1]), tf.constant([4, 2]), luck, Sampling(), end=0)
+    uniform = tf.fill([2, 9], 0.5)
+    drawn = sample(count_down, tf.zeros([2, 1]), tf.constant([4, 2]), uniform, Sampling(), end=0)
     assert drawn.numpy().tolist() == [[3, 2, 1, 0], [1, 0, 0, 0]]
 
 
 def test_luck_follows_from_the_text_and_the_seed_alone():
-    luck = luck_for(tf.constant(["a", "b", "a", "a"]), [0, 0, 0, 1], 5).numpy()
-    assert len({tuple(row) for row in luck}) == 3
-    np.testing.assert_array_equal(luck[2, :3], luck_for(tf.constant(["a"]), [0], 3)[0])
+    uniform = uniform_for(tf.constant(["a", "b", "a", "a"]), [0, 0, 0, 1], 5).numpy()
+    assert len({tuple(row) for row in uniform}) == 3
+    np.testing.assert_array_equal(uniform[2, :3], uniform_for(tf.constant(["a"]), [0], 3)[0])

@@ -98,7 +98,9 @@ def test_a_sentence_transformers_pooling_and_prompt_are_applied(with_files, expe
             "sentence_bert_config.json": {"max_seq_length": 40},
         },
     )
-    assert read_sentence_embedding(Checkpoint.find(folder)) == SentenceEmbedding("cls", "Ada ", 40)
+    assert read_sentence_embedding(Checkpoint.find(folder)) == SentenceEmbedding(
+        "cls", "Ada ", 40, True
+    )
     job = seqwright.api.job.Job.of("sentiment", "sample", start_from=folder)
     learner, ids = job.start.learner(job.start_spec), expected("ner-bert")["ids"][0]
     hidden = learner.model.encoder.network(np.array([ids]), np.array([len(ids)]))[0, 0]

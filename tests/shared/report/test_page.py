@@ -1,16 +1,26 @@
 import re
 
-from seqwright.shared.report.blocks import Chart, Heatmap, Line, Marked, Section, Span, Table
+from seqwright.shared.report.blocks import (
+    Chart,
+    Heatmap,
+    Highlight,
+    Line,
+    Marked,
+    ReportTable,
+    Section,
+)
 from seqwright.shared.report.page import render
 
 EVIL = '"><script>alert(1)</script>{{ 7 * 7 }}'
 
 
 def test_users_text_stays_text_in_every_kind_of_block():
-    marked = Marked([Span(EVIL), Span(EVIL, "bad", EVIL), Span(EVIL, "heat", EVIL, 0.5)])
+    marked = Marked(
+        [Highlight(EVIL), Highlight(EVIL, "bad", EVIL), Highlight(EVIL, "heat", EVIL, 0.5)]
+    )
     blocks = [
         marked,
-        Table([EVIL], [[EVIL], [marked]]),
+        ReportTable([EVIL], [[EVIL], [marked]]),
         Heatmap(EVIL, [EVIL], [EVIL], [[1]], [[EVIL]]),
     ]
     page = render(EVIL, EVIL, [EVIL], [Section(EVIL, EVIL, blocks)])
