@@ -17,20 +17,26 @@ from seqwright.tasks import TASKS
 SEEDS = (0, 1, 2)
 
 
-def accuracies(file: Path, seed: int) -> tuple[float, float]:
+def accuracies(file: Path, seed: int, start_from: str | None = None) -> tuple[float, float]:
     lines = file.read_bytes().splitlines(keepends=True)
     random.Random(seed).shuffle(lines)
     with tempfile.TemporaryDirectory() as scratch:
         train, test, out = (Path(scratch, name) for name in ("a.txt", "b.txt", "run"))
         train.write_bytes(b"".join(lines[200:]))
         test.write_bytes(b"".join(lines[:200]))
-        scores = seqwright.train("sentiment", train, test=test, seed=seed, out=out).metrics
+        scores = seqwright.train(
+            "sentiment", train, test=test, seed=seed, start_from=start_from, out=out
+        ).metrics
     return scores["metrics"]["accuracy"]["value"], scores["baseline"]["accuracy"]["value"]
 
 
-def main() -> None:
+def uci_files() -> list[Path]:
     (folder,) = TASKS["sentiment"].reader.named_sets["uci_sentiment"].fetch()["train"]
-    for file in sorted(folder.glob("*_labelled.txt")):
+    return sorted(folder.glob("*_labelled.txt"))
+
+
+def main() -> None:
+    for file in uci_files():
         runs = [accuracies(file, seed) for seed in SEEDS]
         ours, baseline = map(statistics.mean, zip(*runs, strict=True))
         print(f"{file.name:<28} model {ours:.1f}  baseline {baseline:.1f}", flush=True)

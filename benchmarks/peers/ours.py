@@ -12,7 +12,8 @@ from turns import Turn, batches, inputs, warmed
 
 import seqwright
 from seqwright.api.job import Job
-from seqwright.shared.backend import start_tensorflow
+from seqwright.shared.backend import start_keras, start_tensorflow
+from seqwright.shared.models.checkpoint import Checkpoint
 
 
 def _trainer(task: str, data: str, settings: dict[str, object]) -> tuple[Any, Any, Any, Any]:
@@ -66,6 +67,21 @@ def sentiment(folder: Path) -> Turn:
     return warmed(label, inputs(folder))
 
 
+def few_examples(folder: Path) -> Turn:
+    """The whole job: training, exporting, scoring the test file and writing the report."""
+    train, test = inputs(folder)
+    Checkpoint.find(f"hf://{turns.MINILM}").fetch()
+    start_keras()
+
+    def job() -> float:
+        with tempfile.TemporaryDirectory() as scratch:
+            options = {"start_from": f"hf://{turns.MINILM}", "out": Path(scratch, "run")}
+            run = seqwright.train("sentiment", train, test=test, **options)
+            return run.metrics["metrics"]["accuracy"]["value"]
+
+    return job
+
+
 def t5(folder: Path) -> Turn:
     run, settings = seqwright.load(f"hf://{turns.T5}"), {"beam_width": turns.BEAMS}
     return warmed(
@@ -96,4 +112,9 @@ def word2vec(folder: Path) -> Turn:
 
 
 if __name__ == "__main__":
-    turns.serve({f.__name__: f for f in (language_model, ner, sentiment, t5, wav2vec2, word2vec)})
+    turns.serve(
+        {
+            f.__name__: f
+            for f in (language_model, ner, sentiment, few_examples, t5, wav2vec2, word2vec)
+        }
+    )

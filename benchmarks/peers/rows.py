@@ -1,5 +1,6 @@
 """The work of each comparison: its inputs, its size, and how its quality is judged."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -87,6 +88,12 @@ def sentiment(folder: Path) -> Work:
     return Work([e.text for e in dev], len(dev), "sentences/s", accuracy, "accuracy", 0.5)
 
 
+def few_examples(folder: Path) -> Work:
+    data = Path(os.environ["SEQWRIGHT_DATA"], "banking77").absolute()
+    files = [str(data / name) for name in ("ten_each.csv", "test.csv")]
+    return Work(files, 3600, "jobs/hour", float, "accuracy", 0)
+
+
 def t5(folder: Path) -> Work:
     test = sorted(examples("translation", "multi30k", "test")[::8], key=lambda e: len(e.text))
     references = [[example.references[0] for example in test]]
@@ -124,6 +131,7 @@ ROWS = {
     "lstm": Row("PyTorch", "language_model", "language_model", lstm),
     "ner": Row("spaCy", "ner", "ner", ner),
     "sentiment": Row("transformers", "sentiment", "sentiment", sentiment),
+    "setfit": Row("SetFit", "few_examples", "setfit", few_examples, 1),
     "t5": Row("transformers", "t5", "t5", t5, 3),
     "ctranslate2": Row("CTranslate2", "t5", "ctranslate2", t5, 3),
     "wav2vec2": Row("transformers", "wav2vec2", "wav2vec2", wav2vec2, 3),

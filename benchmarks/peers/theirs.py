@@ -13,6 +13,7 @@ from turns import Turn, batches, inputs, warmed
 
 THREADS = len(os.sched_getaffinity(0))
 SPACY_EPOCHS = 10
+SETFIT_ITERATIONS = 5
 
 
 def _torch() -> Any:
@@ -106,6 +107,28 @@ def sentiment(folder: Path) -> Turn:
     return warmed(label, inputs(folder))
 
 
+def setfit(folder: Path) -> Turn:
+    """Its default would pair every example with every other: over half a million pairs."""
+    from datasets import Dataset
+    from setfit import SetFitModel, Trainer, TrainingArguments
+
+    _torch()
+    train, test = (
+        Dataset.from_csv(file).rename_column("category", "label") for file in inputs(folder)
+    )
+    SetFitModel.from_pretrained(turns.MINILM)
+
+    def job() -> float:
+        model = SetFitModel.from_pretrained(turns.MINILM)
+        arguments = TrainingArguments(
+            str(folder), num_iterations=SETFIT_ITERATIONS, save_strategy="no", report_to="none"
+        )
+        Trainer(model, arguments, train).train()
+        return 100 * np.mean(np.array(model.predict(list(test["text"]))) == np.array(test["label"]))
+
+    return job
+
+
 def t5(folder: Path) -> Turn:
     from transformers import AutoTokenizer, T5ForConditionalGeneration
 
@@ -184,5 +207,5 @@ def word2vec(folder: Path) -> Turn:
 
 
 if __name__ == "__main__":
-    sides = (language_model, ner, sentiment, t5, ctranslate2, wav2vec2, word2vec)
+    sides = (language_model, ner, sentiment, setfit, t5, ctranslate2, wav2vec2, word2vec)
     turns.serve({side.__name__: side for side in sides})
