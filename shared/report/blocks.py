@@ -7,7 +7,7 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Highlight:
-    """A stretch of text, perhaps highlighted and followed by a small label."""
+    """A span of text, optionally highlighted and followed by a small label."""
 
     text: str
     tone: Literal["", "good", "bad", "heat"] = ""
@@ -22,7 +22,7 @@ class Marked:
 
 
 @dataclass(frozen=True)
-class Sound:
+class AudioPlayer:
     """A player for a FLAC file."""
 
     flac: bytes
@@ -39,7 +39,7 @@ class Gallery:
     pictures: Sequence[Picture]
 
 
-Cell = str | int | float | Marked | Sound | Picture
+Cell = str | int | float | Marked | AudioPlayer | Picture
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class ReportTable:
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     total: int = 0
-    """How many rows there would be, if only the first are given."""
+    """The full number of rows, if `rows` is truncated."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Spectrogram:
 
 @dataclass(frozen=True)
 class Map:
-    """Texts at places in a plane. One that would cover an earlier one is shown as a dot."""
+    """A labelled scatter plot. A label that would cover an earlier one is shown as a dot."""
 
     texts: Sequence[str]
     places: Sequence[Sequence[float]]

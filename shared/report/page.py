@@ -1,4 +1,4 @@
-"""Rendering sections as one HTML file that needs nothing else."""
+"""Rendering sections as one self-contained HTML file."""
 
 import base64
 import io
@@ -31,7 +31,7 @@ def render(
     summary: Sequence[str] = (),
     is_behind: bool = False,
 ) -> str:
-    """`is_behind` marks the summary as a warning."""
+    """Render the report as HTML. `is_behind` styles the summary as a warning."""
     return (
         _environment()
         .get_template("page.html")
@@ -107,7 +107,7 @@ def _spectrogram(block: Spectrogram) -> Figure:
 
 
 def _map(block: Map) -> Figure:
-    size = np.array([10, 7])  # inches, in which places are reckoned too
+    size = np.array([10, 7])  # inches, also the unit of the coordinates
     places = np.array(block.places) - np.min(block.places, axis=0)
     places = places / np.maximum(places.max(axis=0), 1e-9) * (size - [1, 0.4]) + [0.5, 0.2]
     halves = np.array([[0.036 * len(text), 0.065] for text in block.texts])

@@ -36,11 +36,11 @@ def score_table(
 def scores(
     metrics: Mapping[str, Metric],
     ours: Mapping[str, Estimate],
-    theirs: Mapping[str, Estimate],
+    baseline_scores: Mapping[str, Estimate],
     start: Mapping[str, Estimate],
     baseline_name: str,
 ) -> Section:
-    table = score_table(ours, theirs, start)
+    table = score_table(ours, baseline_scores, start)
     rows = [
         [*row, _explained(metric)] for row, metric in zip(table.rows, metrics.values(), strict=True)
     ]
@@ -81,8 +81,8 @@ def by_length(
         span = " to ".join(
             f"{end:,}" for end in sorted({min(lengths[members]), max(lengths[members])})
         )
-        theirs: Cell = baseline.on(members).value if baseline else ""
-        rows.append([span, len(members), ours.on(members).value, theirs])
+        reference: Cell = baseline.on(members).value if baseline else ""
+        rows.append([span, len(members), ours.on(members).value, reference])
     return Section(
         "By length",
         "The headline score on short and on long inputs. Small groups give rough figures.",

@@ -1,1 +1,1 @@
-"""From a recording to its words and their times."""
+"""Speech recognition with CTC, with word timestamps."""

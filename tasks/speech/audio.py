@@ -1,4 +1,4 @@
-"""Opening recordings: any format in, one channel at the model's rate out."""
+"""Audio decoding: any supported format to mono at the model's sample rate."""
 
 import base64
 import functools
@@ -27,24 +27,24 @@ _FORMATS = "wav,w64,flac,mp3,ogg,aac,mov,matroska,aiff,nistsphere"
 
 
 class UnusableAudio(Exception):
-    """Its message is the reason, as a phrase."""
+    """Audio that cannot be used. The message is the reason, as a phrase."""
 
 
-def part_of(path: str | Path, start: float | None, end: float | None) -> str:
-    """The name of a stretch of a file, in seconds, as a W3C media fragment."""
+def media_fragment(path: str | Path, start: float | None, end: float | None) -> str:
+    """The path with a W3C media fragment (`#t=START,END`, in seconds), if either time is given."""
     if start is None and end is None:
         return str(path)
     return f"{path}#t={start or 0:.3f}" + ("" if end is None else f",{end:.3f}")
 
 
 def stream(source: str | bytes) -> Iterator[np.ndarray]:
-    """The samples of a file, of a part of it or of its bytes, a second at a time."""
+    """Yield the samples of a file, a media fragment or encoded bytes, a second at a time."""
     if isinstance(source, bytes):
         yield from _decode(source)
         return
-    path, first, last = _split(source)
+    path, first, last = _parse_fragment(source)
     if first or last:
-        samples, _ = _on_disk(source)
+        samples, _ = _load_segment(source)
         yield from (samples[i : i + SAMPLE_RATE] for i in range(0, len(samples), SAMPLE_RATE))
     else:
         yield from _decode(path)
@@ -52,7 +52,7 @@ def stream(source: str | bytes) -> Iterator[np.ndarray]:
 
 def load(source: str) -> tuple[np.ndarray, int]:
     """All the samples of a labelled clip, and the file's own rate."""
-    samples, rate = _on_disk(source)
+    samples, rate = _load_segment(source)
     if len(samples) > MAX_CLIP_MINUTES * 60 * SAMPLE_RATE:
         raise UnusableAudio(f"it is longer than the limit of {MAX_CLIP_MINUTES} minutes for a clip")
     return samples.copy(), rate
@@ -70,13 +70,13 @@ def as_flac(samples: np.ndarray) -> bytes:
     import soundfile
 
     file = io.BytesIO()
-    soundfile.write(file, as_integers(samples), SAMPLE_RATE, format="FLAC")
+    soundfile.write(file, as_pcm16(samples), SAMPLE_RATE, format="FLAC")
     return file.getvalue()
 
 
 def as_wav(item: object) -> bytes:
-    """A file of samples at 16 kHz, or of a pair of samples and their rate, as soundfile and librosa
-    return it. Either axis may hold the channels."""
+    """Encode as WAV an array at 16 kHz, or a (samples, rate) pair as soundfile and librosa return
+    it. Either axis may hold the channels."""
     import soundfile
 
     samples, rate = item if isinstance(item, tuple) and len(item) == 2 else (item, SAMPLE_RATE)
@@ -93,13 +93,13 @@ def as_wav(item: object) -> bytes:
     return file.getvalue()
 
 
-def as_integers(samples: np.ndarray) -> np.ndarray:
-    """16-bit samples. Decoded audio can overshoot, and is then turned down and not clipped."""
+def as_pcm16(samples: np.ndarray) -> np.ndarray:
+    """Convert to 16-bit PCM. Audio that exceeds full scale is scaled down, not clipped."""
     scaled = samples * (2**15 / max(1.0, np.abs(samples).max(initial=0)))
     return np.round(scaled).clip(max=2**15 - 1).astype(np.int16)
 
 
-def _split(source: str) -> tuple[Path, int, int | None]:
+def _parse_fragment(source: str) -> tuple[Path, int, int | None]:
     if not (parts := re.fullmatch(r"(.+)#t=(\d+\.?\d*)(?:,(\d+\.?\d*))?", source)):
         return Path(source).expanduser(), 0, None
     first, last = round(float(parts[2]) * SAMPLE_RATE), None
@@ -108,12 +108,12 @@ def _split(source: str) -> tuple[Path, int, int | None]:
     return Path(parts[1]).expanduser(), first, last
 
 
-def _on_disk(source: str) -> tuple[np.ndarray, int]:
-    """Parts of one file in a row decode it once."""
-    path, first, last = _split(source)
-    with _failures():
+def _load_segment(source: str) -> tuple[np.ndarray, int]:
+    """Memory-mapped samples and the file's rate. Consecutive segments share one decoding."""
+    path, first, last = _parse_fragment(source)
+    with _audio_errors():
         status = path.stat()
-    samples, rate = _whole(path, status.st_mtime_ns, status.st_size)
+    samples, rate = _decode_to_memmap(path, status.st_mtime_ns, status.st_size)
     # An end may lie a little beyond the file's, as times are often rounded.
     if (first and len(samples) <= first) or len(samples) + SAMPLE_RATE < (last or 0):
         raise UnusableAudio("its times, taken as seconds, lie beyond the end of the file")
@@ -121,7 +121,7 @@ def _on_disk(source: str) -> tuple[np.ndarray, int]:
 
 
 @functools.lru_cache(maxsize=1)
-def _whole(path: Path, *version: int) -> tuple[np.ndarray, int]:
+def _decode_to_memmap(path: Path, *version: int) -> tuple[np.ndarray, int]:
     with _opened(path) as container:
         rate = container.streams.audio[0].rate
     with tempfile.TemporaryFile() as file:
@@ -137,7 +137,7 @@ def _decode(path: Path | bytes) -> Iterator[np.ndarray]:
 
     with _opened(path) as container:
         resampler, total = av.AudioResampler("flt", rate=SAMPLE_RATE, frame_size=SAMPLE_RATE), 0
-        frames = itertools.chain(container.decode(audio=0), [None])  # None empties the resampler
+        frames = itertools.chain(container.decode(audio=0), [None])  # None flushes the resampler
         for frame in (resampled for each in frames for resampled in resampler.resample(each)):
             samples = frame.to_ndarray().reshape(frame.samples, -1).mean(axis=1)
             if not np.isfinite(samples).all():
@@ -153,7 +153,7 @@ def _opened(path: Path | bytes) -> Iterator[Any]:
 
     options = {"format_whitelist": _FORMATS}
     with (
-        _failures(),
+        _audio_errors(),
         io.BytesIO(path) if isinstance(path, bytes) else path.open("rb") as file,
         av.open(file, "r", options=options, metadata_errors="ignore") as container,
     ):
@@ -165,7 +165,7 @@ def _opened(path: Path | bytes) -> Iterator[Any]:
 
 
 @contextmanager
-def _failures() -> Iterator[None]:
+def _audio_errors() -> Iterator[None]:
     import av
 
     try:

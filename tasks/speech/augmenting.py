@@ -1,4 +1,4 @@
-"""Making more of little speech: other speeds, noise, pauses, joined clips and clips of nothing."""
+"""Audio augmentation: speed perturbation, noise, silence, concatenation and noise-only clips."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,9 +12,9 @@ from seqwright.shared.errors import Origin
 from seqwright.tasks.speech.config import SpeechModel
 from seqwright.tasks.speech.records import SAMPLE_RATE
 
-WITHOUT_SPEECH = 0.02
-"""Clips of noise for each real one. They teach the model to say nothing."""
-SHORTEST_JOIN = 3 * SAMPLE_RATE
+NOISE_ONLY_RATE = 0.02
+"""Noise-only clips per real clip. They teach the model to emit only blanks."""
+MIN_CONCAT_LIMIT = 3 * SAMPLE_RATE
 
 
 class Utterance(NamedTuple):
@@ -24,24 +24,24 @@ class Utterance(NamedTuple):
     speaker: str | None = None
 
 
-def with_extras(
+def with_synthetic(
     utterances: Iterable[Utterance], joined: float, longest: int, seed: int
 ) -> Iterator[Utterance]:
-    """The utterances, and some that are made from them, no longer than the longest."""
+    """Yield the utterances, plus noise-only clips and concatenations of one speaker's clips."""
     random, recent = np.random.default_rng(seed), deque[Utterance](maxlen=500)
     for utterance in utterances:
         yield utterance
         if random.random() < joined:
             peers = [other for other in recent if other.speaker == utterance.speaker]
-            if chain := _chain(utterance, peers, max(longest, SHORTEST_JOIN), random):
+            if chain := _concatenate(utterance, peers, max(longest, MIN_CONCAT_LIMIT), random):
                 yield chain
-        if random.random() < WITHOUT_SPEECH:
+        if random.random() < NOISE_ONLY_RATE:
             yield Utterance(0.02 * noise(len(utterance.samples), random), "", utterance.origin)
         recent.append(utterance)
 
 
 def noise(length: int, random: np.random.Generator) -> np.ndarray:
-    """Anything from a hiss to a rumble, with a power of 1."""
+    """Coloured noise of unit power, from nearly white to strongly low-passed."""
     from scipy.signal import lfilter
 
     pole = 1 - 10 ** random.uniform(-2, 0)
@@ -49,7 +49,7 @@ def noise(length: int, random: np.random.Generator) -> np.ndarray:
     return lfilter([(1 - pole**2) ** 0.5], [1, -pole], white).astype(np.float32)
 
 
-def _chain(
+def _concatenate(
     first: Utterance, peers: list[Utterance], longest: int, random: np.random.Generator
 ) -> Utterance | None:
     chain = first
@@ -57,15 +57,15 @@ def _chain(
         pause = np.zeros(int(random.uniform(0.05, 0.6) * SAMPLE_RATE), np.float32)
         samples = np.concatenate([chain.samples, pause, peers[index].samples])
         if len(samples) <= longest:
-            said = f"{chain.transcript} {peers[index].transcript}".strip()
-            chain = Utterance(samples, said, first.origin)
+            text = f"{chain.transcript} {peers[index].transcript}".strip()
+            chain = Utterance(samples, text, first.origin)
     return None if chain is first else chain
 
 
 class AugmentedBatches(Batches):
-    """Varies each clip anew in each batch, within the room that the batch's shape leaves it.
+    """Augments each clip anew in each batch, within the batch's padded length.
 
-    `extent` is each clip's samples, and the fewest that its transcript needs.
+    `extent` holds each clip's length and the minimum that its transcript needs, in samples.
     """
 
     def __init__(self, batches: Batches, config: SpeechModel, seed: int) -> None:
@@ -80,23 +80,23 @@ class AugmentedBatches(Batches):
         for row, (length, needed) in enumerate(batch["extent"]):
             if length:
                 random = np.random.default_rng([self._seed, index, 1 + first_row + row])
-                varied = self._vary(clean[row, :length], needed, clean.shape[1], random)
-                audio[row, : len(varied)], lengths[row] = varied, len(varied)
+                augmented = self._augment(clean[row, :length], needed, clean.shape[1], random)
+                audio[row, : len(augmented)], lengths[row] = augmented, len(augmented)
         return {"audio": audio, "lengths": lengths, "labels": batch["labels"]}
 
     def origins(self, index: int) -> Sequence[Origin]:
         return self._batches.origins(index)
 
-    def _vary(
-        self, samples: np.ndarray, needed: int, room: int, random: np.random.Generator
+    def _augment(
+        self, samples: np.ndarray, needed: int, limit: int, random: np.random.Generator
     ) -> np.ndarray:
-        """Another speed (Ko et al. 2015), silence around it, and noise."""
+        """Speed perturbation (Ko et al. 2015), silence padding and additive noise."""
         change = self._config.speed_change
         length = int(
-            np.clip(len(samples) * random.uniform(1 - change, 1 + change), max(needed, 1), room)
+            np.clip(len(samples) * random.uniform(1 - change, 1 + change), max(needed, 1), limit)
         )
         samples = soxr.resample(samples, len(samples), length, "LQ")[:length]
-        spare = random.integers(room - length + 1) * (random.random() < 0.3)
+        spare = random.integers(limit - length + 1) * (random.random() < 0.3)
         before = random.integers(spare + 1)
         samples = np.pad(samples, (before, length + spare - before - len(samples)))
         if random.random() < self._config.noisy:

@@ -15,7 +15,7 @@ from seqwright.shared.tokenizers.ctc import read_frames, read_symbols
 from seqwright.tasks.speech.config import SpeechConfig
 from seqwright.tasks.speech.records import (
     FRAME,
-    LONGEST_TRAINED,
+    MAX_TRAIN_SECONDS,
     SAMPLE_RATE,
     Clip,
     SpeechVocabulary,
@@ -37,10 +37,10 @@ class SpeechBuilder(Builder[SpeechConfig, Clip, SpeechVocabulary]):
             top = min(statistics.median_low(clip.rate for clip in train), SAMPLE_RATE) // 2
             known = SpeechVocabulary(("", " "), stride, top, 0, (), config.model.lm_order)
         characters = {character for clip in train for character in clip.transcript}
-        longest = max((clip.samples for clip in train if not known.flaw(clip)), default=0)
+        longest = max((clip.samples for clip in train if not known.skip_reason(clip)), default=0)
         if not (longest and characters):
             raise UserError(
-                f"No clip can be trained on: each is over {LONGEST_TRAINED} seconds long, "
+                f"No clip can be trained on: each is over {MAX_TRAIN_SECONDS} seconds long, "
                 "too short for its transcript, or without words.",
                 "For long recordings, list their sentences with the columns start and end.",
                 Path(next(iter(train)).origin.file),
@@ -56,7 +56,7 @@ class SpeechBuilder(Builder[SpeechConfig, Clip, SpeechVocabulary]):
 
     def check(self, split: Split[Clip], vocabulary: SpeechVocabulary, findings: Findings) -> None:
         for clip in split:
-            if problem := vocabulary.flaw(clip):
+            if problem := vocabulary.skip_reason(clip):
                 message = f"{problem}; such clips are scored but not trained on"
                 findings.warn(message, clip.origin, clip.text)
             for character in sorted({*clip.transcript} - {*vocabulary.alphabet}):
@@ -99,6 +99,6 @@ class SpeechHead(PretrainedHead[SpeechConfig, Clip, SpeechVocabulary]):
 
 
 def _subsampling(train: Split[Clip]) -> int:
-    """The most that leaves nearly every clip a quarter more frames than its transcript needs."""
-    room = sorted(c.samples / FRAME / max(frames_needed(c.transcript) - 1, 0.1) for c in train)
-    return int(max(2, min(4, room[len(room) // 20] / 1.25)))
+    """The largest factor, 2 to 4, that leaves 95% of clips 25% more frames than CTC needs."""
+    factors = sorted(c.samples / FRAME / max(frames_needed(c.transcript) - 1, 0.1) for c in train)
+    return int(max(2, min(4, factors[len(factors) // 20] / 1.25)))

@@ -16,30 +16,30 @@ class SpeechData(DataConfig):
 
 class SpeechModel(EncoderConfig):
     bands: Annotated[int, Field(ge=16, le=80)] = 40
-    """Mel bands of the features."""
+    """Number of mel bands in the log-mel features."""
     filters: PositiveInt = 32
     """Filters in each of the two convolutions."""
     subsampling: Annotated[int, Field(ge=0, le=8)] = 0
-    """Frames of 10 ms for each output; 0 takes 2 to 4, by the pace of the speech."""
+    """Subsampling factor: 10 ms frames per output; 0 picks 2 to 4 from the speaking rate."""
     masked_bands: NonNegativeInt = 7
-    """SpecAugment: the most bands under each of two masks."""
+    """SpecAugment: maximum width in bands of each of the two frequency masks."""
     masked_frames: Annotated[int, Field(ge=0, le=50)] = 8
-    """SpecAugment: the most frames under the mask that each half second gets."""
+    """SpecAugment: maximum width in frames of a time mask; there is one per half second."""
     speed_change: Annotated[float, Field(ge=0, le=0.5)] = 0.12
-    """Training plays a clip faster or slower by up to this share."""
+    """Speed perturbation: maximum relative change of a training clip's speed."""
     noisy: Share = 0.3
-    """Share of the training clips that get background noise."""
+    """Probability of adding background noise to a training clip."""
     joined: Share = 0.15
-    """Share of the training clips that also occur joined to others, as in a long recording."""
+    """Fraction of training clips also concatenated with others, to imitate long recordings."""
     lm_order: Annotated[int, Field(ge=2, le=12)] = 7
-    """Characters in the n-grams of the language model."""
+    """Order of the character n-gram language model."""
 
 
 class SpeechDecoding(ConfigSection):
     lm: bool = False
-    """Whether `predict` searches with the n-gram model of the training transcripts."""
+    """Whether `predict` uses beam search with an n-gram LM of the training transcripts."""
     beam_width: Annotated[int, Field(ge=1, le=256)] = 16
-    """Transcripts that this search follows at once."""
+    """Beam width of the CTC prefix search, when `lm` is on."""
 
 
 class SpeechConfig(Config):

@@ -1,4 +1,4 @@
-"""The ways in which corpora lay out their recordings and transcripts in folders."""
+"""Corpus layouts: Common Voice, LibriSpeech, LJSpeech, Sphinx, FSDD and plain folders."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -22,7 +22,7 @@ from seqwright.shared.data.split_names import Splits, split_called, splits_among
 from seqwright.shared.errors import Origin, UserError
 from seqwright.tasks.speech.audio import SUFFIXES
 from seqwright.tasks.speech.config import SpeechData
-from seqwright.tasks.speech.manifests import Entry, find_audio, read_manifest
+from seqwright.tasks.speech.manifests import ManifestEntry, find_audio, read_manifest
 from seqwright.tasks.speech.spelling import normalise
 
 _COMMON_VOICE_LISTS = ("validated.tsv", "invalidated.tsv")
@@ -49,7 +49,7 @@ def locate(path: Path, findings: Findings) -> Splits:
     return splits_among(candidates, path, findings) or {"train": [path]}
 
 
-def read_entries(source: Source, config: SpeechData, findings: Findings) -> Iterator[Entry]:
+def read_entries(source: Source, config: SpeechData, findings: Findings) -> Iterator[ManifestEntry]:
     if isinstance(source, Records):
         yield from read_manifest(source, config, findings)
     elif source.name in _DIGIT_SPLITS.values():
@@ -57,7 +57,7 @@ def read_entries(source: Source, config: SpeechData, findings: Findings) -> Iter
     elif source.is_dir():
         yield from _folder(source, config, findings)
     elif suffix(source) in SUFFIXES:
-        yield from _with_text_beside([source], source.parent, config, findings)
+        yield from _with_sidecars([source], source.parent, config, findings)
     elif suffix(source) in (".fileids", ".transcription"):
         yield from _sphinx(source, config)
     elif source.name.endswith(".trans.txt"):
@@ -71,7 +71,7 @@ def read_entries(source: Source, config: SpeechData, findings: Findings) -> Iter
 
 
 def _common_voice(folder: Path, tables: Sequence[Path], findings: Findings) -> Splits:
-    """Its other lists hold clips that listeners rejected, or that nobody has heard yet."""
+    """Common Voice's splits, skipping its lists of rejected and unvalidated clips."""
     present = {table.name: table for table in tables}
     train = "train.tsv" if "train.tsv" in present else "validated.tsv"
     names = {"train": train, "dev": "dev.tsv", "test": "test.tsv"}
@@ -84,8 +84,8 @@ def _common_voice(folder: Path, tables: Sequence[Path], findings: Findings) -> S
     return splits
 
 
-def _validated(path: Path, config: SpeechData, findings: Findings) -> Iterator[Entry]:
-    """Common Voice lists its dev and test clips here too."""
+def _validated(path: Path, config: SpeechData, findings: Findings) -> Iterator[ManifestEntry]:
+    """Read Common Voice's validated.tsv without the dev and test clips, which it also lists."""
     lists = filter(Path.is_file, [path.with_name("dev.tsv"), path.with_name("test.tsv")])
     held_out = {entry.name for file in lists for entry in read_manifest(file, config, Findings())}
     for entry in read_manifest(path, config, findings):
@@ -95,16 +95,16 @@ def _validated(path: Path, config: SpeechData, findings: Findings) -> Iterator[E
             yield entry
 
 
-def _folder(path: Path, config: SpeechData, findings: Findings) -> Iterator[Entry]:
+def _folder(path: Path, config: SpeechData, findings: Findings) -> Iterator[ManifestEntry]:
     files = list(data_files(path))
     recordings = [file for file in files if suffix(file) in SUFFIXES]
     others = [file for file in files if other_kind(file, ["a recording"])]
     for file in others:
         findings.unused(path, "files of other kinds", file.relative_to(path))
     lists = [file for file in files if file.name.endswith((".trans.txt", ".fileids"))]
-    if not lists and any(map(_text_beside, recordings)):
+    if not lists and any(map(_sidecar, recordings)):
         findings.decide(path, format_of("text", "", "recordings with a .txt file beside each"))
-        yield from _with_text_beside(recordings, path, config, findings)
+        yield from _with_sidecars(recordings, path, config, findings)
         return
     lists = lists or [file for file in files if suffix(file) in TABLE_SUFFIXES]
     if unchecked := [file for file in lists if file.name in _COMMON_VOICE_LISTS]:
@@ -123,32 +123,33 @@ def _folder(path: Path, config: SpeechData, findings: Findings) -> Iterator[Entr
         findings.unused(path, "recordings without a transcript", file.relative_to(path))
 
 
-def _text_beside(recording: Path) -> Path | None:
+def _sidecar(recording: Path) -> Path | None:
     texts = [recording.with_suffix(".txt"), recording.with_suffix(".TXT"), Path(f"{recording}.txt")]
     return next(filter(Path.is_file, texts), None)
 
 
-def _with_text_beside(
+def _with_sidecars(
     recordings: list[Path], root: Path, config: SpeechData, findings: Findings
-) -> Iterator[Entry]:
-    """Folders below the root count as speakers, unless they are named after what is said."""
+) -> Iterator[ManifestEntry]:
+    """Read recordings with sidecar .txt files. A subfolder names the speaker, unless its name is
+    the transcript."""
     for file in recordings:
         name = file.relative_to(root)
-        if not (text := _text_beside(file)):
+        if not (text := _sidecar(file)):
             findings.warn("left out: no .txt file beside it", Origin(str(root)), str(name))
             continue
         transcript = " ".join(line for _, line in read_lines(text, config.encoding))
         folder = name.parts[0] if name.parent.name else None
         speaker = None if normalise(folder or "") == normalise(transcript) else folder
-        yield Entry(str(name), str(file.absolute()), transcript, Origin(str(root)), speaker)
+        yield ManifestEntry(str(name), str(file.absolute()), transcript, Origin(str(root)), speaker)
 
 
-def _librispeech(path: Path, config: SpeechData) -> Iterator[Entry]:
+def _librispeech(path: Path, config: SpeechData) -> Iterator[ManifestEntry]:
     """Lines of `SPEAKER-CHAPTER-NUMBER TRANSCRIPT`, beside their recordings."""
-    for origin, line in _filled_lines(path, config):
+    for origin, line in _nonblank_lines(path, config):
         name, _, transcript = line.partition(" ")
         source = str(find_audio(path.parent, name))
-        yield Entry(name, source, transcript, origin, name.partition("-")[0])
+        yield ManifestEntry(name, source, transcript, origin, name.partition("-")[0])
 
 
 def _has_ljspeech_lines(path: Path, config: SpeechData) -> bool:
@@ -158,7 +159,7 @@ def _has_ljspeech_lines(path: Path, config: SpeechData) -> bool:
     return bool(re.match(r"[\w./-]*\d[\w./-]*\|", first_lines(path, config.encoding, 1)[0]))
 
 
-def _ljspeech(path: Path, config: SpeechData, findings: Findings) -> Iterator[Entry]:
+def _ljspeech(path: Path, config: SpeechData, findings: Findings) -> Iterator[ManifestEntry]:
     """Lines of `NAME|TEXT` and perhaps more cells. Quotes in them are not special."""
     sample = [line.split("|") for line in first_lines(path, config.encoding, 500)]
     text = decide(_transcript_columns(sample, config.text_column, path), path)
@@ -169,18 +170,21 @@ def _ljspeech(path: Path, config: SpeechData, findings: Findings) -> Iterator[En
         findings.decide(path, Decision("columns", speaker, f"speaker from column {speaker + 1}"))
     elif others:
         findings.note(f"{path}: columns not used: {', '.join(str(c + 1) for c in others)}.")
-    for origin, line in _filled_lines(path, config):
+    for origin, line in _nonblank_lines(path, config):
         row = Row(line.split("|"), origin)
         transcript = next(filter(str.strip, map(row.__getitem__, text.value)), "")
         who = row[speaker].strip() or None if speaker else None
-        yield Entry(row[0], str(find_audio(path.parent, row[0])), transcript, origin, who)
+        yield ManifestEntry(row[0], str(find_audio(path.parent, row[0])), transcript, origin, who)
 
 
 def _transcript_columns(
-    sample: Sequence[Sequence[str]], asked: str | None, path: Path
+    sample: Sequence[Sequence[str]], requested: str | None, path: Path
 ) -> list[Decision[tuple[int, ...]]]:
-    """Each plausible choice is the columns to try in turn. LJSpeech's own third column is its
-    second with the numbers spelt out, but other corpora put a speaker into either."""
+    """Candidates for the transcript column, each a tuple of columns to try in turn.
+
+    LJSpeech's third column is its second with the numbers spelt out, but other corpora put a
+    speaker into either.
+    """
 
     def reading(columns: tuple[int, ...], evidence: str) -> Decision[tuple[int, ...]]:
         number = columns[0] + 1
@@ -188,11 +192,11 @@ def _transcript_columns(
         return Decision("columns", columns, words, evidence, f"--text-column {number}")
 
     width = max(map(len, sample))
-    if asked:
-        if not asked.isdecimal() or not 2 <= int(asked) <= width:
+    if requested:
+        if not requested.isdecimal() or not 2 <= int(requested) <= width:
             remedy = f"Give --text-column a number from 2 to {width}."
-            raise UserError(f"There is no column {asked!r}.", remedy, path)
-        return [reading((int(asked) - 1,), "--text-column")]
+            raise UserError(f"There is no column {requested!r}.", remedy, path)
+        return [reading((int(requested) - 1,), "--text-column")]
     filled = [c for c in range(1, width) if any(row[c:] and row[c].strip() for row in sample)]
     both = [({*normalise(r[1]).split()}, {*normalise(r[2]).split()}) for r in sample if r[2:]]
     both = [(one, other) for one, other in both if other]
@@ -209,11 +213,11 @@ def _are_speakers(sample: Sequence[Sequence[str]], column: int) -> bool:
     return all(len(value.split()) <= 1 for value in values) and len({*values}) <= len(values) / 2
 
 
-def _sphinx(path: Path, config: SpeechData) -> Iterator[Entry]:
+def _sphinx(path: Path, config: SpeechData) -> Iterator[ManifestEntry]:
     """`etc/X.fileids` has paths under `wav/`, and `etc/X.transcription` has `TRANSCRIPT (NAME)`."""
     transcription = path.with_suffix(".transcription")
-    names = list(_filled_lines(path.with_suffix(".fileids"), config))
-    lines = list(_filled_lines(transcription, config))
+    names = list(_nonblank_lines(path.with_suffix(".fileids"), config))
+    lines = list(_nonblank_lines(transcription, config))
     remedy = "Line N of the .fileids and .transcription files must be the same recording."
     if len(names) != len(lines):
         cause = f"There are {len(names):,} recordings and {len(lines):,} transcripts."
@@ -224,18 +228,18 @@ def _sphinx(path: Path, config: SpeechData) -> Iterator[Entry]:
             raise UserError(f"The line does not end in ({Path(name).name}).", remedy, origin)
         source = str(find_audio(path.absolute().parents[1], name))
         transcript = re.sub(r"\(\d\)", "", transcript)  # which of a word's pronunciations
-        yield Entry(name, source, transcript, origin, Path(name).parent.name or None)
+        yield ManifestEntry(name, source, transcript, origin, Path(name).parent.name or None)
 
 
-def _spoken_digits(folder: Path, is_test: bool) -> Iterator[Entry]:
+def _spoken_digits(folder: Path, is_test: bool) -> Iterator[ManifestEntry]:
     for file in data_entries(folder):
         digit, speaker, take = file.stem.split("_")
         if (int(take) < 5) == is_test:
-            yield Entry(
+            yield ManifestEntry(
                 file.name, str(file.absolute()), _DIGITS[int(digit)], Origin(str(folder)), speaker
             )
 
 
-def _filled_lines(path: Path, config: SpeechData) -> Iterator[tuple[Origin, str]]:
+def _nonblank_lines(path: Path, config: SpeechData) -> Iterator[tuple[Origin, str]]:
     lines = read_lines(path, config.encoding)
     return ((origin, line.strip()) for origin, line in lines if line.strip())

@@ -1,4 +1,4 @@
-"""Feeding the recogniser, and tuning the weights of its language model."""
+"""The recogniser's batches and loss, and the tuning of its LM fusion weights."""
 
 from collections.abc import Mapping, Sequence
 
@@ -11,7 +11,7 @@ from seqwright.shared.data.batching import ArrayCache, BucketedBatches, Encoded
 from seqwright.shared.data.examples import Split
 from seqwright.shared.export.runtime import Export
 from seqwright.tasks.speech import audio
-from seqwright.tasks.speech.augmenting import AugmentedBatches, Utterance, with_extras
+from seqwright.tasks.speech.augmenting import AugmentedBatches, Utterance, with_synthetic
 from seqwright.tasks.speech.config import SpeechConfig
 from seqwright.tasks.speech.ctc import ctc_loss
 from seqwright.tasks.speech.predictor import SpeechPredictor
@@ -29,19 +29,19 @@ class SpeechLearner(Learner[Clip]):
 
     def batches(self, train: Split[Clip]) -> AugmentedBatches:
         model, training = self._config.model, self._config.training
-        fit = (clip for clip in train if not self._vocabulary.flaw(clip))
-        utterances = (Utterance(audio.samples_of(c), c.transcript, c.place, c.speaker) for c in fit)
-        longest = max(clip.samples for clip in train if not self._vocabulary.flaw(clip))
-        every = with_extras(utterances, model.joined, longest, training.seed)
-        cache = ArrayCache(map(self._encode, every))
+        clips = (clip for clip in train if not self._vocabulary.skip_reason(clip))
+        decoded = (Utterance(audio.samples_of(c), c.transcript, c.place, c.speaker) for c in clips)
+        longest = max(clip.samples for clip in train if not self._vocabulary.skip_reason(clip))
+        extended = with_synthetic(decoded, model.joined, longest, training.seed)
+        cache = ArrayCache(map(self._encode, extended))
         return AugmentedBatches(BucketedBatches(cache, training), model, training.seed)
 
     def loss(self, batch: Mapping[str, Tensor], state: Sequence[Tensor]) -> Loss:
         lengths, labels = batch["lengths"][:, 0], batch["labels"]
         logits, frames = self.model(batch["audio"], lengths, training=True)
-        each = tf.where(lengths > 0, ctc_loss(logits, frames, labels), 0.0)
+        losses = tf.where(lengths > 0, ctc_loss(logits, frames, labels), 0.0)
         return Loss(
-            tf.reduce_sum(each), tf.math.count_nonzero(labels) + tf.math.count_nonzero(lengths)
+            tf.reduce_sum(losses), tf.math.count_nonzero(labels) + tf.math.count_nonzero(lengths)
         )
 
     def on_train_end(self, dev: Sequence[Clip], is_trained: bool) -> None:
@@ -56,7 +56,7 @@ class SpeechLearner(Learner[Clip]):
     def _encode(self, utterance: Utterance) -> Encoded:
         needed = self._vocabulary.samples_needed(utterance.transcript)
         length = max(len(utterance.samples), needed)  # a join adds a space, which needs its frame
-        samples = audio.as_integers(utterance.samples)
+        samples = audio.as_pcm16(utterance.samples)
         return utterance.origin, {
             "audio": np.pad(samples, (0, length + -length % FRAME - len(samples))).reshape(
                 -1, FRAME

@@ -13,7 +13,7 @@ from seqwright.shared.data.records import Source, folder_of
 from seqwright.shared.data.rows import Row
 from seqwright.shared.data.tables import Table
 from seqwright.shared.errors import Origin, UserError, quoted
-from seqwright.tasks.speech.audio import SUFFIXES, part_of
+from seqwright.tasks.speech.audio import SUFFIXES, media_fragment
 from seqwright.tasks.speech.config import SpeechData
 
 AUDIO_NAMES = (
@@ -26,8 +26,8 @@ _AUDIO_FOLDERS = ("", "clips", "wavs", "wav", "audio")
 
 
 @dataclass(frozen=True)
-class Entry:
-    """What the data says of a recording, before the recording is opened."""
+class ManifestEntry:
+    """A recording as the data lists it, before its audio is opened."""
 
     name: str
     source: str
@@ -37,23 +37,25 @@ class Entry:
     group: str | None = None
 
 
-def read_manifest(source: Source, config: SpeechData, findings: Findings) -> Iterator[Entry]:
-    asked = [config.audio_column, config.text_column, config.group_column]
-    expected = Expected([*AUDIO_NAMES, *_TEXT_NAMES, *_SPEAKER_NAMES], asked)
+def read_manifest(
+    source: Source, config: SpeechData, findings: Findings
+) -> Iterator[ManifestEntry]:
+    requested = [config.audio_column, config.text_column, config.group_column]
+    expected = Expected([*AUDIO_NAMES, *_TEXT_NAMES, *_SPEAKER_NAMES], requested)
     for table in open_tables(source, config, findings, expected):
         if not table.sample:
             continue
         speaker = table.find("--group-column", config.group_column, _SPEAKER_NAMES)
         audio, text = _choose_columns(table, config, speaker)
-        sources = Sources(table, audio)
+        paths = AudioPaths(table, audio)
         for row in table.examples():
             who = None if speaker is None else row[speaker].strip() or None
             group = who if config.group_column else None
-            yield Entry(sources.name(row), sources(row), row[text], row.origin, who, group)
+            yield ManifestEntry(paths.name(row), paths(row), row[text], row.origin, who, group)
 
 
-class Sources:
-    """From a row to the file that it names, or to the part of it that its times give."""
+class AudioPaths:
+    """Maps a manifest row to its audio path, with a media fragment if the row gives times."""
 
     def __init__(self, table: Table, column: int | None) -> None:
         self._manifest, self._column = table.source, column
@@ -62,14 +64,14 @@ class Sources:
         self._duration = table.find("--text-column", None, ("duration",))
 
     def __call__(self, row: Row) -> str:
-        file = self._file(row)
-        return file and part_of(find_audio(folder_of(self._manifest), file), *self._times(row))
+        file, folder = self._file(row), folder_of(self._manifest)
+        return file and media_fragment(find_audio(folder, file), *self._times(row))
 
     def name(self, row: Row) -> str:
-        return part_of(self._file(row), *self._times(row))
+        return media_fragment(self._file(row), *self._times(row))
 
     def _file(self, row: Row) -> str:
-        return _namesake(self._manifest) if self._column is None else row[self._column].strip()
+        return _sibling_audio(self._manifest) if self._column is None else row[self._column].strip()
 
     def _times(self, row: Row) -> tuple[float | None, float | None]:
         start, end = _seconds(row, self._start), _seconds(row, self._end)
@@ -79,14 +81,14 @@ class Sources:
 
 
 def find_audio(folder: Path, name: str) -> Path:
-    """The file that a name means. It may lack its suffix or its usual folder, and may have been
-    written on a system with other slashes or another encoding of accents."""
+    """Resolve a manifest's file name. It may lack its suffix or its usual folder, and may use
+    backslashes or another Unicode normal form."""
     spellings = [name, name.replace("\\", "/")]
     spellings += [unicodedata.normalize(form, spellings[1]) for form in ("NFC", "NFD")]
     candidates = (
-        folder / below / (spelling + ending)
+        folder / subfolder / (spelling + ending)
         for ending in ("", *SUFFIXES)
-        for below in _AUDIO_FOLDERS
+        for subfolder in _AUDIO_FOLDERS
         for spelling in dict.fromkeys(spellings)
     )
     return next(filter(_exists, candidates), folder / name).absolute()
@@ -96,8 +98,8 @@ def _exists(path: Path) -> bool:
     return os.path.isfile(path)  # noqa: PTH113 (Path.is_file raises if the name is too long)
 
 
-def _namesake(manifest: Source) -> str:
-    """`talk.segments.tsv` may list the parts of `talk.mp3`."""
+def _sibling_audio(manifest: Source) -> str:
+    """The audio file named like the manifest (`talk.mp3` for `talk.segments.tsv`), if any."""
     found = find_audio(folder_of(manifest), manifest.name.partition(".")[0])
     return found.name if found.suffix in SUFFIXES else ""
 
@@ -116,7 +118,7 @@ def _choose_columns(
         free = [column for column in free if column != audio]
     if text is None and len(free) == 1:
         text = free[0]
-    if text is None or text == audio or (audio is None and not _namesake(table.source)):
+    if text is None or text == audio or (audio is None and not _sibling_audio(table.source)):
         cause = "It is not clear which columns hold the recording's path and the transcript."
         raise table.ask_for("--audio-column and --text-column", cause)
     table.use({"audio": [audio], "transcript": [text], "speaker": [speaker]}, evidence)

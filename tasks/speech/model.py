@@ -11,8 +11,8 @@ from seqwright.tasks.speech.records import SAMPLE_RATE, SpeechVocabulary
 
 
 class Subsampling(keras.layers.Layer):
-    """Turns every `factor` frames into one. The filters slide along the bands as well as in time,
-    so a sound is recognised in a higher or a lower voice (Abdel-Hamid et al. 2014)."""
+    """Convolutional subsampling by `factor` in time. The filters also slide along frequency, for
+    invariance to higher and lower voices (Abdel-Hamid et al. 2014)."""
 
     def __init__(self, bands: int, filters: int, factor: int) -> None:
         super().__init__()
@@ -37,7 +37,7 @@ class Subsampling(keras.layers.Layer):
         batch, time, _, filters = ops.shape(maps)
         in_threes = (batch, time, self.pooled_bands, 3, filters)
         maps = ops.max(ops.reshape(maps[:, :, : 3 * self.pooled_bands], in_threes), axis=3)
-        # A row must end in zeros, whether or not its batch goes on.
+        # Mask the padding, so that a row's output does not depend on its batch.
         maps *= ops.cast(length_mask(frames, maps), maps.dtype)[:, :, None, None]
         maps = self.second(ops.pad(maps, [[0, 0], [1, 1], [0, 0], [0, 0]]))
         return self.norm(ops.reshape(maps, (batch, time, self.width))), frames

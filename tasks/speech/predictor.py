@@ -1,4 +1,4 @@
-"""From recordings to transcripts through the export, holding only minutes of audio at a time."""
+"""Transcription through the export, streamed so that only minutes of audio are in memory."""
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -16,7 +16,7 @@ from seqwright.shared.errors import UserError
 from seqwright.shared.export.runtime import Export, padded_rows
 from seqwright.tasks.speech import audio, subtitles
 from seqwright.tasks.speech.config import SpeechConfig
-from seqwright.tasks.speech.manifests import AUDIO_NAMES, Sources
+from seqwright.tasks.speech.manifests import AUDIO_NAMES, AudioPaths
 from seqwright.tasks.speech.prefix_search import LmWeights, PrefixSearch
 from seqwright.tasks.speech.records import (
     SAMPLE_RATE,
@@ -29,10 +29,10 @@ from seqwright.tasks.speech.records import (
 
 SAMPLE_RECORDING = str(Path(__file__).with_name("sample.flac"))
 WINDOWS_IN_BLOCK = 16
-SAMPLES_HELD = 120 * SAMPLE_RATE
+MAX_BUFFERED_SAMPLES = 120 * SAMPLE_RATE
 
 Decoder = Callable[[Iterable[np.ndarray]], np.ndarray]
-"""From a recording's blocks of log-probabilities to a symbol for each frame."""
+"""Maps a recording's blocks of log-probabilities to a CTC path: one symbol per frame."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class AudioBlock:
     end: int
     """Samples from the start of the recording to the block's end."""
     frames: slice
-    """Those of its frames that no other block provides."""
+    """The block's output frames to keep; neighbouring blocks provide the rest."""
     error: str = ""
 
 
@@ -61,7 +61,7 @@ class SpeechPredictor(FilePredictor[SpeechConfig, Clip, SpeechVocabulary, Transc
         return self._transcribe(names, recordings, self.config.decoding.lm)
 
     def predict_examples(self, examples: Sequence[Clip], with_lm: bool = False) -> list[Transcript]:
-        """Greedy by default, whatever the settings, so that `wer` is the bare export's."""
+        """Decode greedily unless `with_lm`, whatever the settings, so `wer` measures the export."""
         recordings = ([audio.samples_of(clip)] for clip in examples)
         answers = self._transcribe([clip.text for clip in examples], recordings, with_lm)
         return [answer for answer in answers if isinstance(answer, Transcript)]
@@ -77,15 +77,15 @@ class SpeechPredictor(FilePredictor[SpeechConfig, Clip, SpeechVocabulary, Transc
 
     @classmethod
     def cell_reader(cls, table: Table, column: int) -> Callable[[Row], str]:
-        return Sources(table, column)
+        return AudioPaths(table, column)
 
     def log_probs(
         self, recordings: Iterable[Iterable[np.ndarray]]
     ) -> Iterator[tuple[AudioBlock, np.ndarray]]:
-        """Each block of each recording with its log-probabilities. Short ones share a batch."""
+        """Yield each recording's blocks with their log-probabilities. Short ones are batched."""
         windows = self.vocabulary.windows
         blocks = (b for n, stream in enumerate(recordings) for b in _blocks(n, stream, windows))
-        while group := list(_take(blocks)):
+        while group := list(_next_batch(blocks)):
             waveforms = [block.samples for block in group]
             rows = self.export.rows("log_probs", audio=waveforms, lengths=list(map(len, waveforms)))
             for block, row in zip(group, rows, strict=True):
@@ -109,13 +109,13 @@ class SpeechPredictor(FilePredictor[SpeechConfig, Clip, SpeechVocabulary, Transc
 
 
 def _answer(
-    export: Export, name: str, heard: Iterable[tuple[AudioBlock, np.ndarray]], decode: Decoder
+    export: Export, name: str, blocks: Iterable[tuple[AudioBlock, np.ndarray]], decode: Decoder
 ) -> Answer:
     length, error = 0, ""
 
     def log_probs() -> Iterator[np.ndarray]:
         nonlocal length, error
-        for block, values in heard:
+        for block, values in blocks:
             length, error = block.end, block.error
             yield values
 
@@ -129,33 +129,33 @@ def _answer(
 
 
 def _blocks(number: int, stream: Iterable[np.ndarray], windows: Windows) -> Iterator[AudioBlock]:
-    """Blocks share one of the export's windows and meet in its middle, away from any splice. So
-    they give exactly the frames that the export would give for the whole recording."""
+    """Cut a stream into blocks that overlap by one window and meet in its middle, away from any
+    splice. Their frames are then exactly those that the export gives for the whole recording."""
     advance, middle = (WINDOWS_IN_BLOCK - 1) * windows.hop, windows.size // 2 // windows.stride
     size, last = advance + windows.size, advance // windows.stride + middle
-    held, count, passed, first = [np.zeros(0, np.float32)], 0, 0, 0
+    buffer, count, offset, first = [np.zeros(0, np.float32)], 0, 0, 0
     try:
         for samples in stream:
-            held.append(samples)
+            buffer.append(samples)
             count += len(samples)
             while count > size:
-                joined = np.concatenate(held) if held[1:] else held[0]
-                yield AudioBlock(number, joined[:size], passed + size, slice(first, last))
-                held, count, passed, first = (
+                joined = np.concatenate(buffer) if buffer[1:] else buffer[0]
+                yield AudioBlock(number, joined[:size], offset + size, slice(first, last))
+                buffer, count, offset, first = (
                     [joined[advance:]],
                     count - advance,
-                    passed + advance,
+                    offset + advance,
                     middle,
                 )
     except audio.UnusableAudio as reason:
         yield AudioBlock(number, np.zeros(0, np.float32), 0, slice(0), str(reason))
     else:
-        yield AudioBlock(number, np.concatenate(held), passed + count, slice(first, None))
+        yield AudioBlock(number, np.concatenate(buffer), offset + count, slice(first, None))
 
 
-def _take(blocks: Iterator[AudioBlock]) -> Iterator[AudioBlock]:
+def _next_batch(blocks: Iterator[AudioBlock]) -> Iterator[AudioBlock]:
     total = 0
     for block in blocks:
         yield block
-        if (total := total + len(block.samples)) > SAMPLES_HELD:
+        if (total := total + len(block.samples)) > MAX_BUFFERED_SAMPLES:
             return

@@ -1,4 +1,4 @@
-"""The recogniser on a pretrained audio encoder: a dense layer that scores each frame's symbol."""
+"""The recogniser on a pretrained audio encoder, with a linear CTC head."""
 
 import keras
 

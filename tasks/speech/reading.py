@@ -1,4 +1,4 @@
-"""From the data's entries to clips whose audio is known to be sound, and their splits."""
+"""Reading manifest entries into clips whose audio decodes, and splitting them by speaker."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -11,13 +11,11 @@ from seqwright.shared.errors import UserError
 from seqwright.tasks.speech import audio
 from seqwright.tasks.speech.config import SpeechData
 from seqwright.tasks.speech.layouts import read_entries
-from seqwright.tasks.speech.records import (
-    Clip,
-)
-from seqwright.tasks.speech.scoring import profile
+from seqwright.tasks.speech.records import Clip
+from seqwright.tasks.speech.scoring import mean_log_mel
 from seqwright.tasks.speech.spelling import normalise
 
-SPEAKERS_TO_SEPARATE = 10
+MIN_SPEAKERS = 10
 
 
 def read_clips(source: Source, config: SpeechData, findings: Findings) -> Iterator[Clip]:
@@ -43,17 +41,17 @@ def read_clips(source: Source, config: SpeechData, findings: Findings) -> Iterat
             entry.source,
             len(samples),
             rate,
-            hashlib.sha256(audio.as_integers(samples).tobytes()).hexdigest(),
-            profile(samples),
+            hashlib.sha256(audio.as_pcm16(samples).tobytes()).hexdigest(),
+            mean_log_mel(samples),
             group=entry.group,
         )
 
 
-def cut_by_speaker(clips: Split[Clip], missing: Sequence[str]) -> Iterator[tuple[str, Clip]]:
-    """Keep speakers apart if there are enough. A hash chooses them as it would any group, but
-    with few speakers it could choose none or half, so their number is held within bounds."""
+def split_by_speaker(clips: Split[Clip], missing: Sequence[str]) -> Iterator[tuple[str, Clip]]:
+    """Make speaker-disjoint splits if there are enough speakers. They are assigned by hash, like
+    any group, but their number per split is bounded: of a few, a hash could pick none or half."""
     speakers = sorted({clip.speaker for clip in clips if clip.speaker}, key=fingerprint)
-    if len(speakers) < SPEAKERS_TO_SEPARATE:
+    if len(speakers) < MIN_SPEAKERS:
         yield from cut_by_hash(clips, missing)
         return
     chosen: dict[str, str] = {}

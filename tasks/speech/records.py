@@ -10,11 +10,11 @@ from seqwright.shared.text.ngram import KneserNey
 
 SAMPLE_RATE = 16_000
 FRAME = SAMPLE_RATE // 100
-"""Samples in 10 ms: the step of the features, and one of `batch_tokens`."""
+"""Samples in 10 ms: the hop length of the features, and the unit of `batch_tokens`."""
 BLANK, SPACE = 0, 1
-"""The first ids. To the language model, BLANK is the end of a transcript."""
-LONGEST_TRAINED = 40
-"""Seconds in a clip that is trained on."""
+"""Reserved ids. The language model uses BLANK as its end-of-sentence token."""
+MAX_TRAIN_SECONDS = 40
+"""Longer clips are scored but not trained on."""
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,9 @@ class Clip(Example):
     """The file's own sample rate."""
     digest: str
     profile: tuple[float, ...]
-    """Its average features, which are all that the baseline knows of it."""
+    """Mean log-mel features, for the nearest-neighbour baseline."""
     flac: str = ""
-    """The audio itself in Base64, once the clip is packed."""
+    """The audio as Base64 FLAC, set by `inline_media`."""
 
     @property
     def content(self) -> str:
@@ -55,7 +55,7 @@ class Clip(Example):
 
 @dataclass(frozen=True)
 class Windows:
-    """How a long recording is divided. All is in samples, and a whole number of frames."""
+    """Sliding windows over a long recording. Sizes are in samples, and multiples of `stride`."""
 
     stride: int
     overlap: int
@@ -76,11 +76,11 @@ class SpeechVocabulary:
     stride: int
     """Samples for each frame of the network's output."""
     top_frequency: int
-    """The highest that the training audio holds."""
+    """The highest frequency in the training audio, in Hz."""
     longest: int
     """Samples in the longest clip that was trained on."""
     transcripts: tuple[str, ...]
-    """What the language model is counted from. They are no part of the export."""
+    """The language model's training text. It is not part of the export."""
     lm_order: int
     receptive_field: int = 0
     """Samples that the first frame needs; 0 if it is centred on the first sample."""
@@ -88,15 +88,15 @@ class SpeechVocabulary:
     def samples_needed(self, transcript: str) -> int:
         return self.receptive_field + max(frames_needed(transcript) - 1, 0) * self.stride
 
-    def flaw(self, clip: Clip) -> str | None:
-        """Why a clip cannot be trained on."""
+    def skip_reason(self, clip: Clip) -> str | None:
+        """Why a clip cannot be trained on, or None if it can."""
         if clip.samples < self.samples_needed(clip.transcript):
             return "too short for its transcript"
-        return f"longer than {LONGEST_TRAINED} seconds" if len(clip) > LONGEST_TRAINED else None
+        return f"longer than {MAX_TRAIN_SECONDS} seconds" if len(clip) > MAX_TRAIN_SECONDS else None
 
     @property
     def windows(self) -> Windows:
-        """A window is as long as what the model knows from training, but at least 8 seconds."""
+        """Inference windows as long as the longest training clip, but at least 8 seconds."""
         return Windows(
             self.stride, -(-max(self.longest, 8 * SAMPLE_RATE) // (4 * self.stride)) * self.stride
         )
@@ -134,5 +134,5 @@ class Transcript(Answer):
 
 
 def frames_needed(transcript: str) -> int:
-    """A path needs a frame for each character, and a blank between two that are the same."""
+    """The minimum length of a CTC path: a frame per character, and a blank between repeats."""
     return len(transcript) + sum(a == b for a, b in itertools.pairwise(transcript))

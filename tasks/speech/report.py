@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from seqwright.shared.report.blocks import (
+    AudioPlayer,
     Cell,
     Highlight,
     Line,
     Marked,
     ReportTable,
     Section,
-    Sound,
     Spectrogram,
     shortened,
 )
@@ -37,7 +37,7 @@ def sections(evaluation: Scored) -> Iterator[Section]:
         for total in [each.sum(axis=0)]
     ]
     weight, bonus = evaluation.export.call("describe")["lm_weights"]
-    with_lm = (
+    lm_note = (
         " wer_with_lm also consults an n-gram model of the training transcripts, with a weight of "
         f"{weight:g} and a bonus of {bonus:g} a character, chosen on the development split; "
         "predict does so with --set lm=true."
@@ -45,7 +45,8 @@ def sections(evaluation: Scored) -> Iterator[Section]:
     yield Section(
         "Kinds of error",
         "In percent of the references, which are in lower case and without punctuation. wer and "
-        "cer are those of the bare export." + with_lm * bool(evaluation.vocabulary.transcripts),
+        "cer are those of the bare export."
+        + (lm_note if evaluation.vocabulary.transcripts else ""),
         [ReportTable(["", "In the references", "Substitutions", "Deletions", "Insertions"], rows)],
     )
     yield _by_speaker(evaluation)
@@ -82,8 +83,8 @@ def speaker_caution(evaluation: Scored) -> str | None:
     outlook = "so expect more errors on new voices."
     if None in tested:
         return f"The speakers are not named, and may have been heard in training, {outlook}"
-    if heard := tested & {clip.speaker for clip in evaluation.train}:
-        return f"{len(heard)} of the {len(tested)} test speakers were heard in training, {outlook}"
+    if seen := tested & {clip.speaker for clip in evaluation.train}:
+        return f"{len(seen)} of the {len(tested)} test speakers were heard in training, {outlook}"
     return None
 
 
@@ -91,10 +92,10 @@ def _worst(evaluation: Scored, indices: list[int]) -> Section:
     rows: list[list[Cell]] = []
     for index in indices:
         clip, answer = evaluation.examples[index], evaluation.predictions[index]
-        sound = Sound(audio.as_flac(audio.samples_of(clip)[: SECONDS_PLAYED * SAMPLE_RATE]))
+        player = AudioPlayer(audio.as_flac(audio.samples_of(clip)[: SECONDS_PLAYED * SAMPLE_RATE]))
         spans = list(_differences(scoring.word_alignments([clip], [answer.transcript])))
-        shown = Marked(spans[:WORDS_SHOWN] + [Highlight("…")] * (len(spans) > WORDS_SHOWN))
-        rows.append([sound, shown, clip.text.rpartition("/")[2]])
+        shown = Marked(spans[:WORDS_SHOWN] + ([Highlight("…")] if spans[WORDS_SHOWN:] else []))
+        rows.append([player, shown, clip.text.rpartition("/")[2]])
     return Section(
         "Worst clips",
         "Green is what the reference has and the model missed; red is what the model wrote in its "
@@ -106,14 +107,14 @@ def _worst(evaluation: Scored, indices: list[int]) -> Section:
 
 def _differences(aligned: Any) -> Iterator[Highlight]:
     for chunk in aligned.alignments[0]:
-        said = aligned.references[0][chunk.ref_start_idx : chunk.ref_end_idx]
-        written = aligned.hypotheses[0][chunk.hyp_start_idx : chunk.hyp_end_idx]
-        for right, wrong in itertools.zip_longest(said, written):
+        reference = aligned.references[0][chunk.ref_start_idx : chunk.ref_end_idx]
+        hypothesis = aligned.hypotheses[0][chunk.hyp_start_idx : chunk.hyp_end_idx]
+        for gold, predicted in itertools.zip_longest(reference, hypothesis):
             if chunk.type == "equal":
-                yield Highlight(right)
+                yield Highlight(gold)
             else:
-                yield from [Highlight(right, "good")] if right else []
-                yield from [Highlight(wrong, "bad")] if wrong else []
+                yield from [Highlight(gold, "good")] if gold else []
+                yield from [Highlight(predicted, "bad")] if predicted else []
             yield Highlight(" ")
 
 

@@ -16,35 +16,36 @@ from seqwright.tasks.speech.records import SAMPLE_RATE, Clip, SpeechVocabulary, 
 from seqwright.tasks.speech.spelling import normalise, words
 
 ERRORS = ("substitute", "delete", "insert")
-_FRAME = 512
+_N_FFT = 512
 
 
 def score(clips: Sequence[Clip], answers: Sequence[Transcript]) -> dict[str, Metric]:
     counts = error_counts(clips, answers)
     meaning = "{0}s replaced, left out or added, per hundred {0}s of the reference"
     return {
-        name: Metric(counts[unit], _rate, meaning.format(unit), higher_is_better=False)
+        name: Metric(counts[unit], _error_rate, meaning.format(unit), higher_is_better=False)
         for name, unit in [("wer", "word"), ("cer", "character")]
     }
 
 
 def error_counts(clips: Sequence[Clip], answers: Sequence[Transcript]) -> dict[str, np.ndarray]:
-    """By word and by character, [clips, 4]: each of ERRORS, then the reference's length."""
+    """Edit counts by word and by character, [clips, 4]: ERRORS, then the reference length."""
     import jiwer
 
-    outputs = [normalise(answer.transcript) for answer in answers]
-    by_character = jiwer.process_characters([clip.transcript for clip in clips], outputs)
-    return {"word": _count(word_alignments(clips, outputs)), "character": _count(by_character)}
+    hypotheses = [normalise(answer.transcript) for answer in answers]
+    by_character = jiwer.process_characters([clip.transcript for clip in clips], hypotheses)
+    by_word = word_alignments(clips, hypotheses)
+    return {"word": _edit_counts(by_word), "character": _edit_counts(by_character)}
 
 
-def word_alignments(clips: Sequence[Clip], outputs: Sequence[str]) -> Any:
+def word_alignments(clips: Sequence[Clip], hypotheses: Sequence[str]) -> Any:
     import jiwer
 
     references = [" ".join(words(clip.transcript)) for clip in clips]
-    return jiwer.process_words(references, [" ".join(words(output)) for output in outputs])
+    return jiwer.process_words(references, [" ".join(words(text)) for text in hypotheses])
 
 
-def _count(aligned: Any) -> np.ndarray:
+def _edit_counts(aligned: Any) -> np.ndarray:
     counts = np.zeros((len(aligned.references), 4), int)
     counts[:, 3] = list(map(len, aligned.references))
     for row, chunks in zip(counts, aligned.alignments, strict=True):
@@ -58,14 +59,14 @@ def _count(aligned: Any) -> np.ndarray:
     return counts
 
 
-def _rate(sums: np.ndarray) -> float:
+def _error_rate(sums: np.ndarray) -> float:
     return 100 * sums[:3].sum() / max(sums[3], 1)
 
 
-def profile(samples: np.ndarray) -> tuple[float, ...]:
-    """The average log-mel features, less their mean, so that the volume does not matter."""
-    frames = np.pad(samples, (0, -len(samples) % _FRAME)).reshape(-1, _FRAME)
-    power = np.abs(np.fft.rfft(frames * np.hanning(_FRAME).astype(np.float32))) ** 2
+def mean_log_mel(samples: np.ndarray) -> tuple[float, ...]:
+    """Log-mel features averaged over time, and centred so that the volume does not matter."""
+    frames = np.pad(samples, (0, -len(samples) % _N_FFT)).reshape(-1, _N_FFT)
+    power = np.abs(np.fft.rfft(frames * np.hanning(_N_FFT).astype(np.float32))) ** 2
     average = np.log(power @ _mel_bank().T + 1e-8).mean(axis=0)
     return tuple(round(level, 2) for level in (average - average.mean()).tolist())
 
@@ -74,7 +75,7 @@ def profile(samples: np.ndarray) -> tuple[float, ...]:
 def _mel_bank() -> np.ndarray:
     import librosa
 
-    return librosa.filters.mel(sr=SAMPLE_RATE, n_fft=_FRAME, n_mels=40)
+    return librosa.filters.mel(sr=SAMPLE_RATE, n_fft=_N_FFT, n_mels=40)
 
 
 def nearest_transcripts(train: Split[Clip], clips: Sequence[Clip]) -> list[Transcript]:

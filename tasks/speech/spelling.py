@@ -1,4 +1,4 @@
-"""The one spelling that transcripts have in training and in scoring."""
+"""Transcript normalisation, shared by training and scoring."""
 
 import unicodedata
 
@@ -6,22 +6,22 @@ import regex
 
 from seqwright.shared.text.patterns import SPACE, UNSPACED
 
-_REMARK = regex.compile(r"<[^<>]*>|\[[^\[\]]*\]|\+\+\w+\+\+")  # <sil>, [laughs], ++NOISE++
-_UNSPOKEN = regex.compile(rf"(?![%&#@]|(?<=\w)'\w|(?<=\d)[.,:]\d)[\p{{P}}\p{{Cc}}<>|{SPACE}]")
+_ANNOTATION = regex.compile(r"<[^<>]*>|\[[^\[\]]*\]|\+\+\w+\+\+")  # <sil>, [laughs], ++NOISE++
+_PUNCTUATION = regex.compile(rf"(?![%&#@]|(?<=\w)'\w|(?<=\d)[.,:]\d)[\p{{P}}\p{{Cc}}<>|{SPACE}]")
 _WORD = regex.compile(f"[{UNSPACED}]|[^ {UNSPACED}]+")
 
 
 def normalise(transcript: str) -> str:
-    """Lower case, without remarks in brackets, and with a space for punctuation."""
+    """Lower-case, drop bracketed annotations, and replace punctuation by spaces."""
     text = regex.sub("[’ʼ´]", "'", transcript.replace("\xad", ""))
     text = unicodedata.normalize("NFKC", text).replace("İ", "i").lower()
-    return " ".join(_UNSPOKEN.sub(" ", _REMARK.sub(" ", text)).split())
+    return " ".join(_PUNCTUATION.sub(" ", _ANNOTATION.sub(" ", text)).split())
 
 
 def words(transcript: str) -> list[str]:
-    """In a script that writes no spaces, each character counts as a word."""
+    """Split into words for WER. In a script without spaces, each character is a word."""
     return _WORD.findall(transcript)
 
 
-def stands_alone(symbol: str) -> bool:
+def is_unspaced(symbol: str) -> bool:
     return bool(regex.fullmatch(f"[{UNSPACED}]", symbol))

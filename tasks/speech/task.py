@@ -53,7 +53,7 @@ class SpeechReader(Reader[SpeechConfig, Clip]):
     def split(
         self, examples: Split[Clip], missing: Sequence[str], config: SpeechConfig
     ) -> Iterable[tuple[str, Clip]]:
-        return reading.cut_by_speaker(examples, missing)
+        return reading.split_by_speaker(examples, missing)
 
     def inline_media(self, example: Clip) -> Clip:
         flac = audio.as_flac(audio.samples_of(example))

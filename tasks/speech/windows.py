@@ -1,6 +1,6 @@
-"""Hearing a recording of any length in overlapping windows, in TensorFlow ops.
+"""Sliding-window inference on recordings of any length, in TensorFlow ops.
 
-Each overlap has two accounts of the same frames. They are spliced where they agree best, since a
+Two windows predict the frames of each overlap. They are spliced where they agree best, since a
 splice at a fixed place loses or doubles a letter that the two windows put on either side of it.
 """
 
@@ -12,10 +12,10 @@ import tensorflow as tf
 from seqwright.shared.contract import Tensor
 from seqwright.tasks.speech.records import BLANK, SAMPLE_RATE, Windows
 
-SAMPLES_AT_ONCE = 45 * SAMPLE_RATE
-SILENCE = 3e-4
-"""A window whose samples all lie this near to each other holds nothing: about -76 dB."""
-AGREEMENT = 0.8
+BATCH_SAMPLES = 45 * SAMPLE_RATE
+SILENCE_LEVEL = 3e-4
+"""A window with a smaller peak-to-peak amplitude is silent: about -76 dB."""
+AGREEMENT_SECONDS = 0.8
 """Seconds around a splice over which the windows are compared."""
 
 Model = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
@@ -29,21 +29,21 @@ def windowed_log_probs(
     number = tf.ragged.range(counts)  # [batch, windows]
     row, start = number.value_rowids(), number.flat_values * windows.hop
     sizes = tf.minimum(windows.size, tf.gather(lengths, row) - start)
-    log_probs, frames = _hear(model, audio, row, start, sizes, windows, symbols)
+    log_probs, frames = _run_windows(model, audio, row, start, sizes, windows, symbols)
 
     hop, overlap = windows.hop // windows.stride, windows.overlap // windows.stride
-    seams = _seams(
+    splices = _splice_points(
         log_probs[:, hop : hop + overlap], tf.roll(log_probs[:, :overlap], -1, 0), windows
     )
     is_first = tf.equal(number.flat_values, 0)
-    first = tf.where(is_first, 0, tf.roll(seams, 1, 0))
-    after = tf.where(tf.roll(is_first, -1, 0), frames, hop + seams)
+    first = tf.where(is_first, 0, tf.roll(splices, 1, 0))
+    after = tf.where(tf.roll(is_first, -1, 0), frames, hop + splices)
     position = tf.range(tf.shape(log_probs)[1])
-    kept = (first[:, None] <= position) & (position < after[:, None])
-    return number.with_values(tf.ragged.boolean_mask(log_probs, kept)).merge_dims(1, 2)
+    mask = (first[:, None] <= position) & (position < after[:, None])
+    return number.with_values(tf.ragged.boolean_mask(log_probs, mask)).merge_dims(1, 2)
 
 
-def _hear(
+def _run_windows(
     model: Model,
     audio: Tensor,
     row: Tensor,
@@ -54,36 +54,37 @@ def _hear(
 ) -> tuple[Tensor, Tensor]:
     """Each window's log-probabilities and frames, a few windows at a time to bound the memory."""
     width = tf.maximum(tf.reduce_max(sizes), SAMPLE_RATE // 10)
-    at_once, most_frames = SAMPLES_AT_ONCE // width, windows.size // windows.stride + 1
+    batch, max_frames = BATCH_SAMPLES // width, windows.size // windows.stride + 1
     flat = tf.pad(tf.reshape(audio, [-1]), [[0, width]])
     begin = row * tf.shape(audio, tf.int64)[1] + tf.cast(start, tf.int64)
 
-    def next_group(done: Tensor, heard: Tensor, counted: Tensor) -> Any:
-        group = slice(done, done + at_once)
+    def next_group(done: Tensor, outputs: Tensor, counts: Tensor) -> Any:
+        group = slice(done, done + batch)
         samples = tf.gather(flat, begin[group][:, None] + tf.range(width, dtype=tf.int64))
         samples = tf.where(tf.sequence_mask(sizes[group], width), samples, samples[:, :1])
-        is_silent = tf.reduce_max(samples, axis=1) - tf.reduce_min(samples, axis=1) < SILENCE
+        is_silent = tf.reduce_max(samples, axis=1) - tf.reduce_min(samples, axis=1) < SILENCE_LEVEL
         logits, frames = model(samples, sizes[group])
         logits = tf.where(is_silent[:, None, None], tf.one_hot(BLANK, symbols, 100.0), logits)
         log_probs = tf.nn.log_softmax(logits)
-        log_probs = tf.pad(log_probs, [[0, 0], [0, most_frames - tf.shape(logits)[1]], [0, 0]])
-        return done + at_once, tf.concat([heard, log_probs], 0), tf.concat([counted, frames], 0)
+        log_probs = tf.pad(log_probs, [[0, 0], [0, max_frames - tf.shape(logits)[1]], [0, 0]])
+        return done + batch, tf.concat([outputs, log_probs], 0), tf.concat([counts, frames], 0)
 
     return tf.while_loop(
         lambda done, *_: done < tf.size(sizes),
         next_group,
-        (0, tf.zeros([0, most_frames, symbols]), tf.zeros([0], tf.int32)),
+        (0, tf.zeros([0, max_frames, symbols]), tf.zeros([0], tf.int32)),
         (tf.TensorShape([]), tf.TensorShape([None, None, symbols]), tf.TensorShape([None])),
         parallel_iterations=1,
     )[1:]
 
 
-def _seams(ending: Tensor, beginning: Tensor, windows: Windows) -> Tensor:
-    """For each overlap [windows, frames, symbols], where the later window takes over."""
+def _splice_points(ending: Tensor, beginning: Tensor, windows: Windows) -> Tensor:
+    """The frame of each overlap [windows, frames, symbols] at which the later window takes over."""
     differences = tf.reduce_sum(tf.abs(tf.exp(ending) - tf.exp(beginning)), axis=2)
-    overlap, reach = windows.overlap // windows.stride, AGREEMENT / 2 * SAMPLE_RATE / windows.stride
-    places = tf.range(overlap // 4, overlap - overlap // 4)  # each is half deaf near its own edge
-    distance = tf.abs(tf.cast(tf.range(overlap)[:, None] - places, tf.float32) + 0.5)
+    overlap = windows.overlap // windows.stride
+    reach = AGREEMENT_SECONDS / 2 * SAMPLE_RATE / windows.stride
+    candidates = tf.range(overlap // 4, overlap - overlap // 4)  # edges lack context
+    distance = tf.abs(tf.cast(tf.range(overlap)[:, None] - candidates, tf.float32) + 0.5)
     disagreement = tf.matmul(differences, tf.maximum(1 - distance / reach, 0))
-    off_centre = tf.cast(tf.abs(places - overlap // 2), tf.float32) / overlap
-    return tf.gather(places, tf.argmin(disagreement + off_centre, axis=1))
+    off_centre = tf.cast(tf.abs(candidates - overlap // 2), tf.float32) / overlap
+    return tf.gather(candidates, tf.argmin(disagreement + off_centre, axis=1))

@@ -68,7 +68,7 @@ def test_any_format_gives_one_channel_at_the_models_rate(tmp_path, name, codec, 
 
 
 def test_a_file_or_a_part_of_it_is_the_same_streamed_or_loaded(write):
-    source = audio.part_of(write("a #1.wav", wav(3)), 0.5, 2.25)
+    source = audio.media_fragment(write("a #1.wav", wav(3)), 0.5, 2.25)
     np.testing.assert_allclose(audio.load(source)[0], tone(3)[8000:36000], atol=1e-4)
     for each in (source, source.rpartition("#")[0]):
         np.testing.assert_array_equal(np.concatenate(list(audio.stream(each))), audio.load(each)[0])
