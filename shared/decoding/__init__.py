@@ -1,1 +1,1 @@
-"""Turning next-token probabilities into sequences, in ops that an export can hold."""
+"""Beam search and sampling, in ops that can be exported."""

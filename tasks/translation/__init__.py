@@ -1,1 +1,1 @@
-"""From a sentence in one language to the sentence in another."""
+"""Machine translation with encoder-decoder models."""

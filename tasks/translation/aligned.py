@@ -32,7 +32,7 @@ class Corpus:
 
 
 def corpora_at(path: Path, config: TranslationData) -> list[Corpus]:
-    """Those in a folder, or the one that a prefix or one of its files names."""
+    """The parallel corpora in a folder, or the one named by a prefix or by one of its files."""
     if path.is_dir():
         return _corpora_in(path, config)
     if not path.parent.is_dir():
@@ -42,7 +42,7 @@ def corpora_at(path: Path, config: TranslationData) -> list[Corpus]:
 
 
 def read_corpus(corpus: Corpus, encoding: str) -> Iterator[tuple[Origin, str, list[str]]]:
-    """Each line of the source with those of the targets. Blank lines at the end do not count."""
+    """Yield each source line with its target lines, ignoring trailing blank lines."""
     files = corpus.files
     counts = [_count(file, encoding) for file in files]
     lines = max(filled for _, filled in counts)
@@ -56,13 +56,13 @@ def read_corpus(corpus: Corpus, encoding: str) -> Iterator[tuple[Origin, str, li
 
 
 def _lines(path: Path, encoding: str) -> Iterator[tuple[Origin, str]]:
-    """A stray carriage return must not shift the lines, unless the file has no other line ends."""
+    """Split at line feeds only, if there are any, so a stray CR cannot break the alignment."""
     has_line_feeds = len(list(itertools.islice(read_lines(path, encoding, "\n"), 2))) > 1
     return read_lines(path, encoding, "\n" if has_line_feeds else None)
 
 
 def _count(path: Path, encoding: str) -> tuple[int, int]:
-    """The number of lines, and that of the last one with text."""
+    """The number of lines, and the line number of the last non-blank one."""
     total = filled = 0
     for origin, line in _lines(path, encoding):
         total, filled = origin.line, origin.line if line.strip() else filled
@@ -70,7 +70,7 @@ def _count(path: Path, encoding: str) -> tuple[int, int]:
 
 
 def _corpora_in(
-    folder: Path, config: TranslationData, wanted: set[Path] | None = None
+    folder: Path, config: TranslationData, requested: set[Path] | None = None
 ) -> list[Corpus]:
     sides: dict[Path, tuple[list[Path], list[Path]]] = defaultdict(lambda: ([], []))
     for file in data_entries(folder):
@@ -85,7 +85,7 @@ def _corpora_in(
 
     corpora = []
     for prefix, (sources, targets) in sides.items():
-        if wanted and not wanted & {prefix, *sources, *targets}:
+        if requested and not requested & {prefix, *sources, *targets}:
             continue
         if len(sources) > 1:
             cause = f"Any of {', '.join(file.name for file in sources)} could be the source."

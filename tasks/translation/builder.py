@@ -24,10 +24,10 @@ from seqwright.tasks.translation.records import (
     TranslationVocabulary,
 )
 
-SAMPLED = 100_000
-"""The most sources that the vocabulary is learnt from."""
-MOST_PIECES = 32_000
-_FIXED_PIECES = 3 + 256 + 1  # the special ids, the bytes and the space
+SAMPLE_SIZE = 100_000
+"""Maximum number of source sentences that SentencePiece is trained on."""
+MAX_VOCAB_SIZE = 32_000
+_RESERVED_PIECES = 3 + 256 + 1  # the special ids, the bytes and the space
 
 
 class TranslationBuilder(Builder[TranslationConfig, Sentence, TranslationVocabulary]):
@@ -36,7 +36,7 @@ class TranslationBuilder(Builder[TranslationConfig, Sentence, TranslationVocabul
     def extend_vocabulary(
         self, known: TranslationVocabulary | None, train: Split[Sentence], config: TranslationConfig
     ) -> TranslationVocabulary:
-        """A known vocabulary keeps its pieces, and learns of the new pairs' lengths and spaces."""
+        """Train a vocabulary, or keep a known one and update its length and spacing statistics."""
         if not known:
             return _learn_vocabulary(train, config.model.pieces)
         lengths, pairs = _sampled_pairs(train)
@@ -49,9 +49,9 @@ class TranslationBuilder(Builder[TranslationConfig, Sentence, TranslationVocabul
         self, split: Split[Sentence], vocabulary: TranslationVocabulary, findings: Findings
     ) -> None:
         for source, target, origin in (pair for sentence in split for pair in sentence.pairs()):
-            if flaw := vocabulary.lengths.flaw(source, target):
-                findings.warn(f"{flaw}; such pairs are scored but not trained on", origin)
-        _note_unknown_letters(split, vocabulary, findings)
+            if reason := vocabulary.lengths.skip_reason(source, target):
+                findings.warn(f"{reason}; such pairs are scored but not trained on", origin)
+        _warn_unknown_characters(split, vocabulary, findings)
 
     def learner(
         self, config: TranslationConfig, vocabulary: TranslationVocabulary
@@ -64,14 +64,14 @@ class TranslationBuilder(Builder[TranslationConfig, Sentence, TranslationVocabul
         )
 
 
-def _note_unknown_letters(
+def _warn_unknown_characters(
     split: Split[Sentence], vocabulary: TranslationVocabulary, findings: Findings
 ) -> None:
     import sentencepiece
 
     model = base64.b64decode(vocabulary.sentencepiece)
     processor = sentencepiece.SentencePieceProcessor(model_proto=model)
-    if processor.is_byte(processor.piece_to_id("<0x00>")):  # it can spell anything
+    if processor.is_byte(processor.piece_to_id("<0x00>")):  # byte fallback covers everything
         return
     for sentence in split:
         if processor.unk_id() in processor.encode(" ".join([sentence.text, *sentence.references])):
@@ -85,8 +85,8 @@ def _learn_vocabulary(train: Split[Sentence], pieces: int) -> TranslationVocabul
     lengths, pairs = _sampled_pairs(train)
     texts = [text for pair in pairs for text in (pair.source, pair.target)]
     characters = Counter("".join(texts))
-    # More data can teach more pieces, though each makes every step of training slower.
-    fitting = min(round(1.8 * characters.total() ** 0.5), MOST_PIECES)
+    # More data supports a larger vocabulary, though that slows every training step.
+    merges = min(round(1.8 * characters.total() ** 0.5), MAX_VOCAB_SIZE)
 
     model = io.BytesIO()
     sentencepiece.set_min_log_level(2)
@@ -94,7 +94,7 @@ def _learn_vocabulary(train: Split[Sentence], pieces: int) -> TranslationVocabul
         sentence_iterator=iter(texts),
         model_writer=model,
         model_type="bpe",
-        vocab_size=max(pieces, _FIXED_PIECES + len(characters) + (0 if pieces else fitting)),
+        vocab_size=max(pieces, _RESERVED_PIECES + len(characters) + (0 if pieces else merges)),
         hard_vocab_limit=False,  # small data may not have that many
         character_coverage=0.9999,
         byte_fallback=True,
@@ -111,22 +111,22 @@ def _learn_vocabulary(train: Split[Sentence], pieces: int) -> TranslationVocabul
         base64.b64encode(model.getvalue()).decode(),
         len(sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())),
         lengths,
-        max(len(pair.source) for pair in lengths.sound_pairs(train)),
+        max(len(pair.source) for pair in lengths.filter_pairs(train)),
         _between_sentences(pairs),
     )
 
 
 def _sampled_pairs(train: Split[Sentence]) -> tuple[Lengths, list[SentencePair]]:
-    sample = train.sample(SAMPLED)
+    sample = train.sample(SAMPLE_SIZE)
     lengths = Lengths(statistics.median(len(s.references[0]) / len(s.text) for s in sample))
-    if not (pairs := list(lengths.sound_pairs(sample))):
+    if not (pairs := list(lengths.filter_pairs(sample))):
         cause = f"No pair is fit to train on: each is misaligned or over {MAX_LENGTH} characters."
         raise UserError(cause, "Give one sentence in each row.", Path(sample[0].origin.file))
     return lengths, pairs
 
 
 def _between_sentences(pairs: list[SentencePair]) -> str:
-    """Chinese and Japanese write no space there. Thai, which has none between words, does."""
+    """The separator of target sentences: none in Chinese and Japanese, else a space (Thai too)."""
     targets = "".join(pair.target for pair in pairs[:1000])
     is_unspaced = len(regex.findall(f"[{UNSPACED}]", targets)) > len(targets) / 2
     return "" if is_unspaced and "。" in targets else " "

@@ -13,7 +13,7 @@ from seqwright.shared.data.records import Record, Source
 from seqwright.shared.data.tables import Table
 from seqwright.shared.errors import Origin
 from seqwright.tasks.translation.config import TranslationData
-from seqwright.tasks.translation.languages import is_language, is_same, runs_against
+from seqwright.tasks.translation.languages import is_language, is_same_language, is_swapped
 
 _SOURCE_NAMES = ("source", "src", "source text", "text", "input", "sentence", "original")
 _TARGET_NAMES = (
@@ -29,10 +29,10 @@ Sides = tuple[list[int], list[int]]
 def read_table(
     source: Source, config: TranslationData, findings: Findings
 ) -> Iterator[tuple[Origin, str, list[str], str | None]]:
-    """Each row's place, source, translations and group."""
-    asked = [*config.text_column, *config.label_column, config.group_column]
-    asked += [config.source_lang, config.target_lang]
-    expected = Expected([*_SOURCE_NAMES, *_TARGET_NAMES], asked, is_language, _unnested)
+    """Yield each row's origin, source, translations and group."""
+    requested = [*config.text_column, *config.label_column, config.group_column]
+    requested += [config.source_lang, config.target_lang]
+    expected = Expected([*_SOURCE_NAMES, *_TARGET_NAMES], requested, is_language, _flatten)
     for table in open_tables(source, config, findings, expected):
         if not table.sample:
             continue
@@ -41,15 +41,15 @@ def read_table(
         sources, targets = direction.value
         roles = {"source": sources, "translation": targets}
         table.use({**roles, "group": [group]}, direction.evidence, "direction")
-        table.name_unused(group, *sources, *targets, *_without_sentences(table))
+        table.name_unused(group, *sources, *targets, *_metadata_columns(table))
         for row in table.examples():
             cells = [text for column in targets for text in table.texts_in(row, column)]
             key = None if group is None else row[group].strip() or None
             yield row.origin, joined_text(row, sources), cells, key
 
 
-def _unnested(records: Iterable[Record]) -> Iterator[Record]:
-    """Hugging Face's data sets hold the languages in an object under `translation`."""
+def _flatten(records: Iterable[Record]) -> Iterator[Record]:
+    """Flatten the `translation` object in which Hugging Face data sets hold the languages."""
     for record in records:
         fields = dict(record.fields)
         inner = fields.pop("translation") if isinstance(fields.get("translation"), dict) else {}
@@ -70,7 +70,7 @@ def _decide_direction(table: Table, config: TranslationData, group: int | None) 
     targets = targets or [c for c in _numbered(table, _TARGET_NAMES) if c not in sources]
     evidence = "by name" if sources or targets else "the first is the source; see --source-lang"
 
-    free = table.free_columns(group, *sources, *targets, *_without_sentences(table))
+    free = table.free_columns(group, *sources, *targets, *_metadata_columns(table))
     if len(free) == (not sources) + (not targets):
         sources, targets = sources or [free.pop(0)], targets or free
     if not sources or not targets or {*sources} & {*targets}:
@@ -78,7 +78,7 @@ def _decide_direction(table: Table, config: TranslationData, group: int | None) 
         raise table.ask_for("--text-column and --label-column", cause)
     for column, language in [(sources[0], config.source_lang), (targets[0], config.target_lang)]:
         name = table.names[column]
-        if language and is_language(plain_name(name)) and not is_same(name, language):
+        if language and is_language(plain_name(name)) and not is_same_language(name, language):
             cause = f"No column is {language!r}, or not the one that was asked for."
             raise table.ask_for("--source-lang and --target-lang", cause)
     if is_chosen or not (config.source_lang or config.target_lang):
@@ -90,14 +90,14 @@ def _decide_direction(table: Table, config: TranslationData, group: int | None) 
 def _by_content(
     table: Table, sources: list[int], targets: list[int], is_named: bool, config: TranslationData
 ) -> list[Decision[Sides]]:
-    """No column is named after the language options, so its text has to bear them out."""
+    """Candidate directions by language identification, when no column is named for a language."""
 
     def direction(sides: Sides, evidence: str) -> Decision[Sides]:
         source, target = (table.names[side[0]] for side in sides)
         option = f"--text-column {source!r} --label-column {target!r}"
         return Decision("direction", sides, f"from column {source} to {target}", evidence, option)
 
-    is_reversed = runs_against(table.values(sources[0]), table.values(targets[0]), config)
+    is_reversed = is_swapped(table.values(sources[0]), table.values(targets[0]), config)
     evidence = "by name" if is_reversed is None else "by the languages of their texts"
     forward, backward = (
         direction((sources, targets), evidence),
@@ -114,9 +114,11 @@ def _in_language(table: Table, language: str | None, taken: Sequence[int]) -> li
     """The columns of exactly this name, else those of its language, such as `de-DE` for `de`."""
     if not language or not table.header:
         return []
-    columns = [c for c in range(table.width) if c not in (*taken, *_without_sentences(table))]
+    columns = [c for c in range(table.width) if c not in (*taken, *_metadata_columns(table))]
     exact = [c for c in _numbered(table, [plain_name(language)]) if c in columns]
-    return exact or [column for column in columns if is_same(table.names[column], language)]
+    return exact or [
+        column for column in columns if is_same_language(table.names[column], language)
+    ]
 
 
 def _numbered(table: Table, names: Sequence[str]) -> list[int]:
@@ -125,6 +127,6 @@ def _numbered(table: Table, names: Sequence[str]) -> list[int]:
     return [column for column, name in enumerate(plain) if name in names]
 
 
-def _without_sentences(table: Table) -> list[int]:
+def _metadata_columns(table: Table) -> list[int]:
     columns = range(table.width)
     return [c for c in columns if all(map(_NOT_A_SENTENCE.fullmatch, table.values(c)))]

@@ -25,25 +25,25 @@ class TranslationModel(ConfigSection):
     architecture: Literal["transformer", "lstm", "gru", "rnn"] = "transformer"
     """A transformer, or the cell of a recurrent encoder and decoder."""
     pieces: NonNegativeInt = 0
-    """Size of the vocabulary that both languages share; 0 sizes it to the data."""
+    """Size of the joint SentencePiece vocabulary; 0 sizes it to the data."""
     units: PositiveInt = 128
     """Width of the model; for a recurrent encoder, per direction."""
     encoder_layers: PositiveInt = 3
-    """Stacked layers that read the source."""
+    """Number of encoder layers."""
     decoder_layers: PositiveInt = 2
-    """Stacked layers of a transformer that write the translation."""
+    """Number of decoder layers of a transformer."""
     heads: PositiveInt = 4
     """Attention heads of a transformer."""
     attention_units: NonNegativeInt = 32
-    """Width of a recurrent decoder's attention. With 0, it gets one vector for the sentence."""
+    """Width of a recurrent decoder's attention; 0 gives it one fixed context vector instead."""
     dropout: Share = 0.1
-    """Share of activations dropped in training."""
+    """Dropout rate."""
     label_smoothing: Share = 0.1
-    """Share of each right piece's probability that the loss spreads over all pieces."""
+    """Label smoothing: probability mass spread from the gold token over the vocabulary."""
     scheduled_sampling: Share = 0.0
-    """Share of the decoder's inputs that become its own guesses as training goes on."""
+    """Scheduled sampling: limit of the fraction of decoder inputs that are its own predictions."""
     prompt: str | None = None
-    """What a T5 reads before each source; by default, its order to translate the two languages."""
+    """T5's task prefix for each source; by default "translate X to Y:" for the two languages."""
 
     @model_validator(mode="after")
     def _heads_divide_units(self) -> Self:
@@ -54,13 +54,13 @@ class TranslationModel(ConfigSection):
 
 class TranslationDecoding(ConfigSection):
     beam_width: Annotated[int, Field(ge=1, le=64)] = 5
-    """Translations that the search follows at once; 1 is greedy."""
+    """Beam width; 1 is greedy decoding."""
     length_penalty: Annotated[float, Field(ge=0, le=5)] = 1.0
-    """A log-probability is divided by the length to this power; 0 favours short outputs."""
+    """Length normalisation: log-probability / length ** this; 0 favours short outputs."""
     n_best: Annotated[int, Field(ge=1, le=64)] = 1
     """Translations to return. The beam is widened to this if it is narrower."""
     length_limit: Annotated[NonNegative, Field(le=20)] = 3.0
-    """An output may have this many times the pieces of its source, and ten more."""
+    """Maximum output length in tokens: this times the source length, plus ten."""
 
 
 class TranslationConfig(Config):

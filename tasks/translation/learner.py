@@ -1,4 +1,4 @@
-"""Feeding the translator."""
+"""The translator's batches and loss."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -22,7 +22,7 @@ from seqwright.shared.models.weights import Weights
 from seqwright.shared.text import text_ops
 from seqwright.shared.training.losses import cross_entropy, masked_sum
 from seqwright.tasks.translation.config import TranslationConfig
-from seqwright.tasks.translation.features import Pieces
+from seqwright.tasks.translation.features import Tokenizer
 from seqwright.tasks.translation.records import PAD, Sentence, SentencePair, TranslationVocabulary
 from seqwright.tasks.translation.serving import shift_right, translation_serving
 
@@ -32,55 +32,56 @@ class TranslationLearner(Learner[Sentence]):
         self, config: TranslationConfig, vocabulary: TranslationVocabulary, model: keras.Model
     ) -> None:
         self._config, self._vocabulary, self.model = config, vocabulary, model
-        self._pieces = Pieces(vocabulary)
+        self._tokenizer = Tokenizer(vocabulary)
 
     def load_checkpoint(self, weights: Weights) -> None:
         self.model.load_checkpoint(weights)
 
     def batches(self, train: Split[Sentence]) -> Batches:
-        pairs = chunks(self._vocabulary.lengths.sound_pairs(train), 2048)
+        pairs = chunks(self._vocabulary.lengths.filter_pairs(train), 2048)
         encoded = (example for chunk in pairs for example in self._encode(chunk))
         batches = BucketedBatches(ArrayCache(encoded), self._config.training)
-        share = self._config.model.scheduled_sampling
-        return SamplingSchedule(batches, share, self._config.training.seed) if share else batches
+        rate = self._config.model.scheduled_sampling
+        return SamplingSchedule(batches, rate, self._config.training.seed) if rate else batches
 
     def loss(self, batch: Mapping[str, Tensor], state: Sequence[Tensor]) -> Loss:
         source, target, bos = batch["source"], batch["target"], self._vocabulary.special_ids.bos
         previous = shift_right(target, bos)
         if "guessed" in batch:  # in two passes, which stay parallel (Mihaylova and Martins 2019)
-            guesses = tf.argmax(self.model(source, previous, training=True)[0], -1, tf.int32)
-            previous = shift_right(tf.where(batch["guessed"], guesses, target), bos)
+            predicted = tf.argmax(self.model(source, previous, training=True)[0], -1, tf.int32)
+            previous = shift_right(tf.where(batch["guessed"], predicted, target), bos)
         logits, _ = self.model(source, previous, training=True)
         losses = cross_entropy(target, logits, self._config.model.label_smoothing)
         return masked_sum(losses, tf.not_equal(target, PAD))
 
     def serving(self) -> Serving:
         return translation_serving(
-            self.model, self._pieces, self._vocabulary, self._config.decoding
+            self.model, self._tokenizer, self._vocabulary, self._config.decoding
         )
 
     def _encode(self, pairs: Sequence[SentencePair]) -> Iterator[Encoded]:
-        sources = text_ops.rows(self._pieces.encode_sources(tf.constant([p.source for p in pairs])))
-        targets = text_ops.rows(self._pieces.encode(tf.constant([p.target for p in pairs])))
+        tokenizer = self._tokenizer
+        sources = text_ops.rows(tokenizer.encode_sources(tf.constant([p.source for p in pairs])))
+        targets = text_ops.rows(tokenizer.encode(tf.constant([p.target for p in pairs])))
         for pair, source, target in zip(pairs, sources, targets, strict=True):
             yield pair.origin, {"source": source, "target": target}
 
 
 class SamplingSchedule(Batches):
-    """Marks the positions at which the decoder reads its own guess and not the reference.
+    """Scheduled sampling: marks where the decoder reads its own prediction, not the gold token.
 
-    Their share starts at 0, is half of `share` after two epochs, and nears it (Bengio et al. 2015).
+    The rate starts at 0, is half of `rate` after two epochs, and tends to it (Bengio et al. 2015).
     """
 
-    def __init__(self, batches: Batches, share: float, seed: int) -> None:
-        self._batches, self._share, self._seed = batches, share, seed
+    def __init__(self, batches: Batches, rate: float, seed: int) -> None:
+        self._batches, self._rate, self._seed = batches, rate, seed
         self.per_epoch = batches.per_epoch
 
     def read(self, index: int, shard: Shard = WHOLE) -> Arrays:
         batch, epochs = self._batches.read(index, shard), index / self.per_epoch
         random = np.random.default_rng([self._seed, index, 1 + shard.first])
         uniform = random.random(batch["target"].shape)
-        return {**batch, "guessed": uniform < self._share * epochs / (epochs + 2)}
+        return {**batch, "guessed": uniform < self._rate * epochs / (epochs + 2)}
 
     def origins(self, index: int) -> Sequence[Origin]:
         return self._batches.origins(index)

@@ -4,6 +4,7 @@ from typing import Any
 
 import keras
 from keras import ops
+from keras.initializers import RandomNormal
 
 from seqwright.shared.contract import Tensor
 from seqwright.shared.layers import (
@@ -19,16 +20,16 @@ from seqwright.tasks.translation.config import TranslationModel
 
 
 class Transformer(keras.Model):
-    """One table embeds both languages and scores the output (Press and Wolf 2017)."""
+    """Source, target and output embeddings are tied (Press and Wolf 2017)."""
 
-    def __init__(self, config: TranslationModel, pieces: int) -> None:
+    def __init__(self, config: TranslationModel, vocab_size: int) -> None:
         import keras_hub  # slow to import, and only transformers need it
 
         super().__init__()
         units, heads, dropout = config.units, config.heads, config.dropout
         self.units = units
         self.table = keras.layers.ReversibleEmbedding(
-            pieces, units, embeddings_initializer=keras.initializers.RandomNormal(0, units**-0.5)
+            vocab_size, units, embeddings_initializer=RandomNormal(0, units**-0.5)
         )
         self.positions = keras_hub.layers.SinePositionEncoding()
         self.drop = Dropout(dropout)
@@ -63,14 +64,14 @@ class Transformer(keras.Model):
         self, last: Tensor, caches: list[KVCache], context: Any
     ) -> tuple[Tensor, list[KVCache]]:
         memories, lengths = context
-        hidden, grown = self._embed(last[:, None], caches[0].length), []
+        hidden, updated = self._embed(last[:, None], caches[0].length), []
         for block, memory, cache in zip(self.decoder, memories, caches, strict=True):
             hidden, _, cache = block(hidden, memory, lengths, cache)
-            grown.append(cache)
-        return self._logits(hidden[:, 0]), grown
+            updated.append(cache)
+        return self._logits(hidden[:, 0]), updated
 
     def _encode(self, source: Tensor, training: bool = False) -> tuple[list[KVCache], Tensor]:
-        """The source as keys and values for each layer of the decoder, and its lengths."""
+        """The cross-attention keys and values for each decoder layer, and the source lengths."""
         hidden, lengths = self._embed(source, 0, training), lengths_of(source)
         for block in self.encoder:
             hidden, _ = block(hidden, lengths, training=training)
@@ -87,13 +88,13 @@ class Transformer(keras.Model):
 
 
 class RecurrentTranslator(keras.Model):
-    def __init__(self, config: TranslationModel, pieces: int) -> None:
+    def __init__(self, config: TranslationModel, vocab_size: int) -> None:
         super().__init__()
         cell, units, dropout = config.architecture, config.units, config.dropout
-        self.embed = keras.layers.Embedding(pieces, units, keras.initializers.RandomNormal(0, 0.3))
+        self.embed = keras.layers.Embedding(vocab_size, units, RandomNormal(0, 0.3))
         self.drop = Dropout(dropout)
         self.encoder = SequenceEncoder(cell, units, config.encoder_layers, dropout=dropout)
-        self.decoder = AttentionDecoder(pieces, units, config.attention_units, cell, dropout)
+        self.decoder = AttentionDecoder(vocab_size, units, config.attention_units, cell, dropout)
 
         self.embed.build()
         self.encoder.build((None, None, units))
@@ -117,6 +118,6 @@ class RecurrentTranslator(keras.Model):
         return self.encoder(vectors, lengths, training=training), lengths
 
 
-def make_translator(config: TranslationModel, pieces: int) -> keras.Model:
+def make_translator(config: TranslationModel, vocab_size: int) -> keras.Model:
     kind = Transformer if config.architecture == "transformer" else RecurrentTranslator
-    return kind(config, pieces)
+    return kind(config, vocab_size)

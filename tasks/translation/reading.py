@@ -1,4 +1,4 @@
-"""Reading sentence pairs, and gathering the translations of a source that occurs more than once."""
+"""Reading sentence pairs, and merging repeated sources into one multi-reference example."""
 
 import itertools
 import re
@@ -20,7 +20,7 @@ from seqwright.shared.errors import Origin, UserError
 from seqwright.tasks.translation.aligned import Corpus, corpora_at, read_corpus
 from seqwright.tasks.translation.columns import read_table
 from seqwright.tasks.translation.config import TranslationData
-from seqwright.tasks.translation.languages import runs_against
+from seqwright.tasks.translation.languages import is_swapped
 from seqwright.tasks.translation.records import Sentence
 
 
@@ -50,27 +50,29 @@ def locate(path: Path, config: TranslationData, findings: Findings) -> Splits:
 def read_sentences(
     source: Source, config: TranslationData, findings: Findings
 ) -> Iterator[Sentence]:
-    """Two passes, so that only the sources with translations still to come are held in memory."""
-    to_come = Counter(
+    """Yield each source once, with all its references. A first pass counts the sources, so that
+    only those with references still to come are held in memory."""
+    remaining = Counter(
         hash(sentence.text) for sentence in _read(source, config, Findings(sys.maxsize))
     )
-    waiting: dict[str, Sentence] = {}
+    pending: dict[str, Sentence] = {}
     for sentence in _read(source, config, findings):
-        if earlier := waiting.pop(sentence.text, None):
+        if earlier := pending.pop(sentence.text, None):
             lines = dict(zip(sentence.references, sentence.lines, strict=True))
             lines = dict(zip(earlier.references, earlier.lines, strict=True)) | lines
             sentence = replace(earlier, references=tuple(lines), lines=tuple(lines.values()))
-        to_come[hash(sentence.text)] -= 1
-        if to_come[hash(sentence.text)]:
-            waiting[sentence.text] = sentence
+        remaining[hash(sentence.text)] -= 1
+        if remaining[hash(sentence.text)]:
+            pending[sentence.text] = sentence
         else:
             yield sentence
-    yield from waiting.values()  # those whose hash another source shares
+    yield from pending.values()  # left over by hash collisions
 
 
 def _read(source: Source, config: TranslationData, findings: Findings) -> Iterator[Sentence]:
     for origin, original, targets, group in _rows(source, config, findings):
-        text, references = _tidy(original), tuple(dict.fromkeys(filter(None, map(_tidy, targets))))
+        text = _normalise(original)
+        references = tuple(dict.fromkeys(filter(None, map(_normalise, targets))))
         if text and references:
             yield Sentence(text, origin, references, (origin.line,) * len(references), group=group)
         else:
@@ -97,26 +99,26 @@ def _rows(
     elif source.exists() and _is_table(source, config):
         yield from read_table(source, config, findings)
     else:
-        namesakes = [
+        siblings = [
             file for file in data_entries(source.parent) if file.name.startswith(source.name)
         ]
-        raise _no_corpus(source, namesakes, config)
+        raise _no_corpus(source, siblings, config)
 
 
 def _direction(corpus: Corpus, config: TranslationData) -> Decision[Corpus]:
-    """Files that are named `src` and `tgt` must not be in the options' languages reversed."""
+    """Check that files named `src` and `tgt` do not contradict the language options."""
     if config.source_lang and config.source_lang.lower() not in re.split(
         r"[._]", corpus.source.name.lower()
     ):
         rows = list(itertools.islice(read_corpus(corpus, config.encoding), 500))
-        if runs_against([row[1] for row in rows], [row[2][0] for row in rows], config):
+        if is_swapped([row[1] for row in rows], [row[2][0] for row in rows], config):
             cause = f"It is named as the source, but its translation is in {config.source_lang}."
             raise UserError(cause, "Swap the language options, or the files' names.", corpus.source)
     targets = " and ".join(file.name for file in corpus.targets)
     return Decision("direction", corpus, f"the source, line by line with {targets}", "by name")
 
 
-def _tidy(text: str) -> str:
+def _normalise(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 

@@ -11,9 +11,9 @@ from seqwright.shared.tokenizers.specs import SpecialIds
 
 PAD = 0
 SPECIAL_IDS = SpecialIds(bos=PAD, eos=1, unk=2)
-"""Of a vocabulary that is learnt from the data."""
+"""The special ids of a vocabulary that is trained from scratch."""
 MAX_LENGTH = 600
-"""Characters on either side of a pair that is trained on."""
+"""Maximum characters on either side of a training pair."""
 
 
 class SentencePair(NamedTuple):
@@ -27,7 +27,7 @@ class Sentence(Example):
     references: tuple[str, ...]
     """Its distinct translations."""
     lines: tuple[int, ...]
-    """The line of each."""
+    """The line number of each reference."""
 
     def __len__(self) -> int:
         return len(self.text.split())
@@ -42,21 +42,21 @@ class Sentence(Example):
 
 @dataclass(frozen=True)
 class Lengths:
-    """What the training pairs' lengths are like, in characters."""
+    """The length-ratio filter for training pairs, in characters."""
 
     ratio: float
     """The median of a translation's length over its source's."""
 
-    def flaw(self, source: str, target: str) -> str | None:
-        """Why a pair should not be trained on. Short sentences vary more, and get some slack."""
+    def skip_reason(self, source: str, target: str) -> str | None:
+        """Why a pair should not be trained on, or None. Short sentences get some slack."""
         if max(len(source), len(target)) > MAX_LENGTH:
             return f"longer than {MAX_LENGTH} characters"
         shorter, longer = sorted([len(source) * self.ratio**0.5, len(target) / self.ratio**0.5])
         return "the two sides differ too much in length" if longer > 3 * shorter + 10 else None
 
-    def sound_pairs(self, sentences: Iterable[Sentence]) -> Iterator[SentencePair]:
+    def filter_pairs(self, sentences: Iterable[Sentence]) -> Iterator[SentencePair]:
         for sentence in sentences:
-            yield from (p for p in sentence.pairs() if not self.flaw(p.source, p.target))
+            yield from (p for p in sentence.pairs() if not self.skip_reason(p.source, p.target))
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class TranslationVocabulary:
     between_sentences: str
     """A space, or nothing if the target language writes none."""
     prompt: str = ""
-    """What stands before each source."""
+    """The task prefix put before each source."""
     special_ids: SpecialIds = SPECIAL_IDS
 
 

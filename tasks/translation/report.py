@@ -18,21 +18,18 @@ from seqwright.shared.report.blocks import (
 )
 from seqwright.shared.report.sections import EXAMPLES_SHOWN
 from seqwright.tasks.translation.predictor import translate
-from seqwright.tasks.translation.records import (
-    MAX_LENGTH,
-    Sentence,
-)
+from seqwright.tasks.translation.records import MAX_LENGTH, Sentence
 from seqwright.tasks.translation.scoring import Scored, score
 
-WIDTHS = (1, 2, 5, 10)
+BEAM_WIDTHS = (1, 2, 5, 10)
 SENTENCES_FOR_WIDTHS = 500
 SENTENCES_IF_PRETRAINED = 100
-MAPS = 3
-ROUNDING = 1e-4
+ATTENTION_MAPS = 3
+TOLERANCE = 1e-4
 
 
 def sections(evaluation: Scored) -> Iterator[Section]:
-    yield _search_or_model(evaluation)
+    yield _search_errors(evaluation)
     yield _by_width(evaluation)
     yield Section(
         "Where the model looked",
@@ -47,7 +44,7 @@ def sections(evaluation: Scored) -> Iterator[Section]:
 def reference_scores(
     export: Export, examples: Sequence[Sentence], length_penalty: float
 ) -> np.ndarray:
-    """The search's objective for each example's best reference; NaN for several sentences."""
+    """The beam score of each example's best reference; NaN for a source of several sentences."""
     pairs = [
         (index, example.text, reference)
         for index, example in enumerate(examples)
@@ -56,25 +53,25 @@ def reference_scores(
     ]
     best = np.full(len(examples), np.nan)
     for start in range(0, len(pairs), 64):  # each has logits for every piece at every position
-        owners, texts, references = map(list, zip(*pairs[start : start + 64], strict=True))
+        indices, texts, references = map(list, zip(*pairs[start : start + 64], strict=True))
         rows = export.rows(
             "score", text=texts, translation=references, length_penalty=length_penalty
         )
-        for index, row in zip(owners, rows, strict=True):
+        for index, row in zip(indices, rows, strict=True):
             if row["sentences"] == 1:
                 best[index] = np.fmax(best[index], row["score"])
     return best
 
 
-def _search_or_model(evaluation: Scored) -> Section:
+def _search_errors(evaluation: Scored) -> Section:
     pairs = zip(evaluation.examples, evaluation.predictions, strict=True)
     wrong = [(e, answer) for e, answer in pairs if answer.translation not in e.references]
     penalty = evaluation.config.decoding.length_penalty
-    theirs = reference_scores(evaluation.export, [example for example, _ in wrong], penalty)
-    gaps = theirs - np.array([answer.score for _, answer in wrong])
+    gold = reference_scores(evaluation.export, [example for example, _ in wrong], penalty)
+    gaps = gold - np.array([answer.score for _, answer in wrong])
     causes = {
-        "Search: the model prefers a reference, so a wider beam could mend it": gaps > ROUNDING,
-        "Model: it prefers its own answer, so only a better model can": gaps <= ROUNDING,
+        "Search: the model prefers a reference, so a wider beam could mend it": gaps > TOLERANCE,
+        "Model: it prefers its own answer, so only a better model can": gaps <= TOLERANCE,
     }
     judged = int(np.sum(~np.isnan(gaps)))
     shares: list[list[Cell]] = [
@@ -82,35 +79,31 @@ def _search_or_model(evaluation: Scored) -> Section:
         for cause, holds in causes.items()
     ]
     missed: list[list[Cell]] = [
-        [wrong[i][0].text, wrong[i][0].expected(), theirs[i], str(wrong[i][1]), wrong[i][1].score]
+        [wrong[i][0].text, wrong[i][0].expected(), gold[i], str(wrong[i][1]), wrong[i][1].score]
         for i in np.argsort(-gaps)[:5]
-        if gaps[i] > ROUNDING
+        if gaps[i] > TOLERANCE
     ]
+    tables = [ReportTable(["Cause", "Outputs", "Percent"], shares)]
+    if missed:
+        header = ["Missed by the search", "Reference", "Score", "Answer", "Score"]
+        tables.append(ReportTable(header, missed))
     return Section(
         "Search or model?",
         f"{len(wrong):,} of {len(evaluation.examples):,} outputs differ from every reference, "
         "though many such are good translations. The model scored the references of those that "
         f"are one sentence ({judged:,}) as the search scores its own outputs: log-probability "
         f"over length to the power {penalty:g}.",
-        [
-            ReportTable(["Cause", "Outputs", "Percent"], shares),
-            *[
-                ReportTable(
-                    ["Missed by the search", "Reference", "Score", "Answer", "Score"], missed
-                )
-            ]
-            * bool(missed),
-        ],
+        tables,
     )
 
 
 def _by_width(evaluation: Scored) -> Section:
     count, decoding = len(evaluation.examples), evaluation.config.decoding
-    most = SENTENCES_IF_PRETRAINED if evaluation.is_pretrained else SENTENCES_FOR_WIDTHS
-    chosen = Random(0).sample(range(count), min(count, most))
+    limit = SENTENCES_IF_PRETRAINED if evaluation.is_pretrained else SENTENCES_FOR_WIDTHS
+    chosen = Random(0).sample(range(count), min(count, limit))
     examples = [evaluation.examples[index] for index in chosen]
     used = max(decoding.beam_width, decoding.n_best)
-    widths, bleus = sorted({*WIDTHS, used}), []
+    widths, bleus = sorted({*BEAM_WIDTHS, used}), []
     rows: list[list[Cell]] = []
     for width in widths:
         answers = [evaluation.predictions[index] for index in chosen]
@@ -132,16 +125,16 @@ def _by_width(evaluation: Scored) -> Section:
 
 
 def _attention_maps(evaluation: Scored) -> Iterator[Heatmap]:
-    fitting = [a for a in evaluation.predictions if max(len(a.text), len(a.translation)) <= 100]
-    shown = sorted(fitting, key=lambda answer: abs(len(answer.text) - 45))[:MAPS]
+    short = [a for a in evaluation.predictions if max(len(a.text), len(a.translation)) <= 100]
+    shown = sorted(short, key=lambda answer: abs(len(answer.text) - 45))[:ATTENTION_MAPS]
     texts, outputs = [a.text for a in shown], [a.translation for a in shown]
     rows = evaluation.export.rows("score", text=texts, translation=outputs, length_penalty=1.0)
     for text, row in zip(texts, rows, strict=True):
-        read, written = (
+        source, target = (
             [piece.decode() for piece in row[side] if piece]
             for side in ("source_pieces", "target_pieces")
         )
-        yield Heatmap(text, written, read, row["attention"][: len(written), : len(read)].tolist())
+        yield Heatmap(text, target, source, row["attention"][: len(target), : len(source)].tolist())
 
 
 def _worst(evaluation: Scored) -> Section:

@@ -23,18 +23,18 @@ def score(examples: Sequence[Sentence], answers: Sequence[Translated]) -> dict[s
 
 
 def nearest_translations(train: Split[Sentence], examples: Sequence[Sentence]) -> list[Translated]:
-    """A translation memory: the nearest training source by the TF-IDF of its words and pairs."""
+    """A translation memory: the nearest training source by TF-IDF of unigrams and bigrams."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     memory = train.sample(BASELINE_SENTENCES)
     words = regex.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+|\S").findall
-    weighting = TfidfVectorizer(
+    vectorizer = TfidfVectorizer(
         tokenizer=words, token_pattern=None, ngram_range=(1, 2), dtype=np.float32
     )
-    known = weighting.fit_transform([sentence.text for sentence in memory]).T.tocsr()
+    known = vectorizer.fit_transform([sentence.text for sentence in memory]).T.tocsr()
     answers = []
     for chunk in chunks((example.text for example in examples), 128):
-        nearest = (weighting.transform(chunk) @ known).toarray().argmax(axis=1)
+        nearest = (vectorizer.transform(chunk) @ known).toarray().argmax(axis=1)
         answers += [
             Translated(t, memory[i].references[0]) for t, i in zip(chunk, nearest, strict=True)
         ]

@@ -12,21 +12,21 @@ from seqwright.shared.models.protocols import Translator
 from seqwright.shared.text import text_ops
 from seqwright.shared.text.sentences import limit_length, split_sentences
 from seqwright.tasks.translation.config import TranslationDecoding
-from seqwright.tasks.translation.features import Pieces, tidy
+from seqwright.tasks.translation.features import Tokenizer, normalise
 from seqwright.tasks.translation.records import PAD, TranslationVocabulary
 
-PIECES_AT_ONCE = 12_000
-"""Source pieces times beams in one search. This bounds the memory, however long the input."""
-PIECES_SCORED_AT_ONCE = 2048
-"""Fewer, as scoring holds the logits of every position."""
-LONGEST_SCORED = 2000
-"""Characters. `score` cannot cut a text, and attention grows with the square of its length."""
-SHORTEST_PART = 150
-"""Characters. No sentence up to this length is cut, even if training had only shorter ones."""
+SEARCH_BATCH_TOKENS = 12_000
+"""Source tokens times beams in one search. This bounds the memory, however long the input."""
+SCORE_BATCH_TOKENS = 2048
+"""Tokens in one scoring batch, which holds the logits of every position."""
+MAX_SCORED_CHARACTERS = 2000
+"""`score` cannot split a text, and attention grows with the square of its length."""
+MIN_SPLIT_LENGTH = 150
+"""No sentence of up to this many characters is split, even if training had only shorter ones."""
 
 
-class Found(NamedTuple):
-    """What the search found for each sentence: [sentences, beams]."""
+class Decoded(NamedTuple):
+    """Detokenized beam search results, each [sentences, beams]."""
 
     text: Tensor
     score: Tensor
@@ -35,7 +35,7 @@ class Found(NamedTuple):
 
 def translation_serving(
     model: Translator,
-    pieces: Pieces,
+    tokenizer: Tokenizer,
     vocabulary: TranslationVocabulary,
     defaults: TranslationDecoding,
 ) -> Serving:
@@ -43,8 +43,8 @@ def translation_serving(
     def sentences_of(text: Tensor) -> Tensor:
         """Ragged [batch, lines, sentences]."""
         lines = tf.strings.split(text_ops.well_formed(text), "\n")
-        longest = max(vocabulary.longest, SHORTEST_PART)
-        return lines.with_values(limit_length(split_sentences(tidy(lines.values)), longest))
+        longest = max(vocabulary.longest, MIN_SPLIT_LENGTH)
+        return lines.with_values(limit_length(split_sentences(normalise(lines.values)), longest))
 
     @signature(
         text=TEXTS, beam_width=INTEGER, length_penalty=NUMBER, n_best=INTEGER, length_limit=NUMBER
@@ -59,18 +59,18 @@ def translation_serving(
         """[batch, n_best]. A text's second best translation has each sentence's second best."""
         sentences = sentences_of(text)
         width = tf.maximum(tf.maximum(beam_width, n_best), 1)
-        search = Search(pieces.special_ids.bos, pieces.special_ids.eos, width, length_penalty)
-        found = _search_in_groups(model, pieces, sentences.flat_values, search, length_limit)
+        search = Search(tokenizer.special_ids.bos, tokenizer.special_ids.eos, width, length_penalty)
+        decoded = _search_in_groups(model, tokenizer, sentences.flat_values, search, length_limit)
 
         def by_text(values: Tensor) -> Tensor:  # ragged [batch, sentences, n_best]
             return sentences.merge_dims(1, 2).with_values(values[:, :n_best])
 
-        lines = _join(sentences.values, found.text[:, :n_best], vocabulary.between_sentences)
+        lines = _join(sentences.values, decoded.text[:, :n_best], vocabulary.between_sentences)
         counts = tf.cast(sentences.merge_dims(1, 2).row_lengths()[:, None], tf.float32)
         return {
             "translation": _join(sentences, lines, "\n"),
-            "score": tf.reduce_sum(by_text(found.score), axis=1) / tf.maximum(counts, 1),
-            "truncated": tf.reduce_any(by_text(found.truncated), axis=1),
+            "score": tf.reduce_sum(by_text(decoded.score), axis=1) / tf.maximum(counts, 1),
+            "truncated": tf.reduce_any(by_text(decoded.truncated), axis=1),
         }
 
     @signature(text=TEXTS)
@@ -81,25 +81,25 @@ def translation_serving(
 
     @signature(text=TEXTS, translation=TEXTS, length_penalty=NUMBER)
     def score(text: Tensor, translation: Tensor, length_penalty: Tensor) -> dict[str, Tensor]:
-        """What the search would score a given translation of one sentence, and the attention."""
+        """Forced decoding: the beam score of a given translation, and its attention weights."""
         sizes = [tf.strings.length(side, unit="UTF8_CHAR") for side in (text, translation)]
-        fits = tf.maximum(*sizes) <= LONGEST_SCORED
-        sources = pieces.encode_sources(tf.where(fits, text, ""))
-        targets = pieces.encode(tf.where(fits, translation, ""))
-        log_probs, attention = _score_in_groups(model, sources, targets, pieces.special_ids.bos)
+        fits = tf.maximum(*sizes) <= MAX_SCORED_CHARACTERS
+        sources = tokenizer.encode_sources(tf.where(fits, text, ""))
+        targets = tokenizer.encode(tf.where(fits, translation, ""))
+        log_probs, attention = _score_in_groups(model, sources, targets, tokenizer.special_ids.bos)
         scores = length_normalised(log_probs, targets.row_lengths(), length_penalty)
         source, target = text_ops.padded(sources), text_ops.padded(targets)
         return {
             "score": tf.where(fits, scores, 0.0),
-            "reason": tf.where(fits, "", f"longer than {LONGEST_SCORED} characters"),
+            "reason": tf.where(fits, "", f"longer than {MAX_SCORED_CHARACTERS} characters"),
             "sentences": sentences_of(text).merge_dims(1, 2).row_lengths(),
             "attention": attention,
-            "source_pieces": tf.where(tf.equal(source, PAD), "", pieces.spell(source)),
-            "target_pieces": tf.where(tf.equal(target, PAD), "", pieces.spell(target)),
+            "source_pieces": tf.where(tf.equal(source, PAD), "", tokenizer.id_to_piece(source)),
+            "target_pieces": tf.where(tf.equal(target, PAD), "", tokenizer.id_to_piece(target)),
         }
 
     functions = {"serving_default": serving_default, "translate": translate, "score": score}
-    return Serving(functions, [pieces.ops])
+    return Serving(functions, [tokenizer.ops])
 
 
 def shift_right(target: Tensor, bos: int) -> Tensor:
@@ -108,25 +108,25 @@ def shift_right(target: Tensor, bos: int) -> Tensor:
 
 
 def _search_in_groups(
-    model: Translator, pieces: Pieces, sentences: Tensor, search: Search, length_limit: Tensor
-) -> Found:
-    ids = pieces.encode_sources(sentences)
+    model: Translator, tokenizer: Tokenizer, sentences: Tensor, search: Search, length_limit: Tensor
+) -> Decoded:
+    ids = tokenizer.encode_sources(sentences)
     lengths = text_ops.lengths(ids)
 
-    def search_group(group: Tensor) -> Found:
+    def search_group(group: Tensor) -> Decoded:
         limits = tf.cast(length_limit * tf.cast(tf.gather(lengths, group), tf.float32), tf.int32)
         state, context = model.encode(text_ops.padded(tf.gather(ids, group)))
         beams = beam_search(model.step, state, context, limits + 10, search)
-        texts = pieces.decode(tf.reshape(beams.tokens, [-1, tf.shape(beams.tokens)[2]]))
-        return Found(
+        texts = tokenizer.decode(tf.reshape(beams.tokens, [-1, tf.shape(beams.tokens)[2]]))
+        return Decoded(
             tf.reshape(texts, [-1, search.width]),
             length_normalised(beams.log_probs, beams.lengths, search.length_penalty),
             ~beams.ended,
         )
 
     shape = [0, search.width]
-    empty = Found(tf.fill(shape, ""), tf.zeros(shape), tf.zeros(shape, tf.bool))
-    return map_by_length(search_group, lengths * search.width, PIECES_AT_ONCE, empty)
+    empty = Decoded(tf.fill(shape, ""), tf.zeros(shape), tf.zeros(shape, tf.bool))
+    return map_by_length(search_group, lengths * search.width, SEARCH_BATCH_TOKENS, empty)
 
 
 def _score_in_groups(
@@ -138,14 +138,14 @@ def _score_in_groups(
     def score_group(group: Tensor) -> tuple[Tensor, Tensor]:
         source, target = (text_ops.padded(tf.gather(ids, group)) for ids in (sources, targets))
         logits, attention = model(source, shift_right(target, bos))
-        each = -tf.nn.sparse_softmax_cross_entropy_with_logits(target, logits)
-        missing = [[0, 0], [0, height - tf.shape(target)[1]], [0, width - tf.shape(source)[1]]]
-        total = tf.reduce_sum(tf.where(tf.equal(target, PAD), 0.0, each), axis=1)
-        return total, tf.pad(attention, missing)
+        log_probs = -tf.nn.sparse_softmax_cross_entropy_with_logits(target, logits)
+        padding = [[0, 0], [0, height - tf.shape(target)[1]], [0, width - tf.shape(source)[1]]]
+        total = tf.reduce_sum(tf.where(tf.equal(target, PAD), 0.0, log_probs), axis=1)
+        return total, tf.pad(attention, padding)
 
     lengths = tf.maximum(sources.row_lengths(), targets.row_lengths())
     empty = tf.zeros([0]), tf.zeros([0, height, width])
-    return map_by_length(score_group, lengths, PIECES_SCORED_AT_ONCE, empty)
+    return map_by_length(score_group, lengths, SCORE_BATCH_TOKENS, empty)
 
 
 def _join(groups: Tensor, texts: Tensor, separator: str) -> Tensor:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from seqwright.shared.decoding.sampling import Sampling, choose, sample, uniform_for
+from seqwright.shared.decoding.sampling import Sampling, sample, sample_token, uniform_for
 
 LOGITS = np.log(np.array([0.1, 0.5, 0.15, 0.25], "float32"))
 
@@ -21,7 +21,7 @@ LOGITS = np.log(np.array([0.1, 0.5, 0.15, 0.25], "float32"))
 )
 def test_evenly_spread_luck_gives_the_distribution_worked_by_hand(sampling, weights):
     uniform = np.linspace(0, 1, 2000, endpoint=False, dtype="float32")
-    tokens = choose(np.tile(LOGITS, (2000, 1)), uniform, sampling)
+    tokens = sample_token(np.tile(LOGITS, (2000, 1)), uniform, sampling)
     shares = np.bincount(tokens, minlength=4) / 2000
     np.testing.assert_allclose(shares, np.array(weights) / sum(weights), atol=0.002)
 

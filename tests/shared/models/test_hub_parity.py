@@ -9,7 +9,7 @@ from seqwright.shared.tokenizers.base import make_tokenizer
 from seqwright.shared.tokenizers.reading import read_tokenizer
 from seqwright.tasks import TASKS
 from seqwright.tasks.speech import audio
-from seqwright.tasks.translation.features import Pieces
+from seqwright.tasks.translation.features import Tokenizer
 from seqwright.tasks.translation.serving import shift_right
 
 pytestmark = pytest.mark.hub
@@ -75,7 +75,7 @@ def test_an_encoders_logits(hf, texts, converted, task, name):
 def test_t5(hf, texts, converted, name):
     spec, learner = converted("translation", f"hf://{name}")
     folder = Checkpoint.find(f"hf://{name}").folder
-    tokenizer, pieces = hf.AutoTokenizer.from_pretrained(folder), Pieces(spec.vocabulary)
+    tokenizer, pieces = hf.AutoTokenizer.from_pretrained(folder), Tokenizer(spec.vocabulary)
     assert pieces.encode(tf.constant(texts)).to_list() == tokenizer(texts).input_ids
     source, target = (tokenizer(text, return_tensors="pt").input_ids.int() for text in texts[:2])
     theirs = hf.AutoModelForSeq2SeqLM.from_pretrained(folder)(source, labels=target.long()).logits

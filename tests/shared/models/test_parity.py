@@ -11,7 +11,7 @@ from seqwright.shared.export.runtime import Export
 from seqwright.shared.tokenizers.base import make_tokenizer
 from seqwright.tasks.ner.config import NerModel
 from seqwright.tasks.ner.tags import to_spans
-from seqwright.tasks.translation.features import Pieces
+from seqwright.tasks.translation.features import Tokenizer
 from seqwright.tasks.translation.serving import shift_right
 
 ENCODERS = ["bert", "distilbert", "xlm-r", "roberta", "mpnet", "modernbert"]
@@ -95,7 +95,7 @@ def test_a_long_row_is_read_in_windows_as_each_would_be_alone(tiny, converted):
 @pytest.mark.parametrize("name", ["translation-t5", "translation-flan"])
 def test_t5_at_once_and_step_by_step(name, tiny, expected, converted):
     theirs, (spec, learner) = expected(name), converted("translation", tiny(name))
-    ids = Pieces(spec.vocabulary).encode(tf.constant(theirs["texts"]))
+    ids = Tokenizer(spec.vocabulary).encode(tf.constant(theirs["texts"]))
     # The second text has a combining accent, which real T5s compose and this toy does not.
     assert ids.to_list()[:1] + ids.to_list()[2:] == theirs["ids"][:1] + theirs["ids"][2:]
     source, previous = tf.constant([theirs["ids"][1] + [0, 0]]), shift_right(ids[:1].to_tensor(), 0)

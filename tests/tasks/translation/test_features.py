@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seqwright.shared.text.sentences import limit_length, split_sentences
-from seqwright.tasks.translation.features import Pieces, tidy
+from seqwright.tasks.translation.features import Tokenizer, normalise
 from seqwright.tasks.translation.records import SPECIAL_IDS
 
 
 def split(text, longest=200):
-    sentences = limit_length(split_sentences(tidy(tf.constant([text]))), longest)
+    sentences = limit_length(split_sentences(normalise(tf.constant([text]))), longest)
     return [part.decode() for part in sentences.to_list()[0]]
 
 
@@ -50,7 +50,7 @@ def test_splitting_loses_nothing_and_keeps_to_the_limit(text):
 
 def test_pieces_are_sentencepieces_and_lose_no_character(trained):
     vocabulary = trained("translation").spec.vocabulary
-    pieces = Pieces(vocabulary)
+    pieces = Tokenizer(vocabulary)
     theirs = sentencepiece.SentencePieceProcessor(
         model_proto=base64.b64decode(vocabulary.sentencepiece)
     )

@@ -155,4 +155,4 @@ def test_unfit_pairs_are_listed_by_line_and_kept_out_of_training(write, checked)
         warnings, ["empty", "longer", "differ"], [61, 62, 63], strict=True
     ):
         assert word in warning and f"once: line {line}" in warning
-    assert len(list(data.vocabulary.lengths.sound_pairs(data.splits["train"]))) == 60
+    assert len(list(data.vocabulary.lengths.filter_pairs(data.splits["train"]))) == 60

@@ -36,7 +36,7 @@ def test_a_text_is_translated_sentence_by_sentence_and_keeps_its_lines(run):
 
 
 def test_a_text_too_long_for_one_search_is_translated_whole(run):
-    times = serving.PIECES_AT_ONCE // 50
+    times = serving.SEARCH_BATCH_TOKENS // 50
     assert translations(run, [" ".join(TEXTS * times)]) == [
         " ".join(translations(run, TEXTS) * times)
     ]
@@ -116,7 +116,7 @@ def test_score_refuses_a_long_pair_and_scores_the_others_as_if_alone(run):
     def scored(texts):
         return run.export.call("score", text=texts, translation=texts, length_penalty=1.0)
 
-    longest = (TEXTS[1] * 99)[: serving.LONGEST_SCORED]
+    longest = (TEXTS[1] * 99)[: serving.MAX_SCORED_CHARACTERS]
     together, alone = scored([TEXTS[0], longest + "a", longest]), scored(TEXTS[:1])
     assert together["reason"].tolist() == [b"", b"longer than 2000 characters", b""]
     assert together["score"][:2] == pytest.approx([alone["score"][0], 0], abs=1e-4)
