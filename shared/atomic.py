@@ -1,4 +1,4 @@
-"""Writing files so that a crash leaves the old version or the new one, never half of one."""
+"""Atomic writes: a crash leaves the old file or the new one, never half of one."""
 
 import os
 import re
@@ -18,8 +18,8 @@ _LOCK = ".in-use"
 def draft_folder(parent: Path | None = None) -> Iterator[Path]:
     """A hidden folder for unfinished work, by default among the system's temporary files.
 
-    It is deleted when the block ends. If the process is killed first, the system frees the folder's
-    lock, and the next draft beside it clears it away.
+    It is deleted when the block ends. If the process is killed first, its lock is released, and the
+    next call with the same parent deletes the stale folder.
     """
     parent = parent or Path(tempfile.gettempdir())
     parent.mkdir(parents=True, exist_ok=True)
@@ -37,7 +37,7 @@ def draft_folder(parent: Path | None = None) -> Iterator[Path]:
 
 @contextmanager
 def replacing(path: Path, through_hard_links: bool = False) -> Iterator[Path]:
-    """Yield a name to write to, whose content becomes that of `path` if the block succeeds.
+    """Yield a temporary path that atomically replaces `path` if the block succeeds.
 
     A symbolic link stays one, and a file that is replaced keeps its permissions. Hard links can be
     kept only by writing in place, which a crash would leave half done.
@@ -60,7 +60,7 @@ def replacing(path: Path, through_hard_links: bool = False) -> Iterator[Path]:
 
 
 def is_device(path: Path) -> bool:
-    """Whether writing to it replaces nothing: a pipe, a device, or a name such as /dev/stdout."""
+    """Whether `path` is a pipe, a device, or a file descriptor such as /dev/stdout."""
     is_descriptor = re.fullmatch(r"/dev/std\w+|/(dev|proc/\w+)/fd/\d+", str(path.absolute()))
     return path.exists() and bool(is_descriptor or not (path.is_file() or path.is_dir()))
 

@@ -1,4 +1,4 @@
-"""Starting TensorFlow: late, so that mistakes are reported at once, and quietly."""
+"""Importing TensorFlow quietly, and lazily so that user errors are reported without the wait."""
 
 import functools
 import gc
@@ -21,28 +21,28 @@ def start_tensorflow() -> None:
 
     If the host program has imported TensorFlow already, its settings stand.
     """
-    is_ours = "tensorflow" not in sys.modules
-    if is_ours:  # TensorFlow reads these when it first needs memory, so they have to stay
+    is_first_import = "tensorflow" not in sys.modules
+    if is_first_import:  # TensorFlow reads these when it first needs memory, so they have to stay
         # Reuse memory, or each training step spends much of its time getting fresh pages.
         os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
         # Take a GPU's memory as it is needed, and not all at once.
         os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 
     quiet = _environment("TF_CPP_MIN_LOG_LEVEL", os.environ.get("TF_CPP_MIN_LOG_LEVEL", "3"))
-    with quiet, _silenced(), _without_keras(), without_collection():
+    with quiet, _suppress_stderr(), _without_keras(), without_collection():
         import tensorflow as tf
 
         # These hold the ops. Importing tensorflow_text would load them too, and Keras with them.
         for file in importlib.metadata.files("tensorflow-text") or ():
             if file.match("python/ops/_*.so") or file.match("python/ops/_*.dylib"):
                 tf.load_op_library(str(file.locate()))
-        if is_ours:
+        if is_first_import:
             tf.get_logger().setLevel("ERROR")
         tf.config.list_physical_devices()  # the search for a GPU is noisy too
 
 
 def start_keras() -> None:
-    """Import Keras with TensorFlow as its backend. Answering with an export does without."""
+    """Import Keras with TensorFlow as its backend. Running an export does not need it."""
     start_tensorflow()
     with _environment("KERAS_BACKEND", "tensorflow"):
         import keras
@@ -54,7 +54,7 @@ def start_keras() -> None:
 
 @contextmanager
 def own_random_state() -> Iterator[None]:
-    """Seeding Keras also seeds Python's and NumPy's global generators, which are the host's."""
+    """Restore Python's and NumPy's global random state on exit, since seeding Keras resets both."""
     python, numpy = random.getstate(), np.random.get_state()
     try:
         yield
@@ -76,7 +76,7 @@ def _environment(name: str, value: str) -> Iterator[None]:
 
 @contextmanager
 def file_errors(path: Path) -> Iterator[None]:
-    """Raise what TensorFlow makes of a failed write, as on a full disk, as the OSError it was."""
+    """Re-raise TensorFlow's error for a failed write, as on a full disk, as an OSError."""
     import tensorflow as tf
 
     try:
@@ -87,8 +87,8 @@ def file_errors(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _silenced() -> Iterator[None]:
-    """The first messages come from C++ before it reads any log setting."""
+def _suppress_stderr() -> Iterator[None]:
+    """Discard stderr at the descriptor: TensorFlow's C++ logs before it reads any log setting."""
     sys.stderr.flush()
     stderr, sink = os.dup(2), os.open(os.devnull, os.O_WRONLY)
     os.dup2(sink, 2)
@@ -102,7 +102,7 @@ def _silenced() -> Iterator[None]:
 
 @contextmanager
 def _without_keras() -> Iterator[None]:
-    """TensorFlow imports Keras if it can. That is a third of its time, and an export needs none."""
+    """Stop TensorFlow from importing Keras, which takes a third of its import time."""
     sys.modules.setdefault("keras", None)  # type: ignore[arg-type]
     try:
         yield
@@ -113,7 +113,7 @@ def _without_keras() -> Iterator[None]:
 
 @contextmanager
 def without_collection() -> Iterator[None]:
-    """An import makes a million objects and no garbage, so looking for some is wasted."""
+    """Pause garbage collection during an import, which makes a million objects and no garbage."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

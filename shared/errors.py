@@ -19,7 +19,7 @@ class Origin:
 
     @property
     def brief(self) -> str:
-        """Without the folders, for a report that may be passed on."""
+        """The file name and line without the folders, for a report that may be shared."""
         return str(Origin(Path(self.file).name, self.line))
 
 
@@ -50,12 +50,12 @@ def quoted(text: str, limit: int = 60) -> str:
 
 
 def without_folders(text: str) -> str:
-    """With each absolute path cut to its last part."""
+    """Replace each absolute path in `text` by its last component."""
     return re.sub(r"""(?<![^\s('"])(?:/[^/\n]*[^/\s])+/(?=\S)""", "", text)
 
 
 def listed(origins: Iterable[Origin]) -> str:
-    """Places by file, as in `a.csv, lines 2, 7; b.csv, line 1`."""
+    """Format origins grouped by file, as in `a.csv, lines 2, 7; b.csv, line 1`."""
     lines: dict[str, set[int]] = defaultdict(set)
     for origin in origins:
         lines[origin.file] |= {origin.line} - {0}

@@ -11,15 +11,15 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.core.protobuf import saved_model_pb2
 
-_HARMLESS_STATE = re.compile(
+_ALLOWED_STATEFUL = re.compile(
     "If|While|Case|StatefulPartitionedCall|Assert|Empty|Sentencepiece.*Op|HashTableV2"
     "|LookupTable(Find|Import|Size)V2|VarHandleOp|VarIsInitializedOp|(Read|Assign)VariableOp"
     "|VariableShape|DisableCopyOnRead|ResourceGather(Nd)?|WordpieceTokenizeWithOffsets"
 )
-"""TensorFlow marks the ops that have effects. Of those, an export may hold only these."""
-_UNMARKED_EFFECTS = re.compile("File|Dataset|Checkpoint|Remap|ImmutableConst|Debug|PyFunc|Xla|^_")
-"""Those that read files or run foreign code, and yet are not marked."""
-_SAVING = {"SaveV2", "RestoreV2", "MergeV2Checkpoints", "ShardedFilename"}
+"""The only stateful ops that an export may hold."""
+_UNSAFE_STATELESS = re.compile("File|Dataset|Checkpoint|Remap|ImmutableConst|Debug|PyFunc|Xla|^_")
+"""Ops that read files or run foreign code, although TensorFlow does not mark them stateful."""
+_CHECKPOINT_OPS = {"SaveV2", "RestoreV2", "MergeV2Checkpoints", "ShardedFilename"}
 
 
 def op_names(path: Path) -> set[str]:
@@ -43,22 +43,23 @@ def _is_unsafe(op: str) -> bool:
         has_effects = tf.Graph().op_def_for_type(op).is_stateful
     except RuntimeError:  # not registered: a call to one of the model's own functions
         return False
-    return bool(_UNMARKED_EFFECTS.search(op)) or (has_effects and not _HARMLESS_STATE.fullmatch(op))
+    return bool(_UNSAFE_STATELESS.search(op)) or (
+        has_effects and not _ALLOWED_STATEFUL.fullmatch(op)
+    )
 
 
 def _runnable_ops(meta_graph: Any) -> Iterator[str]:
-    """All but those of the two functions that save and restore the weights, so long as nothing
-    that is loaded here can call them."""
+    """Every op in the graph, except the save and restore ops of functions that nothing calls."""
     library, objects = meta_graph.graph_def.library, meta_graph.object_graph_def
     functions = {function.signature.name: function for function in library.function}
     yield from (node.op for node in meta_graph.graph_def.node)
     for name, function in functions.items():
         ops = {node.op for node in function.node_def}
-        if ops & _SAVING and objects.nodes:
+        if ops & _CHECKPOINT_OPS and objects.nodes:
             callers = [objects, *library.gradient, *library.registered_gradients]
             callers += [other for other in functions.values() if other is not function]
             if not any(name.encode() in caller.SerializeToString() for caller in callers):
-                ops -= _SAVING
+                ops -= _CHECKPOINT_OPS
         yield from ops
 
 

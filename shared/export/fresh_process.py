@@ -13,7 +13,7 @@ from typing import Any
 
 
 def as_lists(outputs: dict[str, Any]) -> dict[str, list[Any]]:
-    """Arrays in a form that JSON can hold: each its shape, then its values."""
+    """Each array as JSON-serialisable [shape, flat values], with bytes in hex."""
     return {
         name: [list(array.shape), [x.hex() if isinstance(x, bytes) else x for x in flat]]
         for name, array in outputs.items()

@@ -17,9 +17,9 @@ Outputs = Mapping[str, Any]
 BATCH_ROWS = 256
 BATCH_CHARACTERS = 24_000
 FREE_PADDING = 400
-"""Of arrays, padding up to this costs less than another call. Texts are best in large batches."""
+"""Array padding, in characters, that is cheaper than another call. Texts have no such limit."""
 NUMBERS_PER_CHARACTER = 50
-"""How many numbers of an array count as one character."""
+"""Array elements that count as one character when sizing a batch."""
 DECODING_FILE = Path("assets.extra") / "decoding.json"
 """The settings that `serving_default` was exported with."""
 
@@ -60,8 +60,8 @@ class Export:
     def rows(self, signature: str, **inputs: Any) -> list[Outputs]:
         """Call a signature in batches of similar length, and return a row per input, in order.
 
-        An input that is a list has an item per row, and the first such decides the batches. Items
-        that are arrays or tuples of strings are padded. Any other input is a setting for all rows.
+        A list input has an item per row, and the first list decides the batching. Arrays and tuples
+        of strings in it are padded. Any other input is a setting for all rows.
         """
         columns = {name: items for name, items in inputs.items() if isinstance(items, list)}
         leading = next(iter(columns.values()))
@@ -83,15 +83,15 @@ def versions(base: Path) -> list[int]:
 
 
 def _batches(sizes: Sequence[int], free_padding: float) -> Iterator[list[int]]:
-    batch, real = list[int](), 0
+    batch, unpadded = list[int](), 0
     for index in sorted(range(len(sizes)), key=sizes.__getitem__):
         padded = len(batch) * sizes[index]
-        wastes = padded - real > max(free_padding, real / 8)
-        if len(batch) == BATCH_ROWS or padded > BATCH_CHARACTERS or wastes:
+        is_wasteful = padded - unpadded > max(free_padding, unpadded / 8)
+        if len(batch) == BATCH_ROWS or padded > BATCH_CHARACTERS or is_wasteful:
             yield batch
-            batch, real = [], 0
+            batch, unpadded = [], 0
         batch.append(index)
-        real += sizes[index]
+        unpadded += sizes[index]
     if batch:
         yield batch
 

@@ -19,7 +19,7 @@ NUMBER = tf.TensorSpec(None, tf.float32)
 
 
 def signature(**inputs: tf.TensorSpec) -> Callable[[Callable[..., Any]], Any]:
-    """Make a function of `inputs`, in that order, exportable. It gets its settings as scalars."""
+    """Decorate a function as a signature over `inputs`, in order. Settings arrive as scalars."""
     specs = [tf.TensorSpec(spec.shape, spec.dtype, name) for name, spec in inputs.items()]
 
     def decorate(function: Callable[..., Any]) -> Any:
@@ -33,7 +33,7 @@ def signature(**inputs: tf.TensorSpec) -> Callable[[Callable[..., Any]], Any]:
 
 
 def for_each_row(function: Any) -> Any:
-    """A signature without inputs in a form that REST can call: its outputs, once for each `row`."""
+    """Wrap a signature without inputs so that REST can call it: outputs repeat for each `row`."""
     scalar = tf.constant(0)
 
     def repeated(row: Tensor = scalar) -> dict[str, Tensor]:
@@ -49,6 +49,6 @@ def _argument(spec: tf.TensorSpec, tensor: Tensor) -> Tensor:
     if spec.shape.rank is not None:
         return tensor
     values = tf.reshape(tensor, [-1])
-    complaint = f"{spec.name} differs between the rows. Send a request for each value."
-    tf.debugging.Assert(tf.reduce_all(tf.equal(values, values[0])), [complaint])
+    message = f"{spec.name} differs between the rows. Send a request for each value."
+    tf.debugging.Assert(tf.reduce_all(tf.equal(values, values[0])), [message])
     return values[0]

@@ -1,4 +1,4 @@
-"""Writing a SavedModel, and publishing it only once it has proved itself."""
+"""Writing a SavedModel, and publishing it only after checking it in a fresh process."""
 
 import errno
 import json
@@ -33,7 +33,7 @@ _UNSERVABLE = re.compile("Xla|Cudnn|PyFunc")
 def publish(
     model: Any, serving: Serving, decoding: ConfigSection, inputs: Mapping[str, Any], base: Path
 ) -> Path:
-    """Write the next version under `base`, if a fresh process gets the model's answers from it."""
+    """Write the next version under `base`, once a new process has reproduced its outputs."""
     with (
         draft_folder(base) as scratch,
         _fresh_process(scratch / "moved") as process,
@@ -73,21 +73,21 @@ def _save(model: Any, serving: Serving, path: Path) -> None:
         _serve_as(name, f"{name}_rows", path)
 
 
-def _serve_as(name: str, stand_in: str, path: Path) -> None:
-    """Have TensorFlow Serving run the signature `stand_in` when it is asked for `name`.
+def _serve_as(name: str, wrapper: str, path: Path) -> None:
+    """Have TensorFlow Serving run the signature `wrapper` when it is asked for `name`.
 
     Python finds signatures in the object graph, so its calls stay as they are.
     """
     saved = read_saved_model(path)
     served = saved.meta_graphs[0].signature_def
-    served[name].CopyFrom(served[stand_in])
+    served[name].CopyFrom(served[wrapper])
     write_file(path / "saved_model.pb", saved.SerializeToString())
 
 
 @contextmanager
 def _fresh_process(path: Path) -> Iterator[subprocess.Popen[str]]:
     script = [sys.executable, "-P", fresh_process.__file__]
-    no_gpu = os.environ | {"CUDA_VISIBLE_DEVICES": ""}  # so a GPU's model is proved on a CPU
+    no_gpu = os.environ | {"CUDA_VISIBLE_DEVICES": ""}  # so that the check runs on a CPU
     with (
         loadable(path) as plain,
         subprocess.Popen(
@@ -112,21 +112,21 @@ def _compare(
         for name, tensor in zip(inputs, map(tf.constant, inputs.values()), strict=True)
     }
     with ThreadPoolExecutor(1) as pool, tf.device("CPU"):
-        ended = pool.submit(process.communicate, json.dumps(serialised))
-        ours = Export(serving.signatures).call("serving_default", **inputs)
-    complaints = ended.result()[1].strip()
+        future = pool.submit(process.communicate, json.dumps(serialised))
+        expected = Export(serving.signatures).call("serving_default", **inputs)
+    stderr = future.result()[1].strip()
     if process.returncode:
-        raise _refusal(f"fails in a fresh process: {complaints.rpartition(chr(10))[2]}", base)
-    theirs = json.loads(path.with_suffix(".json").read_bytes())
-    for name, (shape, values) in fresh_process.as_lists(ours).items():
-        if theirs[name][0] != shape or not all(map(_same, values, theirs[name][1])):
+        raise _refusal(f"fails in a fresh process: {stderr.rpartition(chr(10))[2]}", base)
+    actual = json.loads(path.with_suffix(".json").read_bytes())
+    for name, (shape, values) in fresh_process.as_lists(expected).items():
+        if actual[name][0] != shape or not all(map(_is_close, values, actual[name][1])):
             raise _refusal(f"gives another {name!r} than the trained model", base)
 
 
-def _same(ours: object, theirs: Any) -> bool:
-    if isinstance(ours, float):
-        return math.isclose(ours, theirs, rel_tol=1e-3, abs_tol=1e-4)
-    return ours == theirs
+def _is_close(expected: object, actual: Any) -> bool:
+    if isinstance(expected, float):
+        return math.isclose(expected, actual, rel_tol=1e-3, abs_tol=1e-4)
+    return expected == actual
 
 
 def _refusal(problem: str, base: Path) -> UserError:

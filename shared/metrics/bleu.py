@@ -1,4 +1,4 @@
-"""BLEU and chrF, from sacrebleu: how much written texts overlap with their references."""
+"""BLEU and chrF from sacrebleu, as metrics that can be bootstrapped."""
 
 import itertools
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from seqwright.shared.text.patterns import UNSPACED
 
 
 def overlap_metrics(
-    outputs: Sequence[str], references_of_each: Sequence[Sequence[str]]
+    hypotheses: Sequence[str], references_of_each: Sequence[Sequence[str]]
 ) -> dict[str, Metric]:
     from sacrebleu import BLEU, CHRF
 
@@ -26,7 +26,7 @@ def overlap_metrics(
     require_attributes(bleu, "_extract_corpus_statistics", "_compute_score_from_stats")
     return {
         name: Metric(
-            np.array(scorer._extract_corpus_statistics(outputs, references)),
+            np.array(scorer._extract_corpus_statistics(hypotheses, references)),
             lambda sums, scorer=scorer: scorer._compute_score_from_stats(sums.tolist()).score,  # type: ignore[misc]
             f"{meaning} (sacrebleu {scorer.get_signature()})",
         )
@@ -38,9 +38,9 @@ def tokenizer_for(references: Sequence[str]) -> str:
     """The sacrebleu tokenizer that suits the script, among those that need no download."""
     letters = "".join(regex.findall(r"\p{L}", "".join(references)))
 
-    def share(characters: str) -> float:
+    def fraction(characters: str) -> float:
         return len(regex.findall(f"[{characters}]", letters)) / max(len(letters), 1)
 
-    if share(UNSPACED) > 0.3:
-        return "zh" if share(r"\p{Han}") > 0.95 * share(UNSPACED) else "char"
-    return "13a" if share(r"\p{Latin}\p{Cyrillic}\p{Greek}") > 0.5 else "intl"
+    if fraction(UNSPACED) > 0.3:
+        return "zh" if fraction(r"\p{Han}") > 0.95 * fraction(UNSPACED) else "char"
+    return "13a" if fraction(r"\p{Latin}\p{Cyrillic}\p{Greek}") > 0.5 else "intl"

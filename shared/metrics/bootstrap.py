@@ -29,9 +29,9 @@ class Estimate:
 @dataclass(frozen=True)
 class Metric:
     counts: np.ndarray
-    """[examples, ...]: what each example adds to the totals."""
+    """[examples, ...]: each example's sufficient statistics."""
     formula: Callable[[np.ndarray], float]
-    """From the totals to the score."""
+    """Computes the score from the summed counts."""
     meaning: str
     """A phrase for readers of the report."""
     higher_is_better: bool = True
@@ -58,23 +58,23 @@ class Metric:
 
 
 def ratio(
-    above: ArrayLike,
-    below: ArrayLike,
+    numerator: ArrayLike,
+    denominator: ArrayLike,
     meaning: str,
     scale: float = 100,
     higher_is_better: bool = True,
 ) -> Metric:
-    """The sum of `above` over the sum of `below`, by default in percent; 0 if there is nothing."""
-    counts = np.stack(np.broadcast_arrays(above, below), axis=1).astype(np.float64)
+    """The ratio of two sums over examples, by default in percent; 0 if the denominator is 0."""
+    counts = np.stack(np.broadcast_arrays(numerator, denominator), axis=1).astype(np.float64)
     return Metric(
         counts, lambda sums: scale * sums[0] / sums[1] if sums[1] else 0, meaning, higher_is_better
     )
 
 
 def paired_test(ours: Metric, theirs: Metric) -> tuple[Estimate, float]:
-    """Our score minus theirs on the same examples, and its two-sided p-value (Koehn 2004)."""
+    """Paired bootstrap test (Koehn 2004): `ours` minus `theirs`, and the two-sided p-value."""
     observed = ours.value - theirs.value
-    gaps = np.fromiter(ours.resampled(), float) - np.fromiter(theirs.resampled(), float)
-    as_extreme = np.sum(np.abs(gaps - gaps.mean()) >= abs(observed))
-    low, high = np.percentile(gaps, [2.5, 97.5])
+    deltas = np.fromiter(ours.resampled(), float) - np.fromiter(theirs.resampled(), float)
+    as_extreme = np.sum(np.abs(deltas - deltas.mean()) >= abs(observed))
+    low, high = np.percentile(deltas, [2.5, 97.5])
     return Estimate(observed, float(low), float(high)), float((as_extreme + 1) / (RESAMPLES + 1))

@@ -22,7 +22,7 @@ _FALSE_END = rf"((?:{_WORD_START}(?:\p{{L}}|{_ABBREVIATIONS})|{_ORDINAL})\.{_GAP
 
 
 def split_sentences(texts: Tensor) -> Tensor:
-    """Ragged [batch, sentences]. Each keeps the spaces after it, so that their lengths in bytes
+    """Split into ragged [batch, sentences]. Each keeps its trailing spaces, so that byte lengths
     add up to offsets. A full stop after an initial or a common abbreviation ends no sentence."""
     texts = tf.strings.regex_replace(texts, _BREAK, "\ufffd")  # which has as many bytes
     texts = tf.strings.regex_replace(texts, _END, rf"\1{_BREAK}\2")

@@ -1,4 +1,4 @@
-"""Text preprocessing in TensorFlow ops, so that training and the export do the very same."""
+"""Text preprocessing in TensorFlow ops, shared by training and the export."""
 
 import functools
 from collections import Counter
@@ -38,7 +38,7 @@ def characters(texts: Tensor) -> Tensor:
 
 
 def fold_case(texts: Tensor) -> Tensor:
-    """Lower case, with one spelling for accents, ligatures and full-width letters (NFKC)."""
+    """Case folding and NFKC, which unifies accents, ligatures and full-width letters."""
     return _normalize_by_table(tf.strings.lower(texts), tf_text.case_fold_utf8)
 
 
@@ -47,7 +47,7 @@ def nfkc(texts: Tensor) -> Tensor:
 
 
 def _normalize_by_table(texts: Tensor, normalize: Callable[[Tensor], Tensor]) -> Tensor:
-    """What the op `normalize` makes of the `texts` [batch] that are not ASCII, without that op.
+    """Apply `normalize` to the non-ASCII `texts` [batch] by table lookup, without using its op.
 
     TensorFlow Serving 2.20 lacks ICU's data for NFKC and for case folding. Either replaces single
     characters and then applies NFC, which needs no such data.
@@ -68,7 +68,7 @@ def _normalize_by_table(texts: Tensor, normalize: Callable[[Tensor], Tensor]) ->
 @functools.cache
 def _replacements(normalize: Callable[[Tensor], Tensor]) -> tuple[np.ndarray, np.ndarray]:
     """The code points that `normalize` treats unlike NFC, in order, and what each becomes."""
-    codes = np.r_[0x80:0xD800, 0xE000:0x20000, 0xE0000:0xE1000].astype(np.int32)  # no others are
+    codes = np.r_[0x80:0xD800, 0xE000:0x20000, 0xE0000:0xE1000].astype(np.int32)  # no others differ
     with tf.init_scope():  # now, and not in the graph that is being traced
         each = tf.strings.unicode_encode(codes[:, None], "UTF-8")
         normalized = normalize(each)
@@ -102,7 +102,7 @@ def rows(ragged: Tensor) -> Iterator[np.ndarray]:
 
 
 def count_pieces(texts: Iterable[str], split: Callable[[Tensor], Tensor]) -> Counter[str]:
-    """How often each piece occurs when the ops `split` cut the texts up."""
+    """Count the tokens that the TensorFlow function `split` produces from `texts`."""
     counts: Counter[bytes] = Counter()
     for chunk in chunks(texts, 2048):
         counts.update(split(tf.constant(chunk)).flat_values.numpy().tolist())

@@ -1,4 +1,4 @@
-"""Word vectors: the files of word2vec and GloVe, and the table of a model that takes them."""
+"""Reading and writing word2vec and GloVe files, and loading them into an embedding table."""
 
 import hashlib
 import itertools
@@ -30,7 +30,7 @@ Rows = Iterator[tuple[str, np.ndarray]]
 @dataclass(frozen=True)
 class WordVectors:
     words: Sequence[str]
-    """From the most frequent down."""
+    """In order of decreasing frequency."""
     values: np.ndarray
 
     @cached_property
@@ -42,22 +42,22 @@ class WordVectors:
 
 @dataclass(frozen=True)
 class WordTable:
-    """A model's variable with a row for each id, and the words of the ids past RESERVED."""
+    """An embedding matrix, and the words of its rows from RESERVED on."""
 
     words: Sequence[str]
     variable: Any
     spread: float | None = None
-    """The standard deviation that the model wants of its inputs, if it minds."""
+    """If set, loaded vectors are centred and scaled to this standard deviation."""
 
     def vectors(self) -> WordVectors:
         return WordVectors(self.words, self.variable.numpy()[RESERVED:])
 
-    def fill(self, given: WordVectors) -> int:
-        """Copy the vector of each word that has one, in its own case or another, and count them."""
-        exact = {word: row for row, word in enumerate(given.words)}
+    def fill(self, pretrained: WordVectors) -> int:
+        """Copy in each word's vector, falling back on another case. Returns how many were found."""
+        exact = {word: row for row, word in enumerate(pretrained.words)}
         rows = {folded(word): row for word, row in reversed(exact.items())} | exact
         found = np.array([rows.get(word, rows.get(folded(word), -1)) for word in self.words], int)
-        values, table = given.values[found[found >= 0]], self.variable.numpy()
+        values, table = pretrained.values[found[found >= 0]], self.variable.numpy()
         if self.spread and len(values) > 1:
             values = values - values.mean(axis=0)
             values *= self.spread / max(values.std(), 1e-12)
@@ -67,7 +67,7 @@ class WordTable:
 
 
 def read_vectors(path: Path) -> WordVectors:
-    """Of a word that is listed twice, the first vector counts. The values stay on disk."""
+    """Read a word2vec or GloVe file, memory-mapped. A repeated word keeps its first vector."""
     words: dict[str, None] = {}
     with tempfile.TemporaryFile() as file:
         for word, values in _binary_rows(path) if suffix(path) == ".bin" else _text_rows(path):
@@ -84,7 +84,7 @@ def read_vectors(path: Path) -> WordVectors:
 
 
 def write_vectors(path: Path, vectors: WordVectors) -> None:
-    """In word2vec's binary format if the name ends in .bin, else in its text format."""
+    """Write word2vec's binary format if the name ends in .bin, else its text format."""
     with replacing(path) as draft, draft.open("wb") as file:
         file.write("{} {}\n".format(*vectors.values.shape).encode())
         for word, values in zip(vectors.words, vectors.values.astype("<f4"), strict=True):
@@ -112,7 +112,7 @@ def _fields(line: str) -> list[str]:
 
 
 def _text_row(fields: list[str], width: int, origin: Origin) -> tuple[str, np.ndarray]:
-    """A few of GloVe's own words have spaces in them, but no numbers after the first."""
+    """Parse a row. As in GloVe, the word may have spaces, but no number after a space."""
     word = fields[: max(len(fields) - width, 1)]
     if len(fields) <= width or any(re.fullmatch(r"-?[\d.]*\d(e.*)?", part) for part in word[1:]):
         cause = f"The row has {len(fields) - 1} numbers, but the file's vectors have {width}."
@@ -137,10 +137,8 @@ def _binary_rows(path: Path) -> Rows:
                 word, row = b"".join(letters).strip(b"\n"), file.read(4 * int(header[2]))
                 if not 0 < len(word) < MAX_WORD_BYTES - 1 or len(row) < 4 * int(header[2]):
                     raise damaged
-                yield (
-                    word.decode(errors="replace"),
-                    np.frombuffer(row, "<f4"),
-                )  # word2vec cuts words
+                # word2vec truncates long words, even inside a UTF-8 character.
+                yield word.decode(errors="replace"), np.frombuffer(row, "<f4")
             if file.read(100).strip():
                 raise damaged
     except (EOFError, zlib.error) as error:

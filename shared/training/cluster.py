@@ -12,21 +12,21 @@ _Role = Literal["chief", "worker"]
 _FORM = '{"cluster": {"worker": ["HOST:PORT", ...]}, "task": {"type": "worker", "index": 0}}'
 
 
-class _Place(BaseModel):
+class _TaskSpec(BaseModel):
     type: _Role = "worker"
     index: NonNegativeInt = 0
 
 
 class _TfConfig(BaseModel):
     cluster: dict[_Role, list[str]] = {}
-    task: _Place | None = None
+    task: _TaskSpec | None = None
 
 
 @dataclass(frozen=True)
 class Cluster:
     workers: int = 1
     index: int = 0
-    """This process's place among them."""
+    """This process's rank; the chief is 0."""
 
     @property
     def is_chief(self) -> bool:
@@ -36,15 +36,15 @@ class Cluster:
     @classmethod
     def of_environment(cls) -> "Cluster":
         try:
-            stated = _TfConfig.model_validate_json(os.environ.get("TF_CONFIG") or "{}")
+            config = _TfConfig.model_validate_json(os.environ.get("TF_CONFIG") or "{}")
         except ValidationError as error:
             first = error.errors()[0]
             cause = f"TF_CONFIG is wrong: {' '.join([*map(str, first['loc'][:2]), first['msg']])}."
             raise UserError(cause, f"Write {_FORM}.") from error
-        workers = sum(map(len, stated.cluster.values()))
+        workers = sum(map(len, config.cluster.values()))
         if workers <= 1:
             return cls()
-        if not stated.task or stated.task.index >= len(stated.cluster.get(stated.task.type, [])):
+        if not config.task or config.task.index >= len(config.cluster.get(config.task.type, [])):
             raise UserError("TF_CONFIG's task is none of those in its cluster.", f"Write {_FORM}.")
-        chiefs = len(stated.cluster.get("chief", [])) if stated.task.type == "worker" else 0
-        return cls(workers, chiefs + stated.task.index)
+        chiefs = len(config.cluster.get("chief", [])) if config.task.type == "worker" else 0
+        return cls(workers, chiefs + config.task.index)

@@ -30,14 +30,14 @@ def find_strategy() -> tf.distribute.Strategy:
     return tf.distribute.get_strategy()
 
 
-def own_shard(strategy: tf.distribute.Strategy) -> Shard:
+def local_shard(strategy: tf.distribute.Strategy) -> Shard:
     cluster, replicas = Cluster.of_environment(), strategy.num_replicas_in_sync
     count = replicas // cluster.workers
     return Shard(cluster.index * count, count, replicas)
 
 
 def wait_for_all(flag: bool = False) -> bool:
-    """Return once every worker has come this far, with whether any of them raised the flag."""
+    """A barrier across the workers. Returns whether any of them passed a true `flag`."""
     if Cluster.of_environment().workers == 1:
         return flag
     strategy = find_strategy()
@@ -46,7 +46,7 @@ def wait_for_all(flag: bool = False) -> bool:
 
 @contextmanager
 def joined(cluster: Cluster) -> Iterator[None]:
-    """Meet the other workers, which must happen before any op runs, and leave together."""
+    """Join the cluster, which must happen before any op runs, and wait at a barrier on exit."""
     say(f"Worker {cluster.index} of {cluster.workers}: waiting for the others.")
     try:
         find_strategy()

@@ -1,4 +1,4 @@
-"""Reading rows of an embedding without training them."""
+"""Embedding lookup with frozen rows."""
 
 import keras
 from keras import ops

@@ -1,4 +1,4 @@
-"""Showing a run's progress: a bar on a terminal, a line per check, and TensorBoard's logs."""
+"""Progress reporting: a terminal bar, a line per evaluation, and TensorBoard logs."""
 
 from pathlib import Path
 from types import TracebackType

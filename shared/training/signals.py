@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def on_stop_request(action: Callable[[], object]) -> Iterator[None]:
-    """Python lets only the main thread handle signals, so in any other this does nothing."""
+    """Call `action` on SIGINT or SIGTERM. Does nothing off the main thread, which owns signals."""
     is_main = threading.current_thread() is threading.main_thread()
     numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
     before = {number: signal.signal(number, lambda *_: action()) for number in numbers}

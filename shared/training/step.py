@@ -9,27 +9,27 @@ import tensorflow as tf
 from seqwright.shared.config.sections import TrainingConfig
 from seqwright.shared.contract import Learner, Tensor
 from seqwright.shared.data.batching import Batches, with_rows
-from seqwright.shared.training.devices import own_shard
+from seqwright.shared.training.devices import local_shard
 from seqwright.shared.training.updates import DenseUpdate, LossScale, RowUpdate
 
 Batch = Mapping[str, Tensor]
 
 
 class Outcome(NamedTuple):
-    """The same on every worker."""
+    """The result of a training step, identical on every worker."""
 
     loss: float
     gradient_norm: float
-    """Before clipping."""
+    """The global norm before clipping."""
     stop: bool = False
-    """Whether any worker wishes to stop."""
+    """Whether any worker requested a stop."""
 
 
 class TrainStep:
-    """Owns all that changes from step to step: weights, optimizer, average and carried state.
+    """Owns the training state: weights, optimizer, EMA of the weights and recurrent state.
 
-    Every replica takes its share of the rows of a batch and sums its loss, and the gradients are
-    added up. Create this in the strategy's scope, like the learner.
+    Each replica sums the loss over its shard of a batch, and the gradients are all-reduced. Create
+    this in the strategy's scope, like the learner.
     """
 
     def __init__(
@@ -37,25 +37,25 @@ class TrainStep:
     ) -> None:
         self._learner, self._config, self._batches = learner, config, batches
         self._strategy = tf.distribute.get_strategy()
-        self._shard = own_shard(self._strategy)
-        self._trained = learner.model.trainable_variables
-        self.trained_parameters = sum(int(np.prod(weight.shape)) for weight in self._trained)
+        self._shard = local_shard(self._strategy)
+        self._trainable = learner.model.trainable_variables
+        self.trained_parameters = sum(int(np.prod(weight.shape)) for weight in self._trainable)
         self._seeds = [v for v in learner.model.variables if v.name == "seed_generator_state"]
 
         self._update = (
-            RowUpdate(self._trained)
+            RowUpdate(self._trainable)
             if learner.is_sparse
-            else DenseUpdate(self._trained, config, learner.head_weights())
+            else DenseUpdate(self._trainable, config, learner.head_weights())
         )
-        like = batches.read(0, self._shard)
+        example = batches.read(0, self._shard)
         # Each worker holds the state of all rows, so that the chief's checkpoint is complete.
-        rows = len(next(iter(like.values()))) // self._shard.count * self._shard.replicas
+        rows = len(next(iter(example.values()))) // self._shard.count * self._shard.replicas
         self._state = [tf.cast(part, tf.float32) for part in learner.initial_state(rows)]
 
         # One trace serves all shapes, though XLA compiles it anew for each.
         batch_spec = {
             name: tf.TensorSpec([None, None, *array.shape[2:]], array.dtype)
-            for name, array in like.items()
+            for name, array in example.items()
         }
         state_spec = [tf.TensorSpec([None, *part.shape[1:]]) for part in self._state]
         self._gradients = tf.function(
@@ -73,20 +73,20 @@ class TrainStep:
 
     def __call__(self, step: int, rate: float, stop: bool = False) -> Outcome:
         batches = [self._batches.read(index, self._shard) for index in self.batches_of(step)]
-        figures, self._state = self._step(batches, self._state, step, rate, float(stop))
-        loss, norm, wishes = figures.numpy().tolist()
-        return Outcome(loss, norm, wishes > 0)
+        stats, self._state = self._step(batches, self._state, step, rate, float(stop))
+        loss, norm, stops = stats.numpy().tolist()
+        return Outcome(loss, norm, stops > 0)
 
     def batches_of(self, step: int) -> range:
         return range(step * self._config.accumulate, (step + 1) * self._config.accumulate)
 
     def loss_scale(self) -> LossScale | None:
-        """The same on every worker, and part of a snapshot. None if the loss is not scaled."""
+        """The dynamic loss scale, if any. It is identical on every worker, and in snapshots."""
         return self._update.loss_scale()
 
     def weights(self) -> list[np.ndarray]:
-        """The model's weights as they are to be scored: averaged, if averaging is on."""
-        return list(map(self._update.scored, self._learner.model.weights))
+        """The weights to evaluate: their EMA, if averaging is on."""
+        return list(map(self._update.eval_value, self._learner.model.weights))
 
     def snapshot(self) -> list[np.ndarray]:
         return [value.numpy() for value in (*self._variables(), *self._state)]
@@ -122,18 +122,18 @@ class TrainStep:
         context, shard = tf.distribute.get_replica_context(), self._shard
         replica = tf.cast(context.replica_id_in_sync_group, tf.int32)
         if shard.replicas > 1:
-            batches = _share(batches, replica - shard.first, shard.count)
-            state = _share(state, replica, shard.replicas)
+            batches = _take_shard(batches, replica - shard.first, shard.count)
+            state = _take_shard(state, replica, shard.replicas)
         self._reseed(step * shard.replicas + replica)
         sums, packs = tf.stack([stop, 0.0, 0.0]), list[list[Tensor]]()
         for batch in batches:
             loss, pack, state = self._gradients(batch, state)
             sums, packs = sums + tf.pad(loss, [[1, 0]]), [*packs, pack]
-        wishes, total, count = tf.unstack(context.all_reduce("SUM", sums), 3)
+        stops, total, count = tf.unstack(context.all_reduce("SUM", sums), 3)
         count = tf.maximum(count, 1e-9)
         norm = self._apply(self._update.combine(packs), count, step)
-        figures = tf.stack([total / count, norm, wishes])
-        return figures, [context.all_gather(part, axis=0) for part in state]
+        stats = tf.stack([total / count, norm, stops])
+        return stats, [context.all_gather(part, axis=0) for part in state]
 
     def _reseed(self, draw: Tensor) -> None:
         """Give each random layer a seed of its own for this step and replica."""
@@ -145,11 +145,11 @@ class TrainStep:
     def _summed_gradients(
         self, batch: Batch, state: list[Tensor]
     ) -> tuple[Tensor, list[Tensor], list[Tensor]]:
-        """The loss and its count, its gradients, and the next state."""
+        """Returns [summed loss, count], the packed gradients, and the next recurrent state."""
         with tf.GradientTape() as tape:
             loss = self._learner.loss(batch, state)
-            scaled = self._update.scaled(loss.total)
-        sources = [variable.value for variable in self._trained]
+            scaled = self._update.scale_loss(loss.total)
+        sources = [variable.value for variable in self._trainable]
         gradients = tape.gradient(scaled, sources, unconnected_gradients="zero")
         total, count, *state = (
             tf.cast(x, tf.float32) for x in (loss.total, loss.count, *loss.state)
@@ -157,11 +157,11 @@ class TrainStep:
         return tf.stack([total, count]), self._update.pack(gradients), state
 
 
-def _share(nest: Any, index: Tensor, count: int) -> Any:
-    """Of each tensor, one of `count` equal runs of rows."""
+def _take_shard(nest: Any, index: Tensor, count: int) -> Any:
+    """Split each tensor's rows into `count` equal shards, and take shard `index`."""
 
-    def run_of(rows: Tensor) -> Tensor:
+    def shard_of(rows: Tensor) -> Tensor:
         size = tf.shape(rows)[0] // count
         return rows[index * size : (index + 1) * size]
 
-    return tf.nest.map_structure(run_of, nest)
+    return tf.nest.map_structure(shard_of, nest)

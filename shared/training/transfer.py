@@ -1,4 +1,4 @@
-"""Carrying the weights of one model into another that has more words, letters or labels."""
+"""Warm-starting a model from one with a smaller vocabulary or fewer labels."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,7 +7,7 @@ from seqwright.shared.console import say
 
 
 def copy_weights(model: Any, earlier: Any, but: Sequence[Any] = ()) -> None:
-    """Copy variable by variable. One that has grown gets the old values at its start."""
+    """Copy all weights but those in `but`. One that has grown gets them as its leading slice."""
     skipped = set(map(id, but))
     for new, old in zip(model.weights, earlier.weights, strict=True):
         if id(new) in skipped:
@@ -33,7 +33,7 @@ def copy_outputs(
 
 
 def merge_labels(known: Sequence[str], found: Sequence[str]) -> tuple[str, ...]:
-    """The known labels and any new ones. Data that shares none with them is another task."""
+    """The known labels, then any new ones; only the new ones if the two sets are disjoint."""
     if known and not {*known} & {*found}:
         say("The data has none of the model's labels, so the model gets a new head.")
         return tuple(found)

@@ -1,4 +1,4 @@
-"""From gradients to new weights: all at once by a Keras optimizer, or a table's rows alone."""
+"""Weight updates: dense, by a Keras optimizer, or sparse, on the rows of embedding tables."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ class LossScale(NamedTuple):
 
     scale: float
     applied_steps: int
-    """Those that were not skipped."""
+    """Number of steps that were not skipped."""
 
 
 def make_optimizer(config: TrainingConfig) -> keras.optimizers.Optimizer:
@@ -34,8 +34,8 @@ def make_optimizer(config: TrainingConfig) -> keras.optimizers.Optimizer:
 
 
 class DenseUpdate:
-    """Clipping, the optimizer and the moving average. A sum of gradients is divided by its count
-    and only then clipped, so the number of replicas does not change the result."""
+    """Gradient clipping, the optimizer and the EMA of the weights. Summed gradients are averaged
+    before clipping, so the number of replicas does not change the result."""
 
     def __init__(
         self, weights: Sequence[Any], config: TrainingConfig, head: Sequence[Any] = ()
@@ -51,8 +51,8 @@ class DenseUpdate:
         self._averages = {id(w): tf.Variable(w.numpy(), trainable=False) for w in averaged}
         self.variables = [v.value for v in self._optimizer.variables] + [*self._averages.values()]
 
-    def scaled(self, loss: Tensor) -> Tensor:
-        """In float16, a larger loss keeps small gradients from vanishing."""
+    def scale_loss(self, loss: Tensor) -> Tensor:
+        """Apply loss scaling, which keeps small float16 gradients from underflowing."""
         return self._optimizer.scale_loss(loss)
 
     def loss_scale(self) -> LossScale | None:
@@ -68,35 +68,35 @@ class DenseUpdate:
         return [tf.cast(tf.convert_to_tensor(gradient), tf.float32) for gradient in gradients]
 
     def combine(self, packs: Sequence[list[Tensor]]) -> list[Tensor]:
-        """Over the accumulated batches, and over the replicas."""
+        """Sum the gradients over the accumulated batches and over the replicas."""
         summed = [tf.add_n(terms) for terms in zip(*packs, strict=True)]
         return tf.distribute.get_replica_context().all_reduce("SUM", summed)
 
     def apply(self, gradients: list[Tensor], count: Tensor, step: Tensor) -> Tensor:
-        """Returns the norm of the mean gradient."""
-        norm = tf.linalg.global_norm(gradients) / self.scaled(count)
+        """Update the weights and their EMA. Returns the mean gradient's norm before clipping."""
+        norm = tf.linalg.global_norm(gradients) / self.scale_loss(count)
         limit = self._config.clip_norm
         factor = (limit / tf.maximum(norm, limit) if limit else 1.0) / count
         before = [tf.identity(weight.value) for weight in self._head]
         self._optimizer.apply([gradient * factor for gradient in gradients], self._weights)
-        # An update is proportional to the rate, so a longer one stands for the head's own rate.
+        # Updates are proportional to the learning rate, so rescaling gives the head its own rate.
         extra = self._config.head_learning_rate / self._config.learning_rate - 1
         for weight, old in zip(self._head, before, strict=True):
             _add_in_each_replica(weight.value, extra * (weight.value - old))
 
-        # Early weights are soon outdated, so the average starts with a short memory.
+        # Warm up the EMA decay, since early weights are soon outdated.
         seen = tf.cast(step, tf.float32)
         decay = tf.minimum(self._config.averaging, seen / (seen + 10))
         for average, weight in zip(self._averages.values(), self._weights, strict=False):
             average.assign_add((1 - decay) * (weight.value - average))
         return norm
 
-    def scored(self, weight: Any) -> np.ndarray:
+    def eval_value(self, weight: Any) -> np.ndarray:
         return self._averages.get(id(weight), weight).numpy()
 
 
 def _add_in_each_replica(variable: tf.Variable, change: Tensor) -> None:
-    """Every replica has computed the same change. It is added once to each one's copy."""
+    """Add `change`, which is identical on all replicas, once to each copy of `variable`."""
     context = tf.distribute.get_replica_context()
     if context.num_replicas_in_sync == 1:
         variable.assign_add(change)
@@ -108,21 +108,21 @@ def _add_in_each_replica(variable: tf.Variable, change: Tensor) -> None:
 
 
 class RowUpdate:
-    """Adagrad (Duchi et al. 2011) on the rows that have a gradient, with one sum for each row.
+    """Row-wise sparse Adagrad (Duchi et al. 2011): one accumulator for each embedding row.
 
-    Keras's optimizers that adapt their rate all go over the whole table at each step.
+    Keras's adaptive optimizers all update the whole table at each step.
     """
 
-    FIRST_SUM = 1e-3
+    INITIAL_ACCUMULATOR = 1e-3
 
     def __init__(self, tables: Sequence[Any]) -> None:
         self._tables, self._rate = tables, tf.Variable(0.0, trainable=False)
         self.variables = [
-            tf.Variable(tf.fill([table.shape[0], 1], self.FIRST_SUM), trainable=False)
+            tf.Variable(tf.fill([table.shape[0], 1], self.INITIAL_ACCUMULATOR), trainable=False)
             for table in tables
         ]
 
-    def scaled(self, loss: Tensor) -> Tensor:
+    def scale_loss(self, loss: Tensor) -> Tensor:
         return loss
 
     def loss_scale(self) -> None:
@@ -132,7 +132,7 @@ class RowUpdate:
         self._rate.assign(rate)
 
     def pack(self, gradients: Sequence[tf.IndexedSlices]) -> list[Tensor]:
-        """Each table's row numbers and their gradients, in turn."""
+        """Flatten sparse gradients to [indices, values, indices, values, ...]."""
         return [part for gradient in gradients for part in (gradient.indices, gradient.values)]
 
     def combine(self, packs: Sequence[list[Tensor]]) -> list[Tensor]:
@@ -141,18 +141,18 @@ class RowUpdate:
 
     def apply(self, packed: list[Tensor], count: Tensor, step: Tensor) -> Tensor:
         squares = []
-        for table, sums, ids, values in zip(
+        for table, accumulator, ids, values in zip(
             self._tables, self.variables, packed[::2], packed[1::2], strict=True
         ):
-            rows, places = tf.unique(ids)  # threads would scatter onto one row in any order
-            gradient = tf.math.unsorted_segment_sum(values, places, tf.size(rows))
+            rows, segments = tf.unique(ids)  # threads would scatter onto one row in any order
+            gradient = tf.math.unsorted_segment_sum(values, segments, tf.size(rows))
             square = tf.reduce_mean(gradient * gradient, axis=1, keepdims=True)
-            total = tf.gather(sums, rows) + square
-            sums.scatter_update(tf.IndexedSlices(total, rows))
+            total = tf.gather(accumulator, rows) + square
+            accumulator.scatter_update(tf.IndexedSlices(total, rows))
             change = gradient * (self._rate * tf.math.rsqrt(total))
             table.value.scatter_sub(tf.IndexedSlices(change, rows))
             squares.append(tf.reduce_sum(square) * table.shape[1])
         return tf.sqrt(tf.add_n(squares)) / count
 
-    def scored(self, weight: Any) -> np.ndarray:
+    def eval_value(self, weight: Any) -> np.ndarray:
         return weight.numpy()

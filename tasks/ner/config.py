@@ -23,31 +23,31 @@ class NerData(DataConfig):
     tag_column: str | None = None
     """The tags' column: its number or name, such as CoNLL-U's xpos, or a JSON field."""
     text_column: str | None = None
-    """The field that holds the text, where spans mark it."""
+    """The field that holds the text, in data annotated with character offsets."""
     tag_names: Annotated[
         tuple[str, ...],
         BeforeValidator(lambda v: re.findall(r"""[^\s,'"\[\]]+""", v) if isinstance(v, str) else v),
     ] = ()
-    """What the tags 0, 1, 2 and so on stand for, such as O,B-PER,I-PER."""
+    """Names of the integer tags 0, 1, 2 and so on, such as O,B-PER,I-PER."""
 
 
 class NerModel(EncoderConfig):
     head: Literal["crf", "softmax"] = "crf"
-    """Whether the tags are trained as one path or each on its own."""
+    """Output layer: a linear-chain CRF, or an independent softmax for each token."""
     words: PositiveInt = 50_000
-    """The most words that get a vector of their own."""
+    """Maximum size of the word vocabulary."""
     word_size: PositiveInt = 64
-    """Width of a word's vector."""
+    """Word embedding size."""
     character_size: PositiveInt = 16
-    """Width of a character's vector."""
+    """Character embedding size."""
     filters: PositiveInt = 64
-    """Filters over a word's spelling."""
+    """Number of filters in the character CNN."""
     word_dropout: Share = 0.1
-    """Share of the words that training replaces by the unknown word."""
+    """Word dropout: probability of replacing a word by the unknown token in training."""
     rare_word_dropout: Share = 0.5
-    """The same for words that only two training examples have."""
+    """Word dropout for rare words, which occur in only two training examples."""
     guessing: NonNegative = 0.1
-    """Weight of a second loss, for guessing each word's neighbours; for one recurrent layer."""
+    """Weight of the auxiliary language-modelling loss; used only with a single recurrent layer."""
 
 
 class NerConfig(Config):

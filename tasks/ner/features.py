@@ -1,4 +1,4 @@
-"""From raw text to what the network reads, in TensorFlow ops: tokens, sentences, features."""
+"""The tagger's preprocessing in TensorFlow ops: tokenization, sentence splitting, features."""
 
 from collections.abc import Sequence
 from typing import Any, Protocol
@@ -13,10 +13,10 @@ from seqwright.shared.text.text_ops import Tokens
 from seqwright.tasks.ner.records import NerVocabulary
 from seqwright.tasks.ner.token_rules import TokenRules
 
-SPELLING = 14
-"""Characters read of a word. A longer one gives its first and its last."""
-PIECE = 64
-"""A sentence is cut about this often once it has run for twice as many tokens."""
+WORD_CHARACTERS = 14
+"""Character positions per word, two of them padding. A longer word keeps its start and end."""
+CHUNK_SIZE = 64
+"""A sentence of over twice this many tokens is split into chunks of about this size."""
 SHORT_LINE = 50
 """A line of fewer bytes is a heading or a list item, and not wrapped prose."""
 
@@ -43,7 +43,7 @@ def tokenize(texts: Tensor, rules: TokenRules) -> Tokens:
 
 
 def sentence_starts(texts: Tensor, tokens: Tokens) -> Tensor:
-    """For every token, flat: whether a sentence, a paragraph or a heading starts with it."""
+    """A flat mask over the tokens: true where a sentence, a paragraph or a heading starts."""
     words, start, end = (part.flat_values for part in tokens)
     is_first = tf.equal(tf.ragged.range(tokens.text.row_lengths()).flat_values, 0)
     gap_start = tf.where(is_first, start, tf.roll(end, 1, 0))
@@ -67,33 +67,35 @@ def sentence_starts(texts: Tensor, tokens: Tokens) -> Tensor:
     line = tf.cumsum(tf.cast(new_line, tf.int32)) - 1
     line_bytes = tf.gather(tf.math.segment_sum(end - gap_start, line), line)
     after_short_line = new_line & (tf.roll(line_bytes, 1, 0) < SHORT_LINE)
-    may_open = ~matches(words, r"[\p{Ll}.!?,;:)”].*")
+    may_start = ~matches(words, r"[\p{Ll}.!?,;:)”].*")
     new_paragraph = matches(gaps, ".*\n.*\n.*")
-    return is_first | new_paragraph | after_stop | (may_open & after_short_line)
+    return is_first | new_paragraph | after_stop | (may_start & after_short_line)
 
 
 def cut_long_sentences(words: Tensor, starts: Tensor) -> Tensor:
-    """Add starts so that no sentence exceeds 3 × PIECE tokens, where a name is least likely."""
+    """Cap sentences at 3 × CHUNK_SIZE tokens, adding starts where an entity is least likely."""
     index = tf.range(tf.size(words))
     sentence = tf.cumsum(tf.cast(starts, tf.int32)) - 1
     position = index - tf.gather(tf.boolean_mask(index, starts), sentence)
-    stretch = tf.cumsum(tf.cast(tf.equal(position % PIECE, 0), tf.int32)) - 1
+    chunk = tf.cumsum(tf.cast(tf.equal(position % CHUNK_SIZE, 0), tf.int32)) - 1
     lower = tf.strings.regex_full_match(words, r"[\p{Ll}\p{P}]+")
-    preference = tf.cast(lower & tf.roll(lower, 1, 0), tf.int32) * PIECE - position % PIECE
-    is_best = tf.equal(preference, tf.gather(tf.math.segment_max(preference, stretch), stretch))
-    return starts | (is_best & (position >= 2 * PIECE))
+    preference = (
+        tf.cast(lower & tf.roll(lower, 1, 0), tf.int32) * CHUNK_SIZE - position % CHUNK_SIZE
+    )
+    is_best = tf.equal(preference, tf.gather(tf.math.segment_max(preference, chunk), chunk))
+    return starts | (is_best & (position >= 2 * CHUNK_SIZE))
 
 
 def word_key(words: Tensor) -> Tensor:
-    return _plain_digits(text_ops.fold_case(words))
+    return _normalise_digits(text_ops.fold_case(words))
 
 
 def spelling(words: Tensor) -> Tensor:
-    """Ragged [words, characters], with case kept."""
-    return text_ops.characters(_plain_digits(text_ops.nfkc(words)))
+    """The normalised characters of each word, ragged [words, characters], with case kept."""
+    return text_ops.characters(_normalise_digits(text_ops.nfkc(words)))
 
 
-def _plain_digits(words: Tensor) -> Tensor:
+def _normalise_digits(words: Tensor) -> Tensor:
     return tf.strings.regex_replace(tf.strings.regex_replace(words, "[1-9]", "0"), "’", "'")
 
 
@@ -101,7 +103,7 @@ class Featurizer(Protocol):
     tables: Sequence[Any]
 
     def __call__(self, words: Tensor, first_words: Tensor) -> dict[str, Tensor]:
-        """Flat words, and where their sentences start, to the model's ragged inputs by sentence."""
+        """Flat words, and each sentence's first index, to the model's ragged inputs by sentence."""
 
 
 class WordFeaturizer:
@@ -111,21 +113,21 @@ class WordFeaturizer:
         self.tables: Sequence[Any] = [self._words, self._characters]
 
     def __call__(self, words: Tensor, first_words: Tensor) -> dict[str, Tensor]:
-        """Flat words, and where their sentences start, to ragged ids [sentences, words, ...]."""
+        """Flat words, and each sentence's first index, to ragged ids [sentences, words, ...]."""
         return {
             name: tf.RaggedTensor.from_row_starts(ids, first_words, validate=False)
-            for name, ids in self.of_words(words).items()
+            for name, ids in self.word_features(words).items()
         }
 
-    def of_words(self, words: Tensor) -> dict[str, Tensor]:
-        """`words` [n], `casing` [n] and `characters` [n, SPELLING]."""
+    def word_features(self, words: Tensor) -> dict[str, Tensor]:
+        """The ids of n words: `words` [n], `casing` [n] and `characters` [n, WORD_CHARACTERS]."""
         letters = tf.ragged.map_flat_values(self._characters.lookup, spelling(words))
         position = tf.ragged.range(letters.row_lengths())
         from_end = letters.row_lengths()[:, None] - position
-        half = SPELLING // 2 - 1
+        half = WORD_CHARACTERS // 2 - 1
         letters = tf.ragged.boolean_mask(letters, (position < half) | (from_end <= half))
         # A blank on each side lets a filter tell a prefix or a suffix from the middle.
-        characters = tf.pad(letters.to_tensor(shape=[None, SPELLING - 2]), [[0, 0], [1, 1]])
+        characters = tf.pad(letters.to_tensor(shape=[None, WORD_CHARACTERS - 2]), [[0, 0], [1, 1]])
         fits = tf.stack([tf.strings.regex_full_match(words, casing) for casing in CASINGS], axis=1)
         rank = tf.cast(fits, tf.int32) * tf.range(len(CASINGS), 0, -1)
         return {

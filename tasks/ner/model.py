@@ -1,4 +1,4 @@
-"""The tagger: word, spelling and casing features, an encoder, and a CRF (Lample et al. 2016)."""
+"""The tagger: word, character and casing features, an encoder and a CRF (Lample et al. 2016)."""
 
 from collections.abc import Mapping
 
@@ -13,18 +13,20 @@ from seqwright.shared.layers.sequences import IMPOSSIBLE, length_mask, lengths_o
 from seqwright.shared.training.freezing import embed
 from seqwright.shared.training.losses import cross_entropy, masked_sum
 from seqwright.tasks.ner.config import NerModel
-from seqwright.tasks.ner.features import CASINGS, SPELLING
+from seqwright.tasks.ner.features import CASINGS, WORD_CHARACTERS
 from seqwright.tasks.ner.records import NerVocabulary
 
 CASING_SIZE = 12
-GUESSED_WORDS = 1000
-UNMARKED_LOG_WEIGHT = -0.7
-"""Of an entity that nobody marked, against O. At 0, inventing such entities would cost nothing."""
+LM_VOCAB_SIZE = 1000
+UNANNOTATED_LOG_WEIGHT = -0.7
+"""Log-weight of an unannotated label relative to O. At 0, spurious entities would cost nothing."""
 
 
 def tagging_loss(crf: CRF | None, emissions: Tensor, batch: Mapping[str, Tensor]) -> Tensor:
-    """The summed negative log-likelihood of the batch's `tags`: as paths or, without `crf`, one by
-    one. If the batch has `also_allowed` [batch, 1, tags], an O stands for any of those too."""
+    """The summed negative log-likelihood of the batch's `tags`: under `crf`, or else per token.
+
+    With partial annotation, `also_allowed` [batch, 1, tags] masks the tags that an O may stand for.
+    """
     tags, lengths = batch["tags"], lengths_of(batch["words"])
     if "also_allowed" not in batch:
         if crf:
@@ -32,7 +34,9 @@ def tagging_loss(crf: CRF | None, emissions: Tensor, batch: Mapping[str, Tensor]
         return masked_sum(cross_entropy(tags, emissions), length_mask(lengths, tags)).total
     is_gold = ops.equal(tags[:, :, None], ops.arange(emissions.shape[-1]))
     is_possible = ops.equal(tags, 0)[:, :, None] & batch["also_allowed"]
-    log_weights = ops.where(is_gold, 0.0, ops.where(is_possible, UNMARKED_LOG_WEIGHT, IMPOSSIBLE))
+    log_weights = ops.where(
+        is_gold, 0.0, ops.where(is_possible, UNANNOTATED_LOG_WEIGHT, IMPOSSIBLE)
+    )
     if crf:
         return -ops.sum(crf.partial_log_likelihood(emissions, log_weights, lengths))
     log_probs = ops.logsumexp(ops.log_softmax(emissions) + log_weights, axis=2)
@@ -40,9 +44,9 @@ def tagging_loss(crf: CRF | None, emissions: Tensor, batch: Mapping[str, Tensor]
 
 
 class NeighbourGuesser(keras.layers.Layer):
-    """A second task in training: each direction of the encoder guesses the word it will read next.
+    """An auxiliary language-modelling loss: each encoder direction predicts its next word.
 
-    Few words are names, but every word is a lesson in what contexts mean (Rei 2017).
+    Entities are sparse, but this gives a training signal at every token (Rei 2017).
     """
 
     def __init__(self, words: int, units: int, directions: int) -> None:
@@ -57,7 +61,7 @@ class NeighbourGuesser(keras.layers.Layer):
         self.built = True
 
     def call(self, encoded: Tensor, ids: Tensor) -> Tensor:
-        """The summed cross-entropy. Rarer words are guessed as unknown, and the ends as padding."""
+        """The summed cross-entropy. The target is UNKNOWN for rarer words, padding at the ends."""
         around = ops.pad(ops.where(ids < self.words, ids, UNKNOWN), [[0, 0], [1, 1]])
         halves = ops.split(encoded, len(self.heads), axis=-1)
         losses = [
@@ -72,7 +76,7 @@ class NeighbourGuesser(keras.layers.Layer):
 class Tagger(keras.Model):
     def __init__(self, config: NerModel, vocabulary: NerVocabulary) -> None:
         super().__init__()
-        self.trains_paths = config.head == "crf"
+        self.uses_crf_loss = config.head == "crf"
         words, tag_set = vocabulary.words, vocabulary.tag_set
         self.forget = WordDropout(config.word_dropout, config.rare_word_dropout, words.first_rare)
         self.words = keras.layers.Embedding(len(words), config.word_size)
@@ -85,14 +89,15 @@ class Tagger(keras.Model):
         self.emit = Dense(len(tag_set.tags), dtype="float32")
         self.crf = CRF(len(tag_set.tags), tag_set.legal_transitions())
         # In a deeper stack or a transformer, each position has already seen its neighbours.
-        self.guessing = config.guessing * (self.encoder.is_recurrent and config.layers == 1)
-        if self.guessing:
-            size, directions = min(GUESSED_WORDS, len(words)), 1 + config.bidirectional
+        can_use_lm = self.encoder.is_recurrent and config.layers == 1
+        self.lm_loss_weight = config.guessing if can_use_lm else 0.0
+        if self.lm_loss_weight:
+            size, directions = min(LM_VOCAB_SIZE, len(words)), 1 + config.bidirectional
             self.guesser = NeighbourGuesser(size, config.units, directions)
 
         self.words.build()
         self.casing.build()
-        self.spelling.build((None, None, SPELLING))
+        self.spelling.build((None, None, WORD_CHARACTERS))
         self.encoder.build((None, None, config.word_size + config.filters + CASING_SIZE))
         self.emit.build((None, None, self.encoder.width))
         self.built = True
@@ -112,15 +117,15 @@ class Tagger(keras.Model):
         return self.drop(encoded, training=training)
 
     def summed_loss(self, ids: Mapping[str, Tensor]) -> Tensor:
-        """The negative log-likelihood of the tags, plus the guesser's loss.
+        """The negative log-likelihood of the tags, plus the auxiliary language-modelling loss.
 
         The softmax head leaves the CRF's transitions at zero. Decoding still goes through the CRF,
         which then does nothing but forbid illegal tags.
         """
         encoded = self.encode(ids, training=True)
         emissions = self.emit(encoded)
-        loss = tagging_loss(self.crf if self.trains_paths else None, emissions, ids)
-        if self.guessing:  # the guesser has a row for each word, too
+        loss = tagging_loss(self.crf if self.uses_crf_loss else None, emissions, ids)
+        if self.lm_loss_weight:  # the LM head has a row for each word, too
             neighbours = ops.where(ids["frozen"], UNKNOWN, ids["words"])
-            loss += self.guessing * self.guesser(encoded, neighbours)
+            loss += self.lm_loss_weight * self.guesser(encoded, neighbours)
         return loss

@@ -25,7 +25,7 @@ class Tagged(Example):
     """Where each token starts and ends, if the file gave tokens."""
     plain: bool = False
     unannotated: Annotated[tuple[str, ...], Field(exclude_if=lambda labels: not labels)] = ()
-    """Labels that its file never marks. A token outside its spans may yet be one of those."""
+    """Labels that this example's file does not annotate: an O token may really be one of them."""
 
     @classmethod
     def of_tokens(
@@ -37,7 +37,8 @@ class Tagged(Example):
         text: str | None = None,
         group: str | None = None,
     ) -> "Tagged":
-        """`spans` count tokens. `text` is used if it is the words with nothing but spaces added."""
+        """Build an example from token-indexed `spans`. `text` is kept if it differs from the words
+        only in white space."""
         if text is None or not (offsets := _locate(words, text)):
             text = " ".join(words)
             offsets = _locate(words, text)
@@ -60,12 +61,12 @@ class Tagged(Example):
         return replace(self, unannotated=tuple(dict.fromkeys([*self.unannotated, *labels])))
 
     def annotated_part(self, tagging: "Tagging") -> "Tagging":
-        """A prediction without the entities that this example can neither confirm nor deny."""
+        """A prediction without the entities whose labels are unannotated in this example."""
         kept = [entity for entity in tagging.entities if entity.label not in self.unannotated]
         return replace(tagging, entities=kept)
 
     def token_spans(self, offsets: Sequence[tuple[int, int]]) -> Iterator[Span]:
-        """The spans, counted in tokens. One that cuts a token is widened to hold it."""
+        """The spans in token indices, widened to whole tokens."""
         starts, ends = [start for start, _ in offsets], [end for _, end in offsets]
         free = 0
         for start, end, label in self.spans:

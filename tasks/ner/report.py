@@ -19,10 +19,10 @@ def sections(evaluation: Scored) -> Iterator[Section]:
         for e, t in zip(evaluation.examples, evaluation.predictions, strict=True)
     ]
     plain = pairs[0][0].plain
-    things = "words" if plain else "entities"
+    units = "words" if plain else "entities"
     yield Section(
         "By label",
-        f"The worst labels come first. Precision is the share of the {things} given a label that "
+        f"The worst labels come first. Precision is the share of the {units} given a label that "
         "deserve it. Recall is the share of those that deserve it which got it.",
         [_scores_by("Label", pairs, lambda text, span: span.label), _confusions(pairs)],
     )
@@ -32,11 +32,11 @@ def sections(evaluation: Scored) -> Iterator[Section]:
     }
     yield Section(
         "Seen and unseen",
-        f"A model can simply remember the {things} of its training data. The unseen ones show how "
+        f"A model can simply remember the {units} of its training data. The unseen ones show how "
         "it will do on text about new subjects.",
         [
             _scores_by(
-                things.capitalize(),
+                units.capitalize(),
                 pairs,
                 lambda text, span: (
                     "seen" if text[span.start : span.end].casefold() in known else "unseen"
@@ -66,26 +66,27 @@ def sections(evaluation: Scored) -> Iterator[Section]:
 
 
 def _scores_by(title: str, pairs: Pairs, group: Callable[[str, Span], str]) -> ReportTable:
-    right, wanted, given = Counter[str](), Counter[str](), Counter[str]()
+    correct, gold, predicted = Counter[str](), Counter[str](), Counter[str]()
     for example, tagging in pairs:
-        wanted.update(group(example.text, span) for span in example.spans)
-        given.update(group(example.text, span) for span in tagging.spans)
-        right.update(group(example.text, span) for span in {*example.spans} & {*tagging.spans})
+        gold.update(group(example.text, span) for span in example.spans)
+        predicted.update(group(example.text, span) for span in tagging.spans)
+        correct.update(group(example.text, span) for span in {*example.spans} & {*tagging.spans})
+    total = gold + predicted
     rows: list[Sequence[Cell]] = [
         (
             name,
-            wanted[name],
-            100 * right[name] / max(given[name], 1),
-            100 * right[name] / max(wanted[name], 1),
-            200 * right[name] / (given[name] + wanted[name]),
+            gold[name],
+            100 * correct[name] / max(predicted[name], 1),
+            100 * correct[name] / max(gold[name], 1),
+            200 * correct[name] / total[name],
         )
-        for name in sorted(wanted + given, key=lambda x: (right[x] / (given[x] + wanted[x]), x))
+        for name in sorted(total, key=lambda name: (correct[name] / total[name], name))
     ]
     return ReportTable([title, "In the data", "Precision", "Recall", "F1"], rows)
 
 
 def _confusions(pairs: Pairs) -> ReportTable:
-    """Of the spans whose boundaries are right."""
+    """The most frequent label confusions, among spans with correct boundaries."""
     counts = Counter[tuple[str, str]]()
     for example, tagging in pairs:
         found = {span[:2]: span.label for span in tagging.spans}
@@ -107,4 +108,5 @@ def _marked(text: str, spans: Sequence[Span], others: Sequence[Span], plain: boo
             covered = text[span.start : span.end]
             parts.append(blocks.Highlight(covered, "good" if span in agreed else "bad", span.label))
             position = span.end
-    return Marked([*parts, blocks.Highlight(text[position:limit] + " …" * (len(text) > limit))])
+    ellipsis = " …" if len(text) > limit else ""
+    return Marked([*parts, blocks.Highlight(text[position:limit] + ellipsis)])

@@ -15,42 +15,44 @@ from seqwright.tasks.ner.token_rules import TokenRules
 
 
 def score(examples: Sequence[Tagged], taggings: Sequence[Tagging]) -> dict[str, Metric]:
-    """A span is right if its start, its end and its label all are, as in conlleval."""
+    """Exact-match span scores, as in conlleval: start, end and label must all be correct."""
     pairs = [
         (set(e.spans), set(e.annotated_part(t).spans))
         for e, t in zip(examples, taggings, strict=True)
     ]
-    right, wanted, given = np.array([(len(a & b), len(a), len(b)) for a, b in pairs]).T
+    correct, gold, predicted = np.array([(len(a & b), len(a), len(b)) for a, b in pairs]).T
     if examples[0].plain:
-        return {"accuracy": ratio(right, wanted, "percent of tokens with the right tag")}
+        return {"accuracy": ratio(correct, gold, "percent of tokens with the right tag")}
     return {
-        "f1": ratio(2 * right, wanted + given, "harmonic mean of precision and recall"),
-        "precision": ratio(right, given, "percent of the entities found that are exactly right"),
-        "recall": ratio(right, wanted, "percent of the true entities that were found exactly"),
+        "f1": ratio(2 * correct, gold + predicted, "harmonic mean of precision and recall"),
+        "precision": ratio(
+            correct, predicted, "percent of the entities found that are exactly right"
+        ),
+        "recall": ratio(correct, gold, "percent of the true entities that were found exactly"),
     }
 
 
-def errors(wanted: Sequence[Span], given: Sequence[Span]) -> Iterator[str]:
-    """The kind of each error: one for each true span that was not found, and each invented one."""
-    for span in set(wanted) - set(given):
-        near = [other for other in given if _overlap(span, other)]
-        if not near:
+def errors(gold: Sequence[Span], predicted: Sequence[Span]) -> Iterator[str]:
+    """Yield an error type for each gold span that was missed, and for each spurious prediction."""
+    for span in set(gold) - set(predicted):
+        overlapping = [other for other in predicted if _overlap(span, other)]
+        if not overlapping:
             yield "missed altogether"
-        elif near[0][:2] == span[:2]:
+        elif overlapping[0][:2] == span[:2]:
             yield "right boundaries, wrong label"
-        elif any(other.label == span.label for other in near):
+        elif any(other.label == span.label for other in overlapping):
             yield "right label, wrong boundaries"
         else:
             yield "wrong label and boundaries"
-    for span in set(given) - set(wanted):
-        if not any(_overlap(span, other) for other in wanted):
+    for span in set(predicted) - set(gold):
+        if not any(_overlap(span, other) for other in gold):
             yield "found where there is none"
 
 
 def most_frequent_tags(
     train: Iterable[Tagged], examples: Sequence[Tagged], rules: TokenRules
 ) -> list[Tagging]:
-    """The baseline: each word gets its commonest tag, an unknown word the commonest of all."""
+    """The baseline: each word's most frequent tag, or the most frequent overall if it is unseen."""
     seen: dict[str, Counter[str]] = defaultdict(Counter)
     overall = Counter[str]()
     for example in train:
@@ -58,13 +60,13 @@ def most_frequent_tags(
         for (start, end), tag in zip(offsets, _tags(example, offsets), strict=True):
             seen[example.text[start:end]][tag] += 1
             overall[tag] += 1
-    usual = {word: tags.most_common(1)[0][0] for word, tags in seen.items()}
+    top_tag = {word: tags.most_common(1)[0][0] for word, tags in seen.items()}
     fallback = overall.most_common(1)[0][0]
 
     taggings = []
     for example in examples:
         offsets = example.tokens or rules.offsets(example.text)
-        tags = [usual.get(example.text[start:end], fallback) for start, end in offsets]
+        tags = [top_tag.get(example.text[start:end], fallback) for start, end in offsets]
         entities = [
             entity_at(example.text, offsets[first][0], offsets[after - 1][1], label, 1.0)
             for first, after, label in token_spans(tags, example.plain)
@@ -80,8 +82,8 @@ def entity_at(text: str, start: int, end: int, label: str, score: float) -> Enti
 def _tags(example: Tagged, offsets: Sequence[tuple[int, int]]) -> list[str]:
     tags = [OUTSIDE] * len(offsets)
     for first, after, label in example.token_spans(offsets):
-        spelt = [f"B-{label}"] + [f"I-{label}"] * (after - first - 1)
-        tags[first:after] = [label] if example.plain else spelt
+        iob = [f"B-{label}"] + [f"I-{label}"] * (after - first - 1)
+        tags[first:after] = [label] if example.plain else iob
     return tags
 
 

@@ -10,8 +10,8 @@ from seqwright.shared.text import text_ops
 from seqwright.tasks.ner import features
 from seqwright.tasks.ner.records import NerVocabulary
 
-TOKENS_AT_ONCE = 8192
-"""Words or pieces, with their padding, that go through the network together."""
+BATCH_TOKENS = 8192
+"""Maximum words or subwords in one forward pass, padding included."""
 
 
 def tagger_serving(
@@ -22,16 +22,19 @@ def tagger_serving(
     tag_set = vocabulary.tag_set
 
     def decode(ids: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
-        """Ragged sentences to each token's tag and its term in its span's log-probability."""
+        """Viterbi-decode ragged sentences to each token's tag and a log-probability.
+
+        That is the marginal for a span's first token, and conditional on the previous tag for the
+        rest, so that their sum is the span's log-probability.
+        """
         lengths = text_ops.lengths(ids["words"])
         emissions = model({name: text_ops.padded(values) for name, values in ids.items()})
         tags = model.crf(emissions, lengths)
-        alone = tf.gather(model.crf.marginals(emissions, lengths), tags, batch_dims=2)
-        in_turn = model.crf.conditionals(emissions, tags, lengths)
-        terms = tf.where(tf.gather(tag_set.can_open(), tags), alone, in_turn)
-        return tf.RaggedTensor.from_tensor(tags, lengths), tf.RaggedTensor.from_tensor(
-            terms, lengths
-        )
+        marginals = tf.gather(model.crf.marginals(emissions, lengths), tags, batch_dims=2)
+        conditionals = model.crf.conditionals(emissions, tags, lengths)
+        terms = tf.where(tf.gather(tag_set.can_open(), tags), marginals, conditionals)
+        unpad = tf.RaggedTensor.from_tensor
+        return unpad(tags, lengths), unpad(terms, lengths)
 
     @signature(words=TEXTS, starts=tf.TensorSpec([None], tf.bool))
     def tag_flat(words: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
@@ -40,7 +43,7 @@ def tagger_serving(
         tags, terms = map_by_length(
             lambda group: decode({name: tf.gather(ids, group) for name, ids in sentences.items()}),
             tf.reduce_max([ids.row_lengths() for ids in sentences.values()], axis=0),
-            TOKENS_AT_ONCE,
+            BATCH_TOKENS,
             (empty_ragged(tf.int32), empty_ragged(tf.float32)),
         )
         return tags.values, terms.values
@@ -48,9 +51,9 @@ def tagger_serving(
     def tag(words: Tensor, starts: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
         """Ragged words to ragged tags, and ragged entities with their first and last word."""
         tags, terms = tag_flat(words.flat_values, starts)
-        opens = tf.gather(tag_set.can_open(), tags)
-        span = tf.cumsum(tf.cast(opens, tf.int32)) - 1  # each O is a span too, for now
-        first = tf.where(opens)[:, 0]
+        is_start = tf.gather(tag_set.can_open(), tags)
+        span = tf.cumsum(tf.cast(is_start, tf.int32)) - 1  # each O is a span too, for now
+        first = tf.where(is_start)[:, 0]
         spans = {
             "first": first,
             "last": tf.math.segment_max(tf.range(tf.size(tags, tf.int64)), span),

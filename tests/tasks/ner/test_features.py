@@ -54,4 +54,4 @@ def test_an_endless_sentence_is_cut_between_lower_case_words():
     words = np.array(["Big", "Long", "Name", "and", "so"] * 200)
     cuts = np.flatnonzero(features.cut_long_sentences(words, np.arange(1000) == 0))
     assert set(words[cuts[1:]]) == {"so"}
-    assert np.diff([*cuts, 1000]).max() <= 3 * features.PIECE
+    assert np.diff([*cuts, 1000]).max() <= 3 * features.CHUNK_SIZE
