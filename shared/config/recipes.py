@@ -34,7 +34,7 @@ def read_recipe(name: str | Path, folder: Path) -> tuple[Path, Settings]:
 
 
 def build_config(schema: type[C], *layers: tuple[Path | None, Settings]) -> C:
-    """Lay settings over each other, the last on top. Each comes with its file, for messages."""
+    """Merge layers of settings; later ones win. Each comes with its file, for error messages."""
     tables: dict[str, dict[str, object]] = {section: {} for section in schema.model_fields}
     files = {}
     for file, settings in layers:
@@ -46,7 +46,7 @@ def build_config(schema: type[C], *layers: tuple[Path | None, Settings]) -> C:
     except ValidationError as error:
         section, name, *_ = *map(str, error.errors()[0]["loc"]), "", ""
         remedy = "`seqwright train TASK --help` lists them."
-        raise UserError(_objection(error, name), remedy, files.get((section, name))) from error
+        raise UserError(_error_message(error, name), remedy, files.get((section, name))) from error
 
 
 def build_section(schema: type[S], settings: Settings) -> S:
@@ -54,10 +54,10 @@ def build_section(schema: type[S], settings: Settings) -> S:
         return schema.model_validate(settings)
     except ValidationError as error:
         name = str(error.errors()[0]["loc"][0])
-        raise UserError(_objection(error, name), "--help lists the options.") from error
+        raise UserError(_error_message(error, name), "--help lists the options.") from error
 
 
-def _objection(error: ValidationError, name: str) -> str:
+def _error_message(error: ValidationError, name: str) -> str:
     first = error.errors()[0]
     subject = f"{name} cannot be {first['input']!r}" if name else "Settings conflict"
     return f"{subject}: {first['msg'].removeprefix('Value error, ')}."

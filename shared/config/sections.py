@@ -56,9 +56,9 @@ class DataConfig(ConfigSection):
     """How to read the files. Each field is also an option of its own, such as `--encoding`."""
 
     of_the_files: ClassVar[tuple[str, ...]] = ("encoding", "format", "delimiter", "header", "sheet")
-    """The fields that say nothing about any files but those that a run was trained on."""
+    """The fields that describe only the training files, and so do not carry over to other data."""
     formats: ClassVar[tuple[str, ...]] = ()
-    """What `format` can be, beside the formats of tables."""
+    """The task's values for `format`, in addition to `TABLE_FORMATS`."""
 
     encoding: str = "utf-8"
     """Encoding of the text files that have no byte order mark, such as cp1252."""
@@ -85,7 +85,7 @@ class TableConfig(DataConfig):
     text_column: Names = ()
     """Name or number of the column that holds the text. Several are joined."""
     label_column: Names = ()
-    """Name or number of the column that holds the right answer. May be repeated."""
+    """Name or number of the column that holds the gold label. May be repeated."""
 
 
 def require_whole_heads(units: int, heads: int) -> None:
@@ -97,21 +97,21 @@ class EncoderConfig(ConfigSection):
     encoder: Literal["rnn", "gru", "lstm", "transformer"] = "lstm"
     """The kind of sequence encoder."""
     units: PositiveInt = 128
-    """Width of the encoder; for a recurrent one, per direction."""
+    """Hidden size of the encoder; for a recurrent one, per direction."""
     layers: PositiveInt = 1
-    """Stacked layers, joined by residuals and layer norm."""
+    """Number of layers, joined by residual connections and layer norm."""
     bidirectional: bool = True
-    """Whether a position also sees what follows it."""
+    """Whether the encoder is bidirectional, as opposed to causal."""
     dropout: Share = 0.1
-    """Share of activations dropped in training."""
+    """Dropout rate."""
     recurrent_dropout: Share = 0.0
-    """Share of the recurrent weights dropped at each training step."""
+    """Dropout rate of the recurrent weights (DropConnect), resampled at each training step."""
     recurrent_gain: Positive = 1.0
-    """Scale of the orthogonal matrix that the recurrent weights start from."""
+    """Gain of the orthogonal initialiser of the recurrent weights."""
     heads: PositiveInt = 4
     """Attention heads of a transformer."""
     window: PositiveInt = 256
-    """How many positions a transformer layer attends to."""
+    """Attention window of a transformer layer, in positions."""
 
     @model_validator(mode="after")
     def _heads_divide_units(self) -> Self:
@@ -122,53 +122,53 @@ class EncoderConfig(ConfigSection):
 
 class TrainingConfig(ConfigSection):
     epochs: Positive = 10
-    """Passes over the training data, held between min_steps and max_steps."""
+    """Number of epochs, clamped to between min_steps and max_steps."""
     min_steps: NonNegativeInt = 0
-    """Small data is passed over more often, to reach this many steps."""
+    """Minimum number of steps; small data sets get more epochs to reach it."""
     max_steps: NonNegativeInt = 100_000
     """Upper limit on the number of steps. With 0, --from only converts."""
     max_minutes: NonNegative = 0
     """Upper limit on the command's time, turned into a step count; 0 for none."""
     batch_tokens: PositiveInt = 1024
-    """Tokens in a batch over all devices, padding included."""
+    """Global batch size in tokens, padding included."""
     shapes: PositiveInt = 4
-    """Length buckets. More waste less on padding, but XLA compiles each."""
+    """Number of length buckets. More means less padding, but XLA compiles each."""
     accumulate: PositiveInt = 1
-    """Batches whose gradients are summed into one step."""
+    """Gradient accumulation: batches per optimizer step."""
     optimizer: Literal["sgd", "adagrad", "rmsprop", "adam", "adamw", "nadam"] = "adamw"
     """The Keras optimizer; sgd has momentum 0.9."""
     learning_rate: Positive = 0.003
-    """The rate at its peak."""
+    """Peak learning rate."""
     head_learning_rate: NonNegative = 0
     """Peak learning rate of the head on a pretrained network; 0 for the same as the rest."""
     warmup: Share = 0.03
-    """Share of the steps over which the rate climbs to its peak."""
+    """Fraction of the steps used for learning-rate warm-up."""
     decay: Literal["linear", "cosine", "inverse_sqrt", "constant"] = "linear"
-    """How the rate falls after the warm-up."""
+    """Learning-rate schedule after the warm-up."""
     weight_decay: NonNegative = 0.0
-    """Decoupled decay of the weight matrices."""
+    """Decoupled weight decay, applied to the weight matrices."""
     clip_norm: NonNegative = 1.0
-    """Largest global norm of the gradient; 0 for no clipping."""
+    """Gradient clipping by global norm; 0 for none."""
     averaging: Share = 0.0
-    """Decay of the moving average of the weights that is scored and kept; 0 for none."""
+    """EMA decay of the weights; the average is evaluated and saved. 0 for none."""
     precision: Literal["float32", "mixed_bfloat16", "mixed_float16"] = "float32"
-    """Arithmetic in training. The export is always float32."""
+    """Mixed-precision policy in training. The export is always float32."""
     xla: Literal["auto", "on", "off"] = "auto"
     """Compile the training step. auto does so on a CPU, if the run is long enough to repay it."""
     checks: PositiveInt = 8
-    """How often the development split is scored and a checkpoint written."""
+    """Number of evaluations on the development split, each with a checkpoint."""
     patience: NonNegativeInt = 0
     """Early stopping: end after this many evaluations without a gain; 0 for never."""
     dev_examples: PositiveInt = 4000
-    """The most that a check scores."""
+    """Maximum number of development examples per evaluation."""
     frozen_layers: NonNegativeInt = 0
-    """Lower layers of a pretrained model that stay as they are, like its embeddings."""
+    """Number of lower layers of a pretrained model to freeze, along with its embeddings."""
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
-    """Seed of the first weights, the order of the data and dropout."""
+    """Random seed for initialisation, shuffling and dropout."""
 
 
 class LabelTraining(TrainingConfig):
-    """Of a task with classes, which replays the data of a run that it starts from."""
+    """Training settings of a task with classes, whose warm start replays the earlier data."""
 
     new_head: bool = False
     """With --from: drop the model's labels and its data, and learn only those given now."""

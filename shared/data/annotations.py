@@ -1,7 +1,7 @@
-"""The exports of annotation tools, as flat records of a text and its labels or spans.
+"""Flattening annotation tools' exports into records of a text and its labels or spans.
 
-doccano's exports are flat as they come. Label Studio's full export nests them, and Prodigy's also
-holds what its users turned down.
+doccano's exports are already flat. Label Studio's full export is nested, and Prodigy's includes
+rejected examples.
 """
 
 import itertools
@@ -16,25 +16,25 @@ BOOKKEEPING = (
     *("annotation id", "annotator", "created at", "updated at", "lead time", "agreement"),
     *("input hash", "task hash", "view id", "timestamp", "annotator id", "session id"),
 )
-"""Columns that Label Studio and Prodigy add, by their plain names."""
+"""Metadata columns that Label Studio and Prodigy add, normalised by `plain_name`."""
 SPANS = "spans"
 
 _PRODIGY_ANSWERS = ("accept", "reject", "ignore")
 _PRODIGY_QUESTIONS = {"label", "options", "accept", "spans", "tokens"}
-_SAMPLE = 500
+_SAMPLE_SIZE = 500
 
 
 def flattened(records: Iterable[Record]) -> Iterator[Record]:
     records, ahead = itertools.tee(records)
-    sample = [record.fields for record in itertools.islice(ahead, _SAMPLE) if record.fields]
+    sample = [record.fields for record in itertools.islice(ahead, _SAMPLE_SIZE) if record.fields]
     del ahead
     if sample and all(isinstance(fields.get("data"), dict) for fields in sample):
         return map(_label_studio, records)
     answered = [fields for fields in sample if fields.get("answer") in _PRODIGY_ANSWERS]
     if answered == sample and any(_PRODIGY_QUESTIONS & fields.keys() for fields in sample):
-        is_binary = _asks_about_one_label(sample)
+        is_binary = _is_binary_task(sample)
         return (_prodigy(record, is_binary) for record in records)
-    return (replace(record, fields=_without_wrappers(record.fields)) for record in records)
+    return (replace(record, fields=_unwrap_choices(record.fields)) for record in records)
 
 
 def _label_studio(task: Record) -> Record:
@@ -65,8 +65,8 @@ def _label_studio(task: Record) -> Record:
     )
 
 
-def _asks_about_one_label(sample: Sequence[Mapping[str, Any]]) -> bool:
-    """Prodigy then shows the label with each text, and rejecting it is the other class."""
+def _is_binary_task(sample: Sequence[Mapping[str, Any]]) -> bool:
+    """Whether Prodigy showed one label with every text, so that a rejection means the negative."""
     labels = {str(fields.get("label")) for fields in sample}
     return len(labels) == 1 and all("label" in f and not f.get(SPANS) for f in sample)
 
@@ -88,7 +88,7 @@ def _prodigy(task: Record, is_binary: bool) -> Record:
     )
 
 
-def _without_wrappers(fields: Mapping[str, Any]) -> Mapping[str, Any]:
+def _unwrap_choices(fields: Mapping[str, Any]) -> Mapping[str, Any]:
     """Label Studio's short export writes several choices as {"choices": [...]}."""
     if "annotation_id" not in fields:
         return fields

@@ -1,4 +1,4 @@
-"""Training batches: streamed from disk, in few shapes, in an order that follows from the seed."""
+"""Training batches: streamed from disk, bucketed by length, in an order fixed by the seed."""
 
 import tempfile
 from abc import ABC, abstractmethod
@@ -14,21 +14,22 @@ from seqwright.shared.errors import Origin
 
 Arrays = Mapping[str, np.ndarray]
 Encoded = tuple[Origin, Arrays]
-"""An example's place, and its features by name. An array's first axis may have any length."""
+"""An example's origin and its features by name. Each array's first axis has variable length."""
 
 
 @dataclass(frozen=True)
 class Shard:
-    """A worker's part of every batch. It has `count` of all `replicas`, from the `first` on."""
+    """A worker's slice of each global batch: `count` of the `replicas`, starting at `first`."""
 
     first: int = 0
     count: int = 1
     replicas: int = 1
 
     def rows(self, total: int) -> range:
-        """Replicas get equal shares, so the last rows may lie beyond `total`, as padding."""
-        each = -(-total // self.replicas)
-        return range(self.first * each, (self.first + self.count) * each)
+        """This worker's row indices. Replicas get equal slices, so rows past `total` are
+        padding."""
+        per_replica = -(-total // self.replicas)
+        return range(self.first * per_replica, (self.first + self.count) * per_replica)
 
     def of(self, whole: np.ndarray) -> np.ndarray:
         rows = self.rows(len(whole))
@@ -39,15 +40,17 @@ WHOLE = Shard()
 
 
 def with_rows(values: np.ndarray, rows: int) -> np.ndarray:
-    """Cut to so many rows, or filled up with rows of zeros."""
+    """Truncate or zero-pad the first axis to `rows`."""
     if len(values) >= rows:
         return values[:rows]
     return np.concatenate([values, np.zeros((rows - len(values), *values.shape[1:]), values.dtype)])
 
 
 class Batches(ABC):
-    """An endless row of batches. Batch `index` is the same whenever and wherever it is asked for,
-    so the step number is all that a checkpoint has to know about the data."""
+    """An infinite, deterministic sequence of batches with random access.
+
+    A batch depends only on its index, so a checkpoint needs only the step number to resume.
+    """
 
     per_epoch: int
 
@@ -56,11 +59,11 @@ class Batches(ABC):
 
     @abstractmethod
     def origins(self, index: int) -> Sequence[Origin]:
-        """Where the batch's examples stand in the user's files."""
+        """The file and line of each example in the batch."""
 
 
 class ArrayCache:
-    """Encoded examples in temporary files. Only their lengths and places are held in memory."""
+    """Encoded examples in memory-mapped temporary files. Only lengths and origins stay in RAM."""
 
     def __init__(self, examples: Iterable[Encoded]) -> None:
         files = defaultdict(tempfile.TemporaryFile)  # type: ignore[var-annotated]
@@ -79,15 +82,15 @@ class ArrayCache:
         self.lengths = {name: np.asarray(counts) for name, counts in lengths.items()}
         self._ends = {name: np.cumsum(counts) for name, counts in self.lengths.items()}
         self.values = {}
-        """Each feature of all examples, end to end."""
-        for name, like in example.items():
+        """Each feature, concatenated over all examples."""
+        for name, template in example.items():
             with files[name] as file:
                 file.flush()
-                mapped = np.asarray(np.memmap(file, like.dtype, "r"))
-                self.values[name] = mapped.reshape(-1, *like.shape[1:])
+                mapped = np.asarray(np.memmap(file, template.dtype, "r"))
+                self.values[name] = mapped.reshape(-1, *template.shape[1:])
 
     def padded(self, examples: Sequence[int], rows: int, widths: Mapping[str, int]) -> Arrays:
-        """The examples as arrays of shape [rows, width, ...], filled up with zeros."""
+        """The examples as zero-padded arrays of shape [rows, width, ...]."""
         batch = {}
         for name, flat in self.values.items():
             batch[name] = np.zeros((rows, widths[name], *flat.shape[1:]), flat.dtype)
@@ -100,7 +103,7 @@ class ArrayCache:
         return [Origin(self._sources[self._source[i]], self._line[i]) for i in examples]
 
     def origins_at(self, name: str, positions: np.ndarray) -> list[Origin]:
-        """Of the examples that hold these positions in `values[name]`."""
+        """The origins of the examples that contain these positions of `values[name]`."""
         return self.origins(np.searchsorted(self._ends[name], positions, "right"))
 
 
@@ -125,15 +128,15 @@ class BucketedBatches(Batches):
         self.per_epoch = len(self._plan)
 
     def read(self, index: int, shard: Shard = WHOLE) -> Arrays:
-        bucket, examples = self._planned(index)
+        bucket, examples = self._batch_at(index)
         rows = shard.rows(self._rows[bucket])
-        ours = examples[rows.start : rows.stop].tolist()
-        return self._cache.padded(ours, len(rows), self._widths[bucket])
+        indices = examples[rows.start : rows.stop].tolist()
+        return self._cache.padded(indices, len(rows), self._widths[bucket])
 
     def origins(self, index: int) -> list[Origin]:
-        return self._cache.origins(self._planned(index)[1])
+        return self._cache.origins(self._batch_at(index)[1])
 
-    def _planned(self, index: int) -> tuple[int, np.ndarray]:
+    def _batch_at(self, index: int) -> tuple[int, np.ndarray]:
         """The batch's bucket and its examples."""
         epoch, position = divmod(index, self.per_epoch)
         if epoch != self._epoch:
@@ -141,13 +144,13 @@ class BucketedBatches(Batches):
         return self._plan[position]
 
     def _shuffle(self, epoch: int) -> list[tuple[int, np.ndarray]]:
-        random = np.random.default_rng([self._seed, epoch])
+        rng = np.random.default_rng([self._seed, epoch])
         plan = [
             (bucket, examples)
             for bucket, (members, rows) in enumerate(zip(self._members, self._rows, strict=True))
-            for examples in np.array_split(random.permutation(members), -(-len(members) // rows))
+            for examples in np.array_split(rng.permutation(members), -(-len(members) // rows))
         ]
-        return [plan[position] for position in random.permutation(len(plan))]
+        return [plan[position] for position in rng.permutation(len(plan))]
 
 
 def bucket_limits(lengths: np.ndarray, buckets: int) -> list[int]:

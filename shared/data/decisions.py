@@ -1,7 +1,7 @@
-"""How a file is read: each choice with its evidence, or a question where there is none.
+"""Decisions about how to parse a file, each with its evidence.
 
-A reader lists the readings that the file leaves plausible, and `decide` lets it go on only if that
-is one. No reader picks the likeliest of several.
+A reader lists the plausible interpretations, and `decide` raises unless there is exactly one. No
+reader picks the likeliest of several.
 """
 
 from collections.abc import Sequence
@@ -23,14 +23,14 @@ class Decision(Generic[T]):
     """The value in words, such as "split at ';'"."""
     evidence: str = ""
     option: str = ""
-    """What a user types to choose this reading."""
+    """The command-line option that selects this interpretation."""
 
     def __str__(self) -> str:
         return f"{self.reading} ({self.evidence})" if self.evidence else self.reading
 
 
 def decide(plausible: Sequence[Decision[T]], where: object) -> Decision[T]:
-    """The only plausible reading. If there are several, stop and ask."""
+    """Return the only plausible decision, or raise a `UserError` that lists the options."""
     if len(plausible) == 1:
         return plausible[0]
     readings = ", or ".join(decision.reading for decision in plausible)

@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Example(ABC):
-    """An input and where it came from. Each task adds the right answer."""
+    """An input and its origin. Each task's subclass adds the gold answer."""
 
     text: str
     """The text, or the name of the file, that the model is given."""
@@ -28,7 +28,7 @@ class Example(ABC):
 
     @property
     def content(self) -> str:
-        """What two examples share if they are the same input."""
+        """The key for deduplication: equal for examples with the same input."""
         return self.text
 
     @property
@@ -38,17 +38,17 @@ class Example(ABC):
 
     @property
     def place(self) -> Origin:
-        """Where to look for it: its line or, if no line lists it, the file that it is."""
+        """The location to show a user: the example's line or, failing that, its media file."""
         return Origin(self.name) if self.name and not self.origin.line else self.origin
 
     @property
     def labels(self) -> Sequence[str]:
-        """The classes that it is an example of, if the task has classes."""
+        """The example's class labels, if the task has classes."""
         return ()
 
     @property
     def group_key(self) -> str | None:
-        """What it shares with examples that should be in the same split, as in `speaker Ada`."""
+        """The key of the examples that must stay in one split, such as `speaker Ada`."""
         return self.group and f"group {self.group}"
 
     @abstractmethod
@@ -56,14 +56,14 @@ class Example(ABC):
 
     @abstractmethod
     def expected(self) -> str:
-        """The right answer in a line, for a reader."""
+        """The gold answer as one line, for display."""
 
     def unannotated_for(self, labels: Sequence[str]) -> Self:
-        """Marked as coming from data in which nobody looked for `labels`, if that matters."""
+        """A copy marked as not annotated for `labels`, in tasks with partial annotation."""
         return self
 
     def preview(self) -> str:
-        """The example in a line, so that a user can see whether it was read as it was meant."""
+        """The input and gold answer on one line, so that a user can check the parsing."""
         text, answer = quoted(self.text, 100), self.expected()
         return f"{text} → {quoted(answer, 100)}" if answer else text
 
@@ -115,7 +115,7 @@ class Split(Generic[E]):
         return list(itertools.islice(self, 0, None, max(1, -(-len(self) // limit))))
 
     def checksum(self) -> str:
-        """SHA-256 of the examples without their places, so that moving the data keeps it."""
+        """SHA-256 of the examples, excluding their paths, so that moving the data keeps it."""
         digest = hashlib.sha256()
         for example in self:
             digest.update(self._json.dump_json(example, exclude={"origin", "path"}))

@@ -19,15 +19,15 @@ from seqwright.shared.errors import Origin, UserError
 
 STDIN = Path("-")
 MAX_LINE = 100_000_000
-"""Characters in a line. A JSON export is often one line."""
+"""Maximum characters per line. It is high because a JSON export is often one line."""
 
 NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
-class Line(NamedTuple):
+class TextLine(NamedTuple):
     origin: Origin
     text: str
-    """Without its end. What could not be decoded is U+FFFD."""
+    """The line without its newline. Undecodable bytes are replaced by U+FFFD."""
     error: UserError | None = None
 
 
@@ -36,8 +36,8 @@ def suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def scan_lines(path: Path, encoding: str, newline: str | None = None) -> Iterator[Line]:
-    """Every line, a faulty one with its error. U+0085 and U+2028 end no line.
+def scan_lines(path: Path, encoding: str, newline: str | None = None) -> Iterator[TextLine]:
+    """Yield every line, with an `error` on invalid ones. U+0085 and U+2028 are not line breaks.
 
     `newline` is as for `open`.
     """
@@ -53,11 +53,11 @@ def scan_lines(path: Path, encoding: str, newline: str | None = None) -> Iterato
 def read_lines(
     path: Path, encoding: str, newline: str | None = None
 ) -> Iterator[tuple[Origin, str]]:
-    """The lines of a file that must have no faulty one."""
-    return sound_lines(scan_lines(path, encoding, newline))
+    """Yield each line with its origin, and raise on the first invalid one."""
+    return checked_lines(scan_lines(path, encoding, newline))
 
 
-def sound_lines(lines: Iterable[Line]) -> Iterator[tuple[Origin, str]]:
+def checked_lines(lines: Iterable[TextLine]) -> Iterator[tuple[Origin, str]]:
     for origin, text, error in lines:
         if error:
             raise error
@@ -66,13 +66,13 @@ def sound_lines(lines: Iterable[Line]) -> Iterator[tuple[Origin, str]]:
 
 def decode_lines(
     file: IO[bytes], name: str, encoding: str, newline: str | None = None
-) -> Iterator[Line]:
-    """A byte order mark overrules `encoding`."""
+) -> Iterator[TextLine]:
+    """Decode a byte stream into lines. A byte order mark overrides `encoding`."""
     buffer = peekable(file)
     encoding = webencodings.decode(buffer.peek(3)[:3], _codec(encoding), "ignore")[1].name
-    keep_faults = "surrogatepass" if encoding.startswith("utf-16") else "surrogateescape"
+    error_handler = "surrogatepass" if encoding.startswith("utf-16") else "surrogateescape"
     number = 0
-    with io.TextIOWrapper(buffer, encoding, keep_faults, newline) as text:
+    with io.TextIOWrapper(buffer, encoding, error_handler, newline) as text:
         try:
             while line := text.readline(MAX_LINE + 1):
                 number += 1
@@ -84,7 +84,7 @@ def decode_lines(
 
 
 def first_lines(path: Path, encoding: str, count: int) -> list[str]:
-    """The first lines that are not blank, to tell a file's format by."""
+    """The first non-blank lines, for sniffing the file's format."""
     if path == STDIN or path.is_fifo():
         raise UserError("This must be read twice, which a pipe cannot.", "Save it as a file.", path)
     lines = list(islice((line for line in scan_lines(path, encoding) if line.text.strip()), count))
@@ -115,14 +115,15 @@ def _codec(name: str) -> webencodings.Encoding:
     return webencodings.Encoding(codecs.lookup(name).name, codecs.lookup(name))
 
 
-def _line(line: str, origin: Origin, encoding: str) -> Line:
+def _line(line: str, origin: Origin, encoding: str) -> TextLine:
     if len(line) > MAX_LINE:
         cause = f"The line is longer than the limit of {MAX_LINE:,} characters."
-        return Line(origin, NOT_TEXT.sub("", line[:100]), UserError(cause, "Break it up.", origin))
+        error = UserError(cause, "Break it up.", origin)
+        return TextLine(origin, NOT_TEXT.sub("", line[:100]), error)
     text = line.removesuffix("\n").removeprefix("\ufeff")
     if NOT_TEXT.search(text):
-        return Line(origin, NOT_TEXT.sub("\ufffd", text), _undecodable(encoding, origin, text))
-    return Line(origin, text)
+        return TextLine(origin, NOT_TEXT.sub("\ufffd", text), _undecodable(encoding, origin, text))
+    return TextLine(origin, text)
 
 
 def _undecodable(encoding: str, origin: Origin, text: str = "") -> UserError:

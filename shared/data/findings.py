@@ -20,7 +20,7 @@ class Finding:
     message: str
     file: str = ""
     places: tuple[tuple[int, str], ...] = ()
-    """Each one's line, or 0, and a name, or ""."""
+    """The line (or 0) and the name (or "") of each occurrence."""
 
     def __str__(self) -> str:
         places = [f"{line or ''} {name}".strip() for line, name in self.places if line or name]
@@ -46,10 +46,10 @@ class FindingList(list[Finding]):
 
 
 class Findings:
-    """Reading goes on after up to `patience` failures, to find the others."""
+    """Collects notes, warnings and errors. Up to `patience` errors are recorded, not raised."""
 
     def __init__(self, patience: int = 0) -> None:
-        self._patience = patience
+        self._max_failures = patience
         self.decisions: dict[str, list[Decision[Any]]] = defaultdict(list)
         """How each file was read."""
         self.held_out: dict[Origin, str] = {}
@@ -58,11 +58,11 @@ class Findings:
         """The first examples, as they were read."""
         self._notes: dict[str, None] = {}
         self.failures: list[UserError] = []
-        self._praise: list[str] = []
+        self._passed: list[str] = []
         self._places: dict[tuple[str, str], list[tuple[int, str]]] = defaultdict(list)
 
     def note(self, message: str) -> None:
-        """How the data was understood."""
+        """Record an informational message on how the data was interpreted."""
         self._notes[message] = None
 
     def decide(self, place: object, *decisions: Decision[Any]) -> None:
@@ -70,12 +70,12 @@ class Findings:
         known += [decision for decision in decisions if decision not in known]
 
     def unused(self, place: object, kind: str, name: object) -> None:
-        """Name a part of the input that nothing is learnt from."""
+        """Warn that a part of the input is ignored."""
         self.warn(f"not used: {kind}", Origin(str(place)), str(name))
 
-    def praise(self, message: str) -> None:
-        """A check that found nothing wrong. Only the command `check` says so."""
-        self._praise.append(message)
+    def passed(self, message: str) -> None:
+        """Record a check that passed. Only the `check` command shows these."""
+        self._passed.append(message)
 
     def warn(self, message: str, origin: Origin, name: str = "") -> None:
         """Warnings with the same message are counted, and listed by line and by `name`."""
@@ -86,8 +86,8 @@ class Findings:
         self.warn(message, origin)
 
     def fail(self, error: UserError) -> None:
-        """Record a fault that forbids training."""
-        if len(self.failures) >= self._patience:
+        """Record an error that prevents training, or raise it once `patience` is used up."""
+        if len(self.failures) >= self._max_failures:
             raise error
         self.failures.append(error)
 
@@ -108,7 +108,7 @@ class Findings:
         return [str(finding) for finding in self if finding.grade == "warn"]
 
     def __iter__(self) -> Iterator[Finding]:
-        yield from (Finding("good", message) for message in self._told() + self._praise)
+        yield from (Finding("good", message) for message in self._info_messages() + self._passed)
         for (file, message), places in self._places.items():
             yield Finding("warn", message, file, tuple(sorted({*places})))
         for error in self.failures:
@@ -119,7 +119,7 @@ class Findings:
             yield Finding("fail", message, where.file, ((where.line, ""),))
 
     def announce(self) -> None:
-        for note in self._told(FILES_SHOWN):
+        for note in self._info_messages(FILES_SHOWN):
             say(note)
         warnings = self.warnings
         for warning in warnings[:WARNINGS_SHOWN]:
@@ -127,8 +127,8 @@ class Findings:
         if warnings[WARNINGS_SHOWN:]:
             warn(f"`seqwright check` lists all {len(warnings):,} warnings.")
 
-    def _told(self, most_files: int | None = None) -> list[str]:
+    def _info_messages(self, max_files: int | None = None) -> list[str]:
         files = self.notes[: len(self.decisions)]
-        if most_files and files[most_files:]:
-            files[most_files:] = [f"`seqwright check` shows how all {len(files):,} files are read."]
+        if max_files and files[max_files:]:
+            files[max_files:] = [f"`seqwright check` shows how all {len(files):,} files are read."]
         return [*files, *self.previews, *self._notes]

@@ -1,4 +1,4 @@
-"""Telling a file's format, and refusing the formats that would only be misread."""
+"""Detecting a file's format, and rejecting unsupported ones."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -35,7 +35,7 @@ _KINDS = {
     "a model": ".onnx .tflite .h5 .keras .pb .pt .pth .safetensors .gguf .mlmodel .mlpackage",
 }
 OTHER_KINDS = {ending: kind for kind, endings in _KINDS.items() for ending in endings.split()}
-"""What a file is, by its suffix, if it is neither a table nor plain text."""
+"""A description, by suffix, of each file type that is neither a table nor plain text."""
 PROSE = ("Markdown", "markup")
 """The kinds that can be read as running text, though not as a table or line by line."""
 
@@ -43,8 +43,10 @@ PROSE = ("Markdown", "markup")
 def known_format(
     source: Source, config: DataConfig, also: Collection[str] = ()
 ) -> Decision[str] | None:
-    """The format that `--format`, the name or JSON's first characters give; else None, and the
-    task has to look at the lines. A file of another kind is refused, unless that is in `also`."""
+    """The format given by `--format`, the suffix or a JSON prefix; None if it needs sniffing.
+
+    Raises for the file types in `OTHER_KINDS`, except those in `also`.
+    """
     if isinstance(source, Records):
         return format_of("records", "")
     if config.format:
@@ -80,7 +82,7 @@ def refuse_other_kind(path: Path, also: Collection[str] = ()) -> None:
 def each_file(
     source: Source, config: DataConfig, findings: Findings, also: Collection[str] = ()
 ) -> Iterator[Source]:
-    """The source itself or, of a folder, the files. Those of other kinds are named, and left."""
+    """Yield the source, or a folder's files. Unsupported types are skipped with a warning."""
     if isinstance(source, Records) or not source.is_dir():
         yield source
         return

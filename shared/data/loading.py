@@ -31,7 +31,7 @@ class Data:
 
 @dataclass(frozen=True)
 class Inherited:
-    """What a run takes over from the model that it starts from."""
+    """What a run inherits from the model that it is warm-started from."""
 
     vocabulary: object = None
     replay: Mapping[str, Split[Any]] = field(default_factory=dict)
@@ -47,12 +47,12 @@ def check_data(
     findings: Findings,
     is_whole: bool = False,
 ) -> Data:
-    """Read `files` into `folder`, cut the splits that they lack, and check all three.
+    """Read `files` into `folder`, split off any missing dev and test sets, and check all three.
 
     A run that only converts a model keeps its vocabulary as it is, and needs no data. With
     `is_whole`, all examples go into `train`. Nothing here imports TensorFlow.
     """
-    converts, splits, known = not config.training.max_steps, {}, inherited.vocabulary
+    convert_only, splits, known = not config.training.max_steps, {}, inherited.vocabulary
     for name, sources in files.items():
         with findings.catching():
             splits[name] = read_split(task, sources, name, config, findings, folder)
@@ -60,7 +60,7 @@ def check_data(
         raise findings.failures.pop()
     if "train" in splits and not is_whole:
         splits |= _hold_out(task, splits["train"], files, findings)
-    if "train" not in splits and not converts:
+    if "train" not in splits and not convert_only:
         generated = task.reader.generate()
         splits["train"] = Split(folder / "train.jsonl", task.reader.example_type).write(generated)
     missing = [name for name in SPLITS if name not in splits]
@@ -69,12 +69,12 @@ def check_data(
             n: Split(folder / f"{n}.jsonl", task.reader.example_type).write([]) for n in missing
         }
     elif missing:
-        splits |= _cut(task, splits["train"], missing, config)
+        splits |= _split_off(task, splits["train"], missing, config)
         findings.note(f"Cut from the training data: {' and '.join(missing)}.")
     splits = {name: splits[name] for name in SPLITS}
 
     check_splits(splits, task.reader.length_unit, findings, generated="train" not in files)
-    if known and not converts and (labels := task.builder.labels(known)):
+    if known and not convert_only and (labels := task.builder.labels(known)):
         # A test split that the user gave is scored as it is.
         replay = {n: old for n, old in inherited.replay.items() if n != "test" or n in missing}
         splits = with_replay(splits, replay, labels, findings)
@@ -82,7 +82,7 @@ def check_data(
         _require_examples(splits, files.get("train", ()))
 
     vocabulary = known
-    if known is None or not converts:
+    if known is None or not convert_only:
         vocabulary = task.builder.extend_vocabulary(known, splits["train"], config)
     for split in splits.values():
         task.builder.check(split, vocabulary, findings)
@@ -90,7 +90,7 @@ def check_data(
 
 
 def inline_held_out(task: AnyTask, splits: Mapping[str, Split[Any]]) -> dict[str, Split[Any]]:
-    """The splits as a run stores them: those that are scored need no file outside it."""
+    """The splits as a run stores them, with the media of dev and test inlined."""
     stored = dict(splits)
     for name in SPLITS[1:]:
         stored[name] = (
@@ -107,8 +107,8 @@ def read_split(
     findings: Findings,
     folder: Path,
 ) -> Split[Any]:
-    """All the examples of `sources`. For the dev or the test split, only those that the data
-    itself assigns to it, if there are such."""
+    """Read `sources` into a split. If the data marks examples as this dev or test split, keep only
+    those."""
 
     def examples() -> Iterator[Any]:
         for source in sources:
@@ -136,7 +136,7 @@ def read_split(
 
 
 def _named_split(origin: Origin, source: Source) -> str | None:
-    """The held-out split that an example's file, or a folder between it and `source`, is named."""
+    """The held-out split named by an example's file, or by one of its folders below `source`."""
     if isinstance(source, Records) or not origin.line:  # a file that is one example is no split
         return None
     return _split_of_file(origin.file, source)
@@ -162,20 +162,20 @@ def _hold_out(
         cause = f"All of it is marked as {' or '.join(names)} data, which is never trained on."
         raise UserError(cause, "Add the training data to --data.", Origin(str(files["train"][0])))
     for name in names:
-        fate = (
+        outcome = (
             f"left out, as the {name} split is given" if name in files else "kept out of training"
         )
-        findings.note(f"{counts[name]:,} examples are marked as {name} data, and {fate}.")
+        findings.note(f"{counts[name]:,} examples are marked as {name} data, and {outcome}.")
     kept = ["train", *(name for name in names if name not in files)]
-    whole = _set_aside(train, task)
-    return _deal(((marked.get(e.origin, "train"), e) for e in whole), kept, whole, task)
+    whole = _move_aside(train, task)
+    return _partition(((marked.get(e.origin, "train"), e) for e in whole), kept, whole, task)
 
 
-def _cut(
+def _split_off(
     task: AnyTask, given: Split[Any], missing: Sequence[str], config: Config
 ) -> dict[str, Split[Any]]:
-    whole = _set_aside(given, task)
-    return _deal(task.reader.split(whole, missing, config), ["train", *missing], whole, task)
+    whole = _move_aside(given, task)
+    return _partition(task.reader.split(whole, missing, config), ["train", *missing], whole, task)
 
 
 def _require_examples(splits: Mapping[str, Split[Any]], sources: Sequence[Source]) -> None:
@@ -188,18 +188,18 @@ def _require_examples(splits: Mapping[str, Split[Any]], sources: Sequence[Source
             )
 
 
-def _set_aside(split: Split[Any], task: AnyTask) -> Split[Any]:
+def _move_aside(split: Split[Any], task: AnyTask) -> Split[Any]:
     return Split(split.path.rename(split.path.with_name("whole.jsonl")), task.reader.example_type)
 
 
-def _deal(
-    dealt: Iterable[tuple[str, Any]], names: Sequence[str], whole: Split[Any], task: AnyTask
+def _partition(
+    assignments: Iterable[tuple[str, Any]], names: Sequence[str], whole: Split[Any], task: AnyTask
 ) -> dict[str, Split[Any]]:
-    """Write the examples of `whole` that are dealt to the splits `names`, and delete it."""
+    """Write each example to its assigned split, if that is in `names`, then delete `whole`."""
     parts = {name: Split(whole.path.with_stem(name), task.reader.example_type) for name in names}
     with ExitStack() as stack:
         add = {name: stack.enter_context(part.writing()) for name, part in parts.items()}
-        for name, example in dealt:
+        for name, example in assignments:
             if name in add:
                 add[name](example)
     whole.path.unlink()

@@ -1,4 +1,4 @@
-"""From what `--data`, `--dev` and `--test` name to the sources of each split."""
+"""Resolving `--data`, `--dev` and `--test` to the sources of each split."""
 
 import difflib
 import os
@@ -12,11 +12,7 @@ from seqwright.shared.contract import AnyTask
 from seqwright.shared.data.decisions import Decision
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.records import Records, Source
-from seqwright.shared.data.split_names import (
-    SPLITS,
-    held_out_as,
-    split_mentioned,
-)
+from seqwright.shared.data.split_names import SPLITS, held_out_as, split_mentioned
 from seqwright.shared.errors import UserError
 
 DataArgument: TypeAlias = Any
@@ -43,7 +39,7 @@ def as_given(data: DataArgument) -> list[Given]:
 
 
 def find_files(task: AnyTask, data: Sequence[Given], config: Config, findings: Findings) -> Files:
-    """What is read for each split that `data` provides. What is named as held out stays so."""
+    """The sources of each split in `data`. A file named as dev or test is never trained on."""
     files: dict[str, list[Source]] = defaultdict(list)
     for given in data:
         located = _locate(task, given, config, findings)
@@ -61,7 +57,7 @@ def find_files(task: AnyTask, data: Sequence[Given], config: Config, findings: F
 def find_split(
     task: AnyTask, data: Sequence[Given], config: Config, split: str, findings: Findings
 ) -> list[Source]:
-    """Of each of `data`, one split or, if it is not divided, all of it."""
+    """The sources of `split` in each item of `data`; an item without splits is used whole."""
     sources: list[Source] = []
     for given in data:
         located = _locate(task, given, config, findings)
@@ -72,7 +68,7 @@ def find_split(
 
 
 def with_held_out(files: Files, held_out: Files, findings: Findings) -> Files:
-    """`files` with the splits that `--dev` and `--test` name, which training must not read."""
+    """Override `files` with the `--dev` and `--test` sources, and remove those from training."""
     named = [source for sources in held_out.values() for source in sources]
     for split in held_out:
         for source in files.get(split, ()):
@@ -109,9 +105,9 @@ def _locate(task: AnyTask, given: Given, config: Config, findings: Findings) -> 
     return files
 
 
-def _held_out(path: Path, among: int, findings: Findings) -> str | None:
-    """Beside other files, a mere mention of a split counts, as it does in a folder."""
-    split = held_out_as(path) or (split_mentioned(path.name) if among > 1 else None)
+def _held_out(path: Path, num_sources: int, findings: Findings) -> str | None:
+    """The held-out split that a path names. Among several sources, a mere mention is enough."""
+    split = held_out_as(path) or (split_mentioned(path.name) if num_sources > 1 else None)
     if split in SPLITS[1:]:
         findings.decide(path, Decision("splits", split, f"the {split} split", "by its name"))
         return split

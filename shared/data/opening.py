@@ -24,16 +24,16 @@ Reshape = Callable[[Iterable[Record]], Iterable[Record]]
 
 @dataclass(frozen=True)
 class Expected:
-    """What a reader expects of a table. A cell that is such a name gives the header away."""
+    """Hints about the table that a reader expects. A known column name identifies the header."""
 
     usual: Collection[str]
-    """Plain names that the columns often have."""
+    """Common column names, normalised by `plain_name`."""
     asked: Iterable[str | None] = ()
     """The columns that the user named."""
     is_usual: Callable[[str], object] | None = None
-    """Tells further usual names."""
+    """A predicate that recognises more column names."""
     reshape: Reshape = iter
-    """Makes flat records of nested ones."""
+    """Flattens nested records."""
     cautious: bool = False
     """Whether a first row counts as data only if there is evidence for that."""
 
@@ -53,28 +53,28 @@ def open_tables(
     if not format or not is_table(format):
         format = format_of("delimited text", "")
     if format.value in RECORD_FORMATS:
-        return [_of_records(source, format, config, findings, expected)]
+        return [_open_records(source, format, config, findings, expected)]
     assert isinstance(source, Path)
     if format.value == "xlsx":
-        return _of_workbook(Workbook(source), format, config, findings, expected)
+        return _open_workbook(Workbook(source), format, config, findings, expected)
     encoding, is_name = config.encoding, expected.is_name
     dialect = decide_dialect(source, format.value, encoding, config.delimiter, is_name)
     rows = partial(delimited_rows, source, encoding, dialect.value)
-    top = _top(rows(), str(source))
+    top = _first_rows(rows(), str(source))
     header = decide_header(top, config.header, is_name, expected.cautious)
     if header.value is not None and (error := top[header.value].error):
         raise error
     return [Table(source, Layout(format, header, dialect), rows, top, findings)]
 
 
-def _top(rows: Iterator[Row], place: str) -> list[Row]:
+def _first_rows(rows: Iterator[Row], place: str) -> list[Row]:
     top = list(itertools.islice(rows, SAMPLE_ROWS))
     if not any(row.width for row in top):
         raise UserError("The table is empty.", "Give a file with rows in it.", Origin(place))
     return top
 
 
-def _of_records(
+def _open_records(
     source: Source,
     format: Decision[str],
     config: DataConfig,
@@ -85,7 +85,7 @@ def _of_records(
         return expected.reshape(read_records(source, format.value, config.encoding))
 
     rows = record_rows(records, str(source))
-    top = _top(rows(), str(source))
+    top = _first_rows(rows(), str(source))
     fields = [value for row in top if row.record for value in row.record.fields.values()]
     if fields and all(isinstance(value, list | dict) for value in fields):
         remedy = 'Write an object per example, such as {"text": "...", "label": "..."}.'
@@ -94,7 +94,7 @@ def _of_records(
     return Table(source, Layout(format, keys), rows, top, findings)
 
 
-def _of_workbook(
+def _open_workbook(
     workbook: Workbook,
     format: Decision[str],
     config: DataConfig,
@@ -136,13 +136,15 @@ def _asked_sheet(workbook: Workbook, filled: Collection[str], asked: str) -> str
 def _decide_sheets(
     workbook: Workbook, tops: dict[str, list[Row]], expected: Expected
 ) -> Decision[Sequence[str]]:
-    """Sheets that share a header are one table. Of several tables, those with the most expected
-    names are plausible, and the sheet in front chooses only among those without any."""
+    """Choose the sheets to read. Sheets with the same header form one table.
+
+    The table with the most expected column names wins. If none has any, the active sheet does.
+    """
     groups: dict[frozenset[str] | str, list[str]] = {}
     for sheet, top in tops.items():
         groups.setdefault(_header_names(top, expected) or sheet, []).append(sheet)
 
-    def fit(names: frozenset[str] | str) -> tuple[int, bool]:
+    def match_score(names: frozenset[str] | str) -> tuple[int, bool]:
         known = sum(map(expected.is_name, names)) if isinstance(names, frozenset) else 0
         return known, not known and workbook.active in groups[names]
 
@@ -154,12 +156,12 @@ def _decide_sheets(
             option=" ".join(f"--sheet {sheet!r}" for sheet in sheets),
         )
         for names, sheets in groups.items()
-        if fit(names) == max(map(fit, groups))
+        if match_score(names) == max(map(match_score, groups))
     ]
     chosen = decide(plausible, workbook.path)
     if chosen.value[1:]:
         return replace(chosen, evidence=f"{len(chosen.value)} sheets share its header")
-    reason = "its header fits best" if max(map(fit, groups))[0] else "it is in front"
+    reason = "its header fits best" if max(map(match_score, groups))[0] else "it is in front"
     return replace(chosen, evidence=reason if tops.keys() - {*chosen.value} else "")
 
 

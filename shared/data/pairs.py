@@ -1,4 +1,4 @@
-"""Tables in which each row is a text and its right answer."""
+"""Reading tables in which each row is a text and its gold labels."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -25,7 +25,7 @@ _YES, _NO = {"1", "1.0", "true", "yes", "x"}, {"", "0", "0.0", "false", "no"}
 class LabelledRow:
     text: str
     labels: tuple[str, ...] | None
-    """Without surrounding spaces. None for an empty cell, and () for an empty list."""
+    """The stripped labels. None for an empty cell, and () for an empty list."""
     origin: Origin
     group: str | None = None
 
@@ -38,7 +38,7 @@ def read_pairs(
     label_pattern: str | None = None,
     separator: str | None = None,
 ) -> Iterator[LabelledRow]:
-    """The label column is the one asked for, or has one of `label_names`, or fits the pattern."""
+    """Yield labelled rows. The label column is chosen by option, `label_names` or pattern."""
     asked = [*config.text_column, *config.label_column, config.group_column]
     expected = Expected([*TEXT_NAMES, *label_names], asked, reshape=flattened)
     for table in open_tables(source, config, findings, expected):
@@ -46,19 +46,19 @@ def read_pairs(
             continue
         group = table.find("--group-column", config.group_column)
         texts, labels = _choose_columns(table, config, group, label_names, label_pattern)
-        are_flags = len(labels) > 1 and all(
+        multi_hot = len(labels) > 1 and all(
             value.casefold() in _YES | _NO for column in labels for value in table.values(column)
         )
         for row in table.examples():
             key = None if group is None else row[group].strip() or None
             found = (
-                _flags(table, row, labels) if are_flags else _labels(table, row, labels, separator)
+                _flags(table, row, labels) if multi_hot else _labels(table, row, labels, separator)
             )
             yield LabelledRow(joined_text(row, texts), found, row.origin, key)
 
 
 def joined_text(row: Row, columns: Sequence[int]) -> str:
-    """Several columns, such as a subject and a body, are the lines of one text."""
+    """Join text columns, such as a subject and a body, with newlines."""
     if len(columns) == 1:
         return row[columns[0]]
     return "\n".join(row[column] for column in columns if row[column].strip())
@@ -92,11 +92,11 @@ def _choose_columns(
     evidence = "by name" if texts and labels else "no other column is left"
     free = [c for c in table.free_columns(group, *texts, *labels) if table.names[c] != SPANS]
     if not labels and pattern:
-        labels = [column for column in free if _mostly_fits(table, column, pattern)]
+        labels = [column for column in free if _mostly_matches(table, column, pattern)]
         labels = labels if len(labels) == 1 else []
         free, evidence = [column for column in free if column not in labels], "by their values"
     if not texts and not labels and len(free) == 2:
-        labels, texts = ([column] for column in sorted(free, key=lambda c: _variety(table, c)))
+        labels, texts = ([column] for column in sorted(free, key=lambda c: _diversity(table, c)))
         evidence = "labels recur more than texts"
     elif len(free) == 1 and (texts or labels):
         texts, labels = texts or free, labels or free
@@ -108,13 +108,13 @@ def _choose_columns(
     return texts, labels
 
 
-def _mostly_fits(table: Table, column: int, pattern: str) -> bool:
+def _mostly_matches(table: Table, column: int, pattern: str) -> bool:
     values = table.values(column)
     return sum(bool(re.match(pattern, value)) for value in values) > 0.8 * len(values)
 
 
-def _variety(table: Table, column: int) -> tuple[int, ...]:
-    """Labels recur. In a table too small to show that, they have fewer lengths, and are shorter."""
+def _diversity(table: Table, column: int) -> tuple[int, ...]:
+    """A sort key that puts label columns first: by distinct values, distinct lengths, then size."""
     values = table.values(column)
     recurs = len({*values}) <= len(values) / 2
     lengths = list(map(len, values))

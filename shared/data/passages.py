@@ -13,10 +13,10 @@ from seqwright.shared.data.pairs import TEXT_NAMES
 from seqwright.shared.data.records import Source
 from seqwright.shared.errors import Origin
 
-PASSAGE = 1000
-"""About this many characters make one example."""
+PASSAGE_LENGTH = 1000
+"""Approximate number of characters per example."""
 
-_PIECES = re.compile(rf"(?s).{{1,{PASSAGE}}}(?:\s|\Z)|.{{{PASSAGE}}}").findall
+_PIECES = re.compile(rf"(?s).{{1,{PASSAGE_LENGTH}}}(?:\s|\Z)|.{{{PASSAGE_LENGTH}}}").findall
 
 
 def text_lines(
@@ -37,13 +37,13 @@ def text_lines(
 
 
 def passages_of(lines: Iterable[tuple[Origin, str]]) -> Iterator[tuple[Origin, str]]:
-    """Joined, they are the file in NFC. They end with a line or, in a long line, with a word."""
+    """Chunk lines into NFC passages, losslessly, breaking at line ends or else between words."""
     text, start = "", Origin("")
     for origin, line in lines:
         for piece in _PIECES(unicodedata.normalize("NFC", line) + "\n"):
             start = start if text else origin
             text += piece
-            if len(text) >= PASSAGE:
+            if len(text) >= PASSAGE_LENGTH:
                 yield start, text
                 text = ""
     if text:

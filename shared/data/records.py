@@ -10,8 +10,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from seqwright.shared.data.files import Line, first_lines, read_lines, scan_lines
-from seqwright.shared.data.unpacking import require_modest
+from seqwright.shared.data.files import TextLine, first_lines, read_lines, scan_lines
+from seqwright.shared.data.unpacking import check_size
 from seqwright.shared.errors import Origin, UserError
 
 MAX_NESTING = 100
@@ -23,7 +23,7 @@ class Record:
     fields: Mapping[str, Any]
     error: UserError | None = None
     left_out: str = ""
-    """Why the file itself says that it is not to be learnt from."""
+    """Why the file excludes this record from training, or ""."""
     warning: str = ""
     answers: tuple[str, ...] = ()
     """The fields that an annotation tool marks as labels."""
@@ -31,7 +31,7 @@ class Record:
 
 @dataclass(frozen=True, eq=False)
 class Records:
-    """Data in memory, where a file could stand. Its rows are counted from 1, like lines."""
+    """In-memory data, accepted wherever a file is. Rows are numbered from 1, like lines."""
 
     name: str
     rows: Sequence[Mapping[str, Any]]
@@ -56,12 +56,12 @@ Source = Path | Records
 
 
 def folder_of(source: Source) -> Path:
-    """Where the relative paths in it start from."""
+    """The folder against which the source's relative paths are resolved."""
     return source.parent if isinstance(source, Path) else Path()
 
 
 def read_records(source: Source, format: str, encoding: str) -> Iterator[Record]:
-    """One that is faulty comes with its error, and reading goes on."""
+    """Yield the records. An invalid one carries its `error` instead of raising it."""
     if isinstance(source, Records):
         return _numbered(source.rows, source.name)
     if format == "parquet":
@@ -74,16 +74,16 @@ def read_records(source: Source, format: str, encoding: str) -> Iterator[Record]
 
 
 def read_json(path: Path, encoding: str) -> Any:
-    """A file that is one JSON document."""
+    """Parse a file that is one JSON document."""
     text, origin = "\n".join(line for _, line in read_lines(path, encoding)), Origin(str(path), 1)
     value = _parse(text, origin)
-    if error := _half_character(value, origin):
+    if error := _surrogate_error(value, origin):
         raise error
     return value
 
 
 def unique_names(names: Iterable[str]) -> list[str]:
-    """A name that is taken gets a number: `note`, `note (2)`."""
+    """Deduplicate names by numbering the repeats: `note`, `note (2)`."""
     taken: dict[str, None] = {}
     for name in names:
         unique, number = name, 1
@@ -106,18 +106,18 @@ def _as_mapping(row: Any) -> Mapping[str, Any]:
 
 def _numbered(rows: Iterable[Mapping[str, Any]], name: str) -> Iterator[Record]:
     for number, row in enumerate(rows, start=1):
-        origin, fields = Origin(name, number), _plain(row)
-        yield Record(origin, fields, _half_character(fields, origin))
+        origin, fields = Origin(name, number), _to_json_types(row)
+        yield Record(origin, fields, _surrogate_error(fields, origin))
 
 
-def _plain(value: Any) -> Any:
-    """In JSON's types, as far as it has them. Data frames mark a gap with NaN."""
+def _to_json_types(value: Any) -> Any:
+    """Convert NumPy values and tuples to JSON types, and NaN (a missing value) to None."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): _to_json_types(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return list(map(_plain, value))
+        return list(map(_to_json_types, value))
     return None if isinstance(value, float) and math.isnan(value) else value
 
 
@@ -130,9 +130,9 @@ def _parquet_rows(path: Path) -> Iterator[Mapping[str, Any]]:
             stated = (file.schema_arrow.metadata or {}).get(b"huggingface", "{}")
             features, size = json.loads(stated).get("info", {}).get("features") or {}, 0
             groups = map(file.metadata.row_group, range(file.num_row_groups))
-            require_modest(sum(group.total_byte_size + group.num_rows for group in groups), path)
+            check_size(sum(group.total_byte_size + group.num_rows for group in groups), path)
             for batch in file.iter_batches(256):  # a repeated value is stored only once
-                require_modest(size := size + batch.nbytes, path)
+                check_size(size := size + batch.nbytes, path)
             for batch in file.iter_batches(256):
                 yield from (_with_class_names(row, features) for row in batch.to_pylist())
     except (pyarrow.ArrowException, OSError, ValueError) as error:
@@ -141,7 +141,7 @@ def _parquet_rows(path: Path) -> Iterator[Mapping[str, Any]]:
 
 
 def _with_class_names(row: Mapping[str, Any], features: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Hugging Face stores a ClassLabel as its index among the names, and no label as -1."""
+    """Replace Hugging Face ClassLabel indices by their names, and -1 (unlabelled) by None."""
 
     def named(value: Any, feature: Any) -> Any:
         if isinstance(value, list) and isinstance(feature, dict | list) and feature:
@@ -154,16 +154,16 @@ def _with_class_names(row: Mapping[str, Any], features: Mapping[str, Any]) -> Ma
     return {key: named(value, features.get(key)) for key, value in row.items()}
 
 
-def _json_line(line: Line) -> Record:
+def _json_line(line: TextLine) -> Record:
     try:
         return _record(_parse(line.text, line.origin), line.text, line.origin, line.error)
     except UserError as error:
         return Record(line.origin, {}, line.error or error)
 
 
-def _array_items(lines: Sequence[Line], file: str) -> Iterator[Record]:
-    if fault := next((line.error for line in lines if line.error), None):
-        raise fault
+def _array_items(lines: Sequence[TextLine], file: str) -> Iterator[Record]:
+    if error := next((line.error for line in lines if line.error), None):
+        raise error
     text = "\n".join(line.text for line in lines)
     decoder, gap = json.JSONDecoder(), re.compile(r"[\s,]*")
     line, counted, end = 1, 0, text.index("[") + 1
@@ -179,11 +179,11 @@ def _record(value: Any, text: str, origin: Origin, error: UserError | None = Non
         remedy = 'Write {"text": ...}.'
         return Record(origin, {}, UserError("This is not a JSON object.", remedy, origin))
     if not error and re.search(r"\\u[dD]", text):
-        error = _half_character(value, origin)
+        error = _surrogate_error(value, origin)
     return Record(origin, value, error)
 
 
-def _half_character(value: Any, origin: Origin) -> UserError | None:
+def _surrogate_error(value: Any, origin: Origin) -> UserError | None:
     try:
         json.dumps(value, ensure_ascii=False, default=lambda other: None).encode()
     except UnicodeError:
@@ -210,12 +210,12 @@ def _parse(text: str, origin: Origin) -> Any:
 
 def _depth(value: Any) -> int:
     depth, level = 0, [value]
-    while level := [x.values() if isinstance(x, dict) else x for x in level if _nests(x)]:
+    while level := [x.values() if isinstance(x, dict) else x for x in level if _is_container(x)]:
         depth, level = depth + 1, [item for items in level for item in items]
     return depth
 
 
-def _nests(value: Any) -> bool:
+def _is_container(value: Any) -> bool:
     return isinstance(value, dict | list)
 
 

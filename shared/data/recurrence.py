@@ -1,7 +1,8 @@
-"""Telling the features that recur in the training data from those of a single example.
+"""Document frequencies, for keeping features of a single example out of the model.
 
-A word of a single example may be a name or a card number. An export must not list it, nor hold
-a weight that only it has moved, since whoever hashes or looks up a guess would find that weight.
+A word that occurs in one example may be a name or a card number. An export must not list it, nor
+hold a weight that only it has updated, since an attacker could hash or look up a guess and find
+that weight.
 """
 
 from collections import Counter
@@ -20,11 +21,11 @@ Feature = TypeVar("Feature", bound=Hashable)
 
 
 def distinct(examples: Iterable[E]) -> Iterator[E]:
-    """Without duplicates, whatever their labels, letter case and spacing."""
+    """Deduplicate examples by input, ignoring labels, letter case and spacing."""
     seen = set()
     for example in examples:
-        if (mark := fingerprint(example.content)) not in seen:
-            seen.add(mark)
+        if (digest := fingerprint(example.content)) not in seen:
+            seen.add(digest)
             yield example
 
 
@@ -42,7 +43,7 @@ class DocumentFrequencies(Generic[Feature]):
             self.recurring.update(x for x in features if self.counts[x] >= MIN_EXAMPLES)
 
     def recurs(self, features: np.ndarray) -> np.ndarray:
-        """A mask of the same shape."""
+        """A boolean mask of the features that occur in at least `MIN_EXAMPLES` examples."""
         found = map(self.recurring.__contains__, features.ravel().tolist())
         return np.fromiter(found, bool).reshape(features.shape)
 
@@ -50,6 +51,9 @@ class DocumentFrequencies(Generic[Feature]):
         return Vocabulary.of(self.counts, limit, MIN_EXAMPLES)
 
     def frozen_ids(self, vocabulary: Vocabulary) -> np.ndarray:
-        """A mask over the ids, of the entries that do not recur. Word vectors or an earlier run
-        brought them, and their rows must not show whether one example has them or none."""
+        """A mask of the ids whose embeddings stay frozen because their entries do not recur.
+
+        They came from word vectors or an earlier run, and must not reveal whether one example has
+        them.
+        """
         return np.array([False] * RESERVED + [x not in self.recurring for x in vocabulary.entries])

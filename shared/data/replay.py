@@ -1,4 +1,4 @@
-"""Replay: training on from a run with its own data among the new, so that it is not forgotten."""
+"""Replay: mixing an earlier run's data into fine-tuning, against catastrophic forgetting."""
 
 import itertools
 from collections.abc import Collection, Mapping
@@ -15,9 +15,9 @@ def with_replay(
     known_labels: Collection[str],
     findings: Findings,
 ) -> dict[str, Split[Any]]:
-    """Each new split, followed by the `old` one of its name, if there is one.
+    """Append to each new split the `old` split of the same name.
 
-    A new example replaces an old one with the same input. Neither side counts as evidence against
+    A new example replaces an old one with the same input. Each side is marked as unannotated for
     the labels that only the other side uses.
     """
     found = {label for split in new.values() for example in split for label in example.labels}

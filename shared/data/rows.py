@@ -15,16 +15,16 @@ class Row:
     cells: Sequence[str]
     origin: Origin
     error: UserError | None = None
-    """Why it cannot be read. Its cells are then what could be saved of it."""
+    """The parse error, if any. `cells` then holds what could be recovered."""
     record: Record | None = None
-    """Its fields in their own types, if the format has types."""
+    """The typed fields, for formats that have types."""
 
     def __getitem__(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
 
     @property
     def width(self) -> int:
-        """The number of cells up to the last that holds something."""
+        """The number of cells, not counting trailing blank ones."""
         filled = (n for n in range(len(self.cells), 0, -1) if self.cells[n - 1].strip())
         return next(filled, 0)
 
@@ -32,12 +32,12 @@ class Row:
 def record_rows(records: Callable[[], Iterable[Record]], name: str) -> Callable[[], Iterator[Row]]:
     """A header of all the records' keys, then a row for each record."""
     keys: dict[str, None] = {}
-    fault = None
+    error = None
     for record in records():
         keys |= dict.fromkeys(record.fields)
-        fault = fault or record.error
-    if fault and not keys:
-        raise fault
+        error = error or record.error
+    if error and not keys:
+        raise error
 
     def rows() -> Iterator[Row]:
         yield Row(list(keys), Origin(name))

@@ -1,4 +1,4 @@
-"""Where data lies: named sets, and folders with an entry for each split."""
+"""Data sources: named data sets, and folders with an entry for each split."""
 
 import os
 import re
@@ -12,7 +12,7 @@ from seqwright.shared.errors import UserError
 
 GITHUB = "https://raw.githubusercontent.com"
 
-_ABOUT_THE_DATA = re.compile(
+_METADATA_FILE = re.compile(
     r"(readme|licen[cs]e)(\..*)?|source\.md|desktop\.ini|thumbs\.db|dataset_infos?\.json", re.I
 )
 
@@ -40,25 +40,25 @@ class NamedSet:
         for name in self.sha256 or self.files.values():
             if (folder / name).exists():
                 continue
-            by_hand = f"Get it from {self.home}, or set SEQWRIGHT_DATA to a folder that holds it."
+            remedy = f"Get it from {self.home}, or set SEQWRIGHT_DATA to a folder that holds it."
             if root or not self.sha256:
-                raise UserError("This file of the data set is missing.", by_hand, folder / name)
+                raise UserError("This file of the data set is missing.", remedy, folder / name)
             try:
                 pooch.retrieve(self.home + name, self.sha256[name], name, folder)
             except (OSError, ValueError) as error:
                 cause = f"The download failed ({type(error).__name__})."
-                raise UserError(cause, by_hand, folder / name) from error
+                raise UserError(cause, remedy, folder / name) from error
         return {split: [folder / name] for split, name in self.files.items()}
 
 
 def data_entries(folder: Path) -> list[Path]:
-    """A folder's entries in order, but for hidden ones, office lock files, READMEs and licences."""
+    """A folder's sorted entries, without hidden files, office lock files, READMEs and licences."""
     return sorted(e for e in folder.iterdir() if is_data_name(e.name, e.is_dir()))
 
 
 def is_data_name(name: str, is_folder: bool = False) -> bool:
     is_hidden = name.startswith((".", "~$", "__MACOSX"))
-    return not is_hidden and (is_folder or not _ABOUT_THE_DATA.fullmatch(name))
+    return not is_hidden and (is_folder or not _METADATA_FILE.fullmatch(name))
 
 
 def data_files(folder: Path) -> Iterator[Path]:
@@ -67,7 +67,7 @@ def data_files(folder: Path) -> Iterator[Path]:
 
 
 def splits_in(path: Path, findings: Findings) -> Splits:
-    """The entries of each split in a folder that is laid out that way. Else all is `train`."""
+    """Map each split to its entries in a folder. Without named splits, everything is `train`."""
     if not path.is_dir():
         return {"train": [path]} if path.exists() else {}
     entries = data_entries(path)

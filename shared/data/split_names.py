@@ -1,4 +1,4 @@
-"""Telling from their names which files, folders and sheets are which split."""
+"""Inferring splits from the names of files, folders and sheets."""
 
 import functools
 import re
@@ -27,14 +27,17 @@ _SPLIT_OF = {
     for word in words.split()
     for filler in ("", *_FILLERS)
 }
-_MOST_STRAY_FILES = 10
+_MAX_UNNAMED_FILES = 10
 _REMEDY = "Name the files with --data, --dev and --test."
 
 
 @functools.lru_cache(maxsize=1024)
 def split_called(name: str) -> str | None:
-    """The split, if that is all that the name or a part between its dots says: `TestData.csv`,
-    `test-00001-of-00002.parquet` or `ptb.test.txt`, but not `blood_test.csv`."""
+    """The split that a name, or one of its dot-separated parts, consists of.
+
+    Matches `TestData.csv`, `test-00001-of-00002.parquet` and `ptb.test.txt`, but not
+    `blood_test.csv`.
+    """
     for part in name.split("."):
         words = [word for word in _words(part) if word not in _FILLERS]
         if len(words) == 1 and words[0] in _SPLIT_OF and split_mentioned(name):
@@ -51,27 +54,29 @@ def split_mentioned(name: str) -> str | None:
 
 
 def held_out_as(path: Path) -> str | None:
-    """Whether a file on its own is a dev or a test split: it is called that, or it mentions that
-    and the training file of the same name lies beside it."""
+    """The held-out split that a single file is, or None.
+
+    The file must be named as that split, or mention it and have a matching training file beside it.
+    """
     split = split_mentioned(path.name)
     if split in (None, "train"):
         return None
-    beside = path.parent.iterdir() if path.parent.is_dir() else ()
+    siblings = path.parent.iterdir() if path.parent.is_dir() else ()
     has_counterpart = any(
-        split_mentioned(other.name) == "train" and _rest(other.name) == _rest(path.name)
-        for other in beside
+        split_mentioned(other.name) == "train" and _stem(other.name) == _stem(path.name)
+        for other in siblings
     )
     return split if has_counterpart or split_called(path.name) else None
 
 
 def splits_among(entries: Sequence[Path], folder: Path, findings: Findings) -> Splits:
-    """Deal a folder's entries out to the splits; nothing if none is named as held out.
+    """Assign a folder's entries to splits; empty if none is named as dev or test.
 
-    Among many documents, a story called "The Test" is no split. Nor is the label "train" beside
-    the label "bus".
+    A story called "The Test" among many documents is not a split, nor is a class folder "train"
+    beside "bus".
     """
     named = {entry: split_mentioned(entry.name) for entry in entries}
-    if sum(split is None for split in named.values()) > _MOST_STRAY_FILES:
+    if sum(split is None for split in named.values()) > _MAX_UNNAMED_FILES:
         named = {
             entry: split if split_called(entry.name) or not re.search(r"\s", entry.name) else None
             for entry, split in named.items()
@@ -108,5 +113,5 @@ def _words(name: str) -> list[str]:
     ]
 
 
-def _rest(name: str) -> list[str]:
+def _stem(name: str) -> list[str]:
     return [word for word in _words(name) if word not in _SPLIT_OF]

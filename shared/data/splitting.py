@@ -10,17 +10,17 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from seqwright.shared.data.examples import E, Example
 
-_TENTHS = {0: "test", 1: "dev"}
+_SPLIT_OF_BUCKET = {0: "test", 1: "dev"}
 
 
 def fingerprint(text: str) -> int:
     """A hash that ignores letter case, spacing and how accents are encoded."""
-    plain = " ".join(unicodedata.normalize("NFC", text).casefold().split())
-    return int.from_bytes(hashlib.blake2b(plain.encode(), digest_size=8).digest())
+    normalised = " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    return int.from_bytes(hashlib.blake2b(normalised.encode(), digest_size=8).digest())
 
 
 def split_of(key: str) -> str:
-    return _TENTHS.get(fingerprint(key) % 10, "train")
+    return _SPLIT_OF_BUCKET.get(fingerprint(key) % 10, "train")
 
 
 def assign_folds(examples: Sequence[Example], folds: int) -> list[int]:

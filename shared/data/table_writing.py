@@ -1,4 +1,4 @@
-"""Writing a table back with more columns, in such a way that text stays text."""
+"""Writing a table back with prediction columns, escaped against formula injection."""
 
 import csv
 import re
@@ -38,7 +38,7 @@ def write_table(
 
     Args:
         input_name: the heading of the inputs, if they came from no table.
-        names: those of the added cells, which get a prefix.
+        names: the names of the added columns, before they get a prefix.
     """
     prefix = "predicted_"
     while any(prefix + name in table.names for table in tables for name in names):
@@ -62,7 +62,7 @@ def write_table(
         for name in dict.fromkeys(name for table in tables for name in table.uncalculated):
             warn(f"The formulas of column {name!r} have no saved values, so it is left empty.")
     delimiter = ";" if tables and tables[0].delimiter == ";" else ","
-    write_rows(path, _laid_out(tables, input_name, headings, rows), delimiter)
+    write_rows(path, _output_rows(tables, input_name, headings, rows), delimiter)
 
 
 def write_rows(path: Path, rows: Iterable[Sequence[Cell]], delimiter: str = ",") -> None:
@@ -73,11 +73,13 @@ def write_rows(path: Path, rows: Iterable[Sequence[Cell]], delimiter: str = ",")
         _write_text(rows, path, "\t" if suffix(path) == ".tsv" else delimiter)
 
 
-def _laid_out(
+def _output_rows(
     tables: Sequence[Table], input_name: str, headings: Sequence[str], rows: Iterable[Extended]
 ) -> Iterator[Sequence[Cell]]:
-    """The added cells go in their own columns, even if a row is too short or too long. Several
-    sheets become one table, with their columns matched by name and a column for the sheet."""
+    """Yield the header and rows, with the added cells aligned even if a row is ragged.
+
+    Several sheets are merged into one table by column name, with an extra column for the sheet.
+    """
     keys = {table.sheet: unique_names(table.names) for table in tables}
     columns = list(dict.fromkeys(key for own in keys.values() for key in own)) or [input_name]
     if tables[1:]:

@@ -36,13 +36,13 @@ class Layout:
 
 @dataclass(frozen=True)
 class Table:
-    """`opening.open_tables` makes these."""
+    """A table with a known layout. Create one with `opening.open_tables`."""
 
     source: Source
     layout: Layout
     all_rows: Callable[[], Iterator[Row]]
     top: Sequence[Row]
-    """The first of `all_rows`."""
+    """The first rows of `all_rows`."""
     findings: Findings
     workbook: Workbook | None = None
 
@@ -69,7 +69,7 @@ class Table:
 
     @cached_property
     def sample(self) -> list[Row]:
-        """The first rows of data. A file with faults in all of them has to be mended first."""
+        """The first non-empty data rows that are valid or, if none is, the invalid ones."""
         filled = [row for row in self.top[self._first_row :] if row.width]
         return [row for row in filled if not row.error] or filled
 
@@ -89,7 +89,7 @@ class Table:
         return [name or str(number) for number, name in enumerate(stated, start=1)]
 
     def __iter__(self) -> Iterator[Row]:
-        """The rows under the header: empty ones and faulty ones too."""
+        """Yield every row below the header, including empty and invalid ones."""
         for row in itertools.islice(self.all_rows(), self._first_row, None):
             if self.delimiter and len(row.cells) > self.width < row.width and not row.error:
                 cause = f"The row has {row.width} cells, but the table has {self.width} columns."
@@ -98,7 +98,7 @@ class Table:
             yield row
 
     def examples(self) -> Iterator[Row]:
-        """The rows to learn from. Those that the table holds out are reported to the findings."""
+        """Yield the usable rows, recording errors and dev or test assignments in `findings`."""
         of_sheet = split_called(self.sheet) if self.workbook and self.workbook.sheets[1:] else None
         for row in self:
             record = row.record
@@ -116,7 +116,7 @@ class Table:
                 yield row
 
     def fields(self, row: Row) -> Mapping[str, Any]:
-        """Every cell by a name of its own, in its own type if the format has types."""
+        """The row's cells by unique column name, typed if the format has types."""
         if row.record:
             return row.record.fields
         further = map(str, range(self.width + 1, len(row.cells) + 1))
@@ -141,11 +141,11 @@ class Table:
         return [row[column]] if items is None else items
 
     def values(self, column: int) -> list[str]:
-        """The column's cells in the sample, but for the empty ones."""
+        """The column's non-empty cells in the sample."""
         return [cell for row in self.sample if (cell := row[column].strip())]
 
     def free_columns(self, *taken: int | None) -> list[int]:
-        """The other columns that could hold data."""
+        """The columns not in `taken` that could hold data: not empty, and not metadata."""
         is_export = "annotation id" in self._plain_names or "input hash" in self._plain_names
         return [
             column
@@ -168,11 +168,11 @@ class Table:
             if len(best) > 1:
                 either = " or ".join(repr(self.names[column]) for column in best)
                 raise self.ask_for(option, f"Several columns could be meant: {either}.")
-            return self._readable(best[0]) if best else None
+            return self._require_calculated(best[0]) if best else None
         if names.count(plain_name(asked)) == 1:
-            return self._readable(names.index(plain_name(asked)))
+            return self._require_calculated(names.index(plain_name(asked)))
         if asked.isdecimal() and 1 <= int(asked) <= self.width:
-            return self._readable(int(asked) - 1)
+            return self._require_calculated(int(asked) - 1)
         problem = "is more than one" if plain_name(asked) in names else "is no"
         raise self.ask_for(option, f"There {problem} column {asked!r}.")
 
@@ -183,10 +183,10 @@ class Table:
     def use(
         self, roles: Mapping[str, Sequence[int | None]], evidence: str, subject: Subject = "columns"
     ) -> None:
-        """Record the layout and each role's columns, and name the columns of text left over."""
+        """Record the layout and each role's columns in `findings`."""
         columns = {role: [c for c in given if c is not None] for role, given in roles.items()}
         for column in itertools.chain(*columns.values()):
-            self._readable(column)
+            self._require_calculated(column)
         reading = ", ".join(
             f"{role} from column {' and '.join(self.names[column] for column in chosen)}"
             for role, chosen in columns.items()
@@ -210,7 +210,8 @@ class Table:
             self.findings.warn(message, Origin(self.place))
 
     def name_unused(self, *used: int | None) -> None:
-        """A column of sentences is worth a warning, and one of other words a note."""
+        """Report unused columns: a warning for those with sentences, a note for those with
+        words."""
         words = []
         for column in self.free_columns(*used):
             values = self.values(column)
@@ -253,7 +254,7 @@ class Table:
             return {}
         return self.workbook.uncalculated_formulas(self.sheet, self._first_row + 1)
 
-    def _readable(self, column: int) -> int:
+    def _require_calculated(self, column: int) -> int:
         if origin := self._uncalculated.get(column):
             cause = f"Column {self.names[column]!r} has a formula whose value was never saved."
             raise UserError(cause, "Open the workbook in a spreadsheet and save it again.", origin)

@@ -1,4 +1,4 @@
-"""Reading packed files, and refusing those that are made to swell."""
+"""Reading compressed files, with a guard against decompression bombs."""
 
 import functools
 import io
@@ -10,10 +10,10 @@ from typing import IO, Any
 from seqwright.shared.errors import UserError
 
 FREE_BYTES, MAX_RATIO = 16_000_000, 200
-"""A file may unpack to this much, plus this many times its own size. Text packs about 4 to 1."""
+"""A file may expand to `FREE_BYTES` plus `MAX_RATIO` times its size. Text compresses about 4:1."""
 
 
-def require_modest(unpacked: int, path: Path) -> None:
+def check_size(unpacked: int, path: Path) -> None:
     if unpacked > FREE_BYTES + MAX_RATIO * path.stat().st_size:
         cause = f"It unpacks to more than the limit of {MAX_RATIO} times its size."
         raise UserError(cause, "If you trust it, give its content unpacked, or as CSV.", path)
@@ -21,27 +21,27 @@ def require_modest(unpacked: int, path: Path) -> None:
 
 @contextmanager
 def unpacking(path: Path, opener: Any) -> Iterator[IO[bytes]]:
-    """The content of a file that `opener`, such as `gzip.open`, unpacks."""
+    """Open a compressed file with `opener`, such as `gzip.open`, after checking its size."""
     if path.is_file():
-        _measure(path, opener, path.stat().st_mtime_ns)
-    with path.open("rb") as packed, opener(packed) as stream:
+        _check_stream_size(path, opener, path.stat().st_mtime_ns)
+    with path.open("rb") as compressed, opener(compressed) as stream:
         yield stream
 
 
 def peekable(stream: Any) -> io.BufferedReader:
-    """A buffer over a stream, which is never sought or closed, nor waited on for a full buffer."""
-    return io.BufferedReader(_Forwards(stream))
+    """Wrap a stream for `peek`, without seeking it, closing it or blocking for a full buffer."""
+    return io.BufferedReader(_ForwardOnlyStream(stream))
 
 
 @functools.lru_cache(maxsize=64)
-def _measure(path: Path, opener: Any, version: int) -> None:
-    """Unpacking is a hundred times as fast as parsing, so the whole size is learnt first."""
-    with path.open("rb") as packed, opener(packed) as stream:
+def _check_stream_size(path: Path, opener: Any, mtime: int) -> None:
+    """Check the decompressed size up front, which is a hundred times as fast as parsing."""
+    with path.open("rb") as compressed, opener(compressed) as stream:
         while stream.read(2**22):
-            require_modest(stream.tell(), path)
+            check_size(stream.tell(), path)
 
 
-class _Forwards(io.RawIOBase):
+class _ForwardOnlyStream(io.RawIOBase):
     def __init__(self, stream: Any) -> None:
         self._stream = stream
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 PAD, UNKNOWN, RESERVED = 0, 1, 2
-"""The first ids of every vocabulary, and their number."""
+"""The special ids of every vocabulary, and how many there are."""
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Vocabulary:
 
     entries: tuple[str, ...]
     first_rare: int
-    """The id from which on the entries were counted only once or twice."""
+    """The first id whose entry occurred only once or twice."""
 
     @classmethod
     def of(cls, counts: Counter[str], limit: int, min_count: int = 1) -> "Vocabulary":
@@ -24,12 +24,12 @@ class Vocabulary:
         return cls(entries, RESERVED + sum(counts[entry] > 2 for entry in entries))
 
     def extended(self, other: "Vocabulary") -> "Vocabulary":
-        """With the other's new entries at the end, so that these keep their ids."""
+        """Append the new entries of `other`. Existing entries keep their ids."""
         first_rare = self.first_rare if self.entries else other.first_rare
         return Vocabulary(tuple(dict.fromkeys(self.entries + other.entries)), first_rare)
 
     def topped_up(self, words: Iterable[str], limit: int) -> "Vocabulary":
-        """With as many of `words` as the limit has room for."""
+        """Append new `words` until the vocabulary has `limit` entries."""
         entries = tuple(dict.fromkeys([*self.entries, *words]))
         return Vocabulary(entries[: max(limit, len(self.entries))], self.first_rare)
 
@@ -41,5 +41,5 @@ EMPTY = Vocabulary((), RESERVED)
 
 
 def folded(text: str) -> str:
-    """Lower case, with one spelling for accents, ligatures and full-width letters (NFKC)."""
+    """Apply NFKC normalisation and case folding."""
     return unicodedata.normalize("NFKC", text).casefold()

@@ -16,11 +16,11 @@ from seqwright.shared.errors import UserError
 Cell = str | float | None
 
 _CELL_LIMIT, _ROW_LIMIT, _COLUMN_LIMIT = 32_767, 1_048_576, 16_384
-_CUT = " [cut to fit the cell]"
+_TRUNCATION_MARK = " [cut to fit the cell]"
 _NEEDS_ESCAPE = re.compile(
     "[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)"
 )
-"""What XML cannot hold is spelt _x001B_ in xlsx, and so is an underscore that looks like that."""
+"""Characters that xlsx escapes as _x001B_: those illegal in XML, and an ambiguous underscore."""
 
 
 def write_workbook(lines: Iterable[Sequence[Cell]], path: Path) -> None:
@@ -86,7 +86,7 @@ def _extended(sheet_xml: Any, added: Mapping[int, Sequence[Cell]]) -> bytes:
         for column, value in enumerate(values, start=first):
             if value not in (None, ""):
                 # One that is there already is empty, but has a format.
-                _fill(cells.setdefault(column, row.makeelement(_tag(row, "c"))), value, number)
+                _set_value(cells.setdefault(column, row.makeelement(_tag(row, "c"))), value, number)
         for column, cell in cells.items():
             cell.set("r", f"{get_column_letter(column)}{number}")
         row[:] = [cells[column] for column in sorted(cells)] + row.findall("{*}extLst")
@@ -98,7 +98,7 @@ def _extended(sheet_xml: Any, added: Mapping[int, Sequence[Cell]]) -> bytes:
 
 
 def _numbered(elements: Iterable[Any]) -> Iterator[tuple[int, Any]]:
-    """Rows with their numbers, or cells with their columns'. One that states none is the next."""
+    """Pair rows or cells with their row or column numbers, which default to the previous plus 1."""
     from openpyxl.utils.cell import column_index_from_string
 
     number = 0
@@ -109,7 +109,7 @@ def _numbered(elements: Iterable[Any]) -> Iterator[tuple[int, Any]]:
         yield number, element
 
 
-def _fill(cell: Any, value: Cell, row: int) -> None:
+def _set_value(cell: Any, value: Cell, row: int) -> None:
     def child(parent: Any, name: str) -> Any:
         parent.append(parent.makeelement(_tag(parent, name)))
         return parent[-1]
@@ -134,4 +134,4 @@ def _escaped(text: str, row: int) -> str:
     if len(text) <= _CELL_LIMIT:
         return text
     warn(f"Row {row:,}: a text was cut to the {_CELL_LIMIT:,} characters of a cell. CSV keeps it.")
-    return text[: _CELL_LIMIT - len(_CUT)] + _CUT
+    return text[: _CELL_LIMIT - len(_TRUNCATION_MARK)] + _TRUNCATION_MARK

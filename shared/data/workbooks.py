@@ -14,24 +14,24 @@ from typing import Any
 from xml.etree import ElementTree
 
 from seqwright.shared.data.rows import Row, cell_text
-from seqwright.shared.data.unpacking import require_modest
+from seqwright.shared.data.unpacking import check_size
 from seqwright.shared.errors import Origin, UserError
 
 _ESCAPE = re.compile("_x(00[01][0-9A-F]|005F|FFF[EF])_")
-"""How xlsx spells a character that XML cannot hold, and the underscore of such a spelling."""
+"""An xlsx escape, for a character that is illegal in XML or for a literal underscore."""
 _FORMULA_TAG = re.compile(rb"<(\w+:)?f[ />]")
 
 
 class Workbook:
-    """The sheets' rows are parsed as they are read."""
+    """An xlsx workbook whose rows are parsed lazily."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        with self._damage_reported():
+        with self._read_errors():
             self._content = path.read_bytes()
             self.archive = zipfile.ZipFile(io.BytesIO(self._content))
             # zipfile never gives more than a part's stated size.
-            require_modest(sum(part.file_size for part in self.archive.infolist()), path)
+            check_size(sum(part.file_size for part in self.archive.infolist()), path)
             self._values = self._load(data_only=True)
         sheets = self._values.worksheets
         self.sheets = [sheet.title for sheet in sheets]
@@ -42,17 +42,17 @@ class Workbook:
         return f"{self.path}, sheet {sheet}" if self.sheets[1:] else str(self.path)
 
     def rows(self, sheet: str) -> Iterator[Row]:
-        """Up to the last that holds something: formatting alone can add a million at the end."""
+        """Yield rows up to the last non-empty one. Formatting alone can add a million after it."""
         place, last = self.place(sheet), 0
         for number, cells in enumerate(self._cells(self._values, sheet), start=1):
-            if cells and (row := Row(list(map(_shown, cells)), Origin(place, number))).width:
+            if cells and (row := Row(list(map(_as_text, cells)), Origin(place, number))).width:
                 yield from (Row([], Origin(place, line)) for line in range(last + 1, number))
                 yield Row(row.cells[: row.width], row.origin)
                 last = number
 
     def uncalculated_formulas(self, sheet: str, first_line: int) -> dict[int, Origin]:
         """For each column, its first formula without a stored value, as scripts write them."""
-        with self._damage_reported():
+        with self._read_errors():
             if not _FORMULA_TAG.search(self.archive.read(self.parts[sheet])):
                 return {}
             both = self._cells(self._load(data_only=False), sheet), self._cells(self._values, sheet)
@@ -96,7 +96,7 @@ class Workbook:
 
     def _cells(self, workbook: Any, sheet: str) -> Iterator[tuple[Any, ...]]:
         rows = workbook[sheet].iter_rows()
-        with self._damage_reported():
+        with self._read_errors():
             while True:
                 with warnings.catch_warnings(action="ignore"):
                     block = [row for _, row in zip(range(1000), rows, strict=False)]
@@ -105,7 +105,7 @@ class Workbook:
                 yield from block
 
     @contextmanager
-    def _damage_reported(self) -> Iterator[None]:
+    def _read_errors(self) -> Iterator[None]:
         try:
             yield
         except (KeyError, ValueError, SyntaxError, zipfile.BadZipFile, zlib.error) as error:
@@ -114,7 +114,7 @@ class Workbook:
             raise UserError(cause, remedy, self.path) from error
 
 
-def _shown(cell: Any) -> str:
+def _as_text(cell: Any) -> str:
     """A cell's text, with the zeros that a format such as 000 puts before a number."""
     if isinstance(cell.value, int) and re.fullmatch("00+", cell.number_format or ""):
         return str(cell.value).zfill(len(cell.number_format))
