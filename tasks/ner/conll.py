@@ -39,7 +39,7 @@ class TokenBlock:
 
 
 def conll_blocks(path: Path, encoding: str) -> Iterator[TokenBlock]:
-    tabbed = any("\t" in line.strip() for line in first_lines(path, encoding, 50))
+    is_tsv = any("\t" in line.strip() for line in first_lines(path, encoding, 50))
     lines = read_lines(path, encoding)
     for is_blank, paragraph in itertools.groupby(lines, lambda item: not item[1].strip()):
         if is_blank:
@@ -47,10 +47,10 @@ def conll_blocks(path: Path, encoding: str) -> Iterator[TokenBlock]:
         tokens: list[TokenLine] = []
         text = None
         for origin, line in paragraph:
-            mark = "\t" if tabbed and "\t" in line else " "
-            parts = line.rstrip(" \t").replace("\t", mark).split(mark)
+            delimiter = "\t" if is_tsv and "\t" in line else " "
+            parts = line.rstrip(" \t").replace("\t", delimiter).split(delimiter)
             cells = [part.strip(" ") for part in parts if part and not part.isspace()]
-            if not tokens and _is_comment(line, cells, tabbed):
+            if not tokens and _is_comment(line, cells, is_tsv):
                 text = stated[1] if (stated := re.match(r"#\s*text\s*=\s*(.*)", line)) else text
             elif cells[0] != "-DOCSTART-" and not _is_empty_node(cells):
                 tokens.append(TokenLine(origin, cells, len(cells) < len(parts)))
@@ -58,24 +58,24 @@ def conll_blocks(path: Path, encoding: str) -> Iterator[TokenBlock]:
             yield _with_multiwords(tokens, text)
 
 
-def _is_comment(line: str, cells: Sequence[str], tabbed: bool) -> bool:
+def _is_comment(line: str, cells: Sequence[str], is_tsv: bool) -> bool:
     """Tweets have tokens that start with #, so a comment must also not look like a token."""
     if not line.startswith("#"):
         return False
     if re.match(r"#\s*[\w.]+(\s\w+)?\s*=", line) and not is_span_tag(cells[-1]):
         return True
-    if tabbed:
+    if is_tsv:
         return "\t" not in line
     return cells[0] == "#" and len(cells) != 2 and not is_span_tag(cells[-1])
 
 
 def _is_empty_node(cells: Sequence[str]) -> bool:
-    """CoNLL-U numbers a word that was left unsaid 8.1."""
+    """Whether the line is a CoNLL-U empty node: an elided word, with an id such as 8.1."""
     return len(cells) == len(CONLLU_COLUMNS) and bool(re.fullmatch(r"\d+\.\d+", cells[0]))
 
 
 def _with_multiwords(lines: Sequence[TokenLine], text: str | None) -> TokenBlock:
-    """A line numbered 3-4 before the third word is no word itself."""
+    """Build a block, separating multiword range lines (ids such as 3-4) from the words."""
     words: list[TokenLine] = []
     multiwords = []
     for index, line in enumerate(lines):

@@ -1,4 +1,4 @@
-"""Placing marked spans in their text, though annotation tools count characters in several ways."""
+"""Aligning annotated spans with their text, whichever offset convention the tool used."""
 
 import itertools
 import unicodedata
@@ -16,7 +16,7 @@ _INSIDE_A_WORD = regex.compile(rf"[^\W_{UNSPACED}]{{2}}|.\p{{M}}", regex.DOTALL)
 _REMEDY = "Correct its offsets, which count characters from 0."
 
 
-class Mark(NamedTuple):
+class RawSpan(NamedTuple):
     """A span as the file gives it, perhaps with the text that it is meant to cover."""
 
     start: int
@@ -25,7 +25,7 @@ class Mark(NamedTuple):
     quote: str | None = None
 
 
-class Counting(NamedTuple):
+class Convention(NamedTuple):
     description: str
     width: Callable[[str], int] | None = None
     """The units that a character takes, if not 1."""
@@ -33,15 +33,15 @@ class Counting(NamedTuple):
     shift: tuple[int, int] = (0, 0)
     """What is added to a start and an end."""
 
-    def spans(self, text: str, marks: Sequence[Mark]) -> list[Span]:
-        """In characters. An offset that is no character's edge becomes -1."""
-        place = self._placing(text)
+    def spans(self, text: str, raw_spans: Sequence[RawSpan]) -> list[Span]:
+        """Convert to character offsets. An offset inside a character or out of range becomes -1."""
+        place = self._offset_map(text)
         return [
-            Span(place(mark.start + self.shift[0]), place(mark.end + self.shift[1]), mark.label)
-            for mark in marks
+            Span(place(raw.start + self.shift[0]), place(raw.end + self.shift[1]), raw.label)
+            for raw in raw_spans
         ]
 
-    def _placing(self, text: str) -> Callable[[int], int]:
+    def _offset_map(self, text: str) -> Callable[[int], int]:
         if not (self.width and not text.isascii()) and not (self.crlf_once and "\r\n" in text):
             return lambda offset: offset if 0 <= offset <= len(text) else -1
         widths = (
@@ -61,78 +61,80 @@ def _utf16_units(character: str) -> int:
     return 2 if character > "\uffff" else 1
 
 
-CHARACTERS = Counting("characters")
-COUNTINGS = (
+CHARACTERS = Convention("characters")
+CONVENTIONS = (
     CHARACTERS,
-    Counting("an emoji as two characters", _utf16_units),
-    Counting("CRLF as one character", crlf_once=True),
-    Counting("an emoji as two characters and CRLF as one", _utf16_units, crlf_once=True),
-    Counting("bytes of UTF-8", lambda character: len(character.encode())),
-    Counting("a letter and its accent as one", lambda c: 0 if unicodedata.combining(c) else 1),
-    Counting("up to the last character, and not past it", shift=(0, 1)),
-    Counting("from 1", shift=(-1, -1)),
-    Counting("from 1, up to the last character", shift=(-1, 0)),
+    Convention("an emoji as two characters", _utf16_units),
+    Convention("CRLF as one character", crlf_once=True),
+    Convention("an emoji as two characters and CRLF as one", _utf16_units, crlf_once=True),
+    Convention("bytes of UTF-8", lambda character: len(character.encode())),
+    Convention("a letter and its accent as one", lambda c: 0 if unicodedata.combining(c) else 1),
+    Convention("up to the last character, and not past it", shift=(0, 1)),
+    Convention("from 1", shift=(-1, -1)),
+    Convention("from 1, up to the last character", shift=(-1, 0)),
 )
 
 
-def likely_countings(records: Iterable[tuple[str, Sequence[Mark]]]) -> list[Counting]:
-    """The ways of counting that a file shows signs of, the best fit first.
+def conventions_in(records: Iterable[tuple[str, Sequence[RawSpan]]]) -> list[Convention]:
+    """The offset conventions that a file shows evidence of, best first.
 
-    Another way counts only if more records fit the words under it than under Python's.
+    A convention qualifies only if more records align under it than under Python's indexing.
     """
-    gains = Counter[Counting]()
-    for text, marks in records:
-        usual = _all_fit(text, marks, CHARACTERS)
-        for counting in COUNTINGS[1:] if marks else ():
-            gains[counting] += _all_fit(text, marks, counting) - usual
-    return [counting for counting, gain in gains.most_common() if gain > 0] + [CHARACTERS]
+    gains = Counter[Convention]()
+    for text, raw_spans in records:
+        usual = _all_aligned(text, raw_spans, CHARACTERS)
+        for convention in CONVENTIONS[1:] if raw_spans else ():
+            gains[convention] += _all_aligned(text, raw_spans, convention) - usual
+    return [convention for convention, gain in gains.most_common() if gain > 0] + [CHARACTERS]
 
 
-def place_spans(
-    text: str, marks: Sequence[Mark], likely: Sequence[Counting], origin: Origin
-) -> tuple[list[Span], Counting]:
-    """The spans without the spaces at their edges, and how their offsets were counted."""
-    is_quoted = bool(marks) and all(mark.quote for mark in marks)
-    candidates = [CHARACTERS, *likely, *COUNTINGS] if is_quoted else likely
-    counting = next((c for c in candidates if _all_fit(text, marks, c)), None)
-    if counting is None:  # then a span cuts a word, or is wrong
-        placeable = (c for c in likely if all(0 <= a < b for a, b, _ in c.spans(text, marks)))
-        counting = CHARACTERS if is_quoted else next(placeable, CHARACTERS)
-    spans = counting.spans(text, marks)
-    counting = CHARACTERS if spans == CHARACTERS.spans(text, marks) else counting
-    return [_trimmed(text, *pair, origin) for pair in zip(spans, marks, strict=True)], counting
+def align_spans(
+    text: str, raw_spans: Sequence[RawSpan], likely: Sequence[Convention], origin: Origin
+) -> tuple[list[Span], Convention]:
+    """The spans in character offsets, trimmed of white space, and the convention that was used."""
+    is_quoted = bool(raw_spans) and all(raw.quote for raw in raw_spans)
+    candidates = [CHARACTERS, *likely, *CONVENTIONS] if is_quoted else likely
+    convention = next((c for c in candidates if _all_aligned(text, raw_spans, c)), None)
+    if convention is None:  # then a span cuts a word, or is wrong
+        placeable = (c for c in likely if all(0 <= a < b for a, b, _ in c.spans(text, raw_spans)))
+        convention = CHARACTERS if is_quoted else next(placeable, CHARACTERS)
+    spans = convention.spans(text, raw_spans)
+    convention = CHARACTERS if spans == CHARACTERS.spans(text, raw_spans) else convention
+    return [
+        _trimmed(text, *pair, origin) for pair in zip(spans, raw_spans, strict=True)
+    ], convention
 
 
-def _all_fit(text: str, marks: Sequence[Mark], counting: Counting) -> bool:
-    spans = counting.spans(text, marks)
-    return all(_fits(text, span, mark.quote) for span, mark in zip(spans, marks, strict=True))
+def _all_aligned(text: str, raw_spans: Sequence[RawSpan], convention: Convention) -> bool:
+    spans = convention.spans(text, raw_spans)
+    return all(
+        _is_aligned(text, span, raw.quote) for span, raw in zip(spans, raw_spans, strict=True)
+    )
 
 
-def _fits(text: str, span: Span, quote: str | None) -> bool:
-    """Whether it covers what it quotes or, without a quote, whole words."""
+def _is_aligned(text: str, span: Span, quote: str | None) -> bool:
+    """Whether the span matches its quoted text or, without one, lies on word boundaries."""
     start, end, _ = span
     covered = text[start:end]
     if not 0 <= start < end:
         return False
     if quote is not None:
-        return _plain(covered) == _plain(quote)
+        return _normalise_quote(covered) == _normalise_quote(quote)
     cuts_a_word = any(edge and _INSIDE_A_WORD.match(text, edge - 1) for edge in (start, end))
     return covered == covered.strip() and not cuts_a_word
 
 
-def _plain(quote: str) -> str:
+def _normalise_quote(quote: str) -> str:
     """Label Studio quotes a line break as a backslash and an n, or leaves it out."""
     return "".join(quote.replace("\\n", " ").split())
 
 
-def _trimmed(text: str, span: Span, mark: Mark, origin: Origin) -> Span:
-    covered, stated = text[span.start : span.end], f"The span {mark.start}-{mark.end}"
+def _trimmed(text: str, span: Span, raw: RawSpan, origin: Origin) -> Span:
+    covered, stated = text[span.start : span.end], f"The span {raw.start}-{raw.end}"
     if not (0 <= span.start < span.end and covered.strip()):
         cause = f"{stated} is empty or outside the text of {len(text)} characters."
         raise UserError(cause, _REMEDY, origin)
-    if mark.quote is not None and not _fits(text, span, mark.quote):
-        raise UserError(
-            f"{stated} is {quoted(covered)}, not {quoted(mark.quote)}.", _REMEDY, origin
-        )
+    if raw.quote is not None and not _is_aligned(text, span, raw.quote):
+        raise UserError(f"{stated} is {quoted(covered)}, not {quoted(raw.quote)}.", _REMEDY, origin)
     start = span.start + len(covered) - len(covered.lstrip())
     return Span(start, start + len(covered.strip()), span.label)

@@ -27,7 +27,7 @@ def read_tagged(source: Source, config: NerData, findings: Findings) -> Iterator
     for file in each_file(source, config, findings):
         format = known_format(file, config)
         name = format.value if format else "conll"
-        if format and name in RECORD_FORMATS and not _has_a_token_each(file, name, config):
+        if format and name in RECORD_FORMATS and not _is_token_per_record(file, name, config):
             findings.decide(file, format)
             records = partial(_flat_records, file, name, config)
             yield from read_tagged_records(records, str(file), config, findings)
@@ -44,7 +44,7 @@ def _flat_records(source: Source, format: str, config: NerData) -> Iterator[Reco
     return flattened(read_records(source, format, config.encoding))
 
 
-def _has_a_token_each(source: Source, format: str, config: NerData) -> bool:
+def _is_token_per_record(source: Source, format: str, config: NerData) -> bool:
     names = [plain_name(config.word_column)] if config.word_column else WORD_NAMES
     return any(
         plain_name(key) in names and isinstance(value, str)
@@ -75,17 +75,17 @@ def _read_conll(path: Path, config: NerData, findings: Findings) -> Iterator[Tag
 
 
 def _read_table(table: Table, config: NerData, findings: Findings) -> Iterator[Tagged]:
-    """A row is a token or, if cells spell lists in JSON, a whole example."""
+    """Read a table with a token per row or, if its cells hold JSON lists, an example per row."""
     if not table.sample:
         return
     table.use({}, "")
-    with_lists = [row for row in table.sample if any(_parsed(c) != c for c in row.cells)]
+    with_lists = [row for row in table.sample if any(_parse_cell(c) != c for c in row.cells)]
     if len(with_lists) > len(table.sample) / 20 and not table.top[-1].record:
 
         def records() -> Iterator[Record]:
             for row in table.examples():
                 fields = {plain_name(k).replace(" ", "_"): v for k, v in table.fields(row).items()}
-                yield Record(row.origin, {k: _parsed(v) for k, v in fields.items() if v})
+                yield Record(row.origin, {k: _parse_cell(v) for k, v in fields.items() if v})
 
         yield from read_tagged_records(records, table.place, config, findings)
         return
@@ -104,8 +104,8 @@ def _read_table(table: Table, config: NerData, findings: Findings) -> Iterator[T
     )
 
 
-def _parsed(cell: str) -> object:
-    """A footnote's mark, such as [1], is a token."""
+def _parse_cell(cell: str) -> object:
+    """Parse a cell that holds a JSON list. A footnote mark such as [1] stays a token."""
     try:
         return json.loads(cell) if re.match(r'\[(["\[{\]]|\d+,)', cell) else cell
     except (ValueError, RecursionError):

@@ -1,5 +1,4 @@
-"""Reading tagged text with a token on each line: which columns hold the words and the tags, and
-where the sentences end."""
+"""Reading one token per line: detecting the word and tag columns and sentence boundaries."""
 
 import itertools
 import re
@@ -31,7 +30,7 @@ TAG_NAMES = (
     "pos",
     "upos",
 )
-UNMARKED_SENTENCE = 50
+MAX_UNMARKED_TOKENS = 50
 """A file that marks no sentences and has no full stops is cut after about this many tokens."""
 
 Blocks = Callable[[], Iterable[TokenBlock]]
@@ -40,7 +39,7 @@ _REMEDY = "Write a token and its tag on each line, and an empty line after each 
 
 
 @dataclass
-class Column:
+class ColumnStats:
     values: Counter[str] = field(default_factory=Counter)
     runs: int = 0
     """How often the value changes from one line to the next."""
@@ -57,25 +56,25 @@ class Column:
         return all(value.isdecimal() for value in self.values)
 
     @property
-    def names_sentences(self) -> bool:
-        """Whether it stays the same for whole stretches, as no column of words does."""
+    def is_sentence_id(self) -> bool:
+        """Whether the value repeats over consecutive lines, as a sentence id does."""
         return self.values.total() > 1.5 * self.runs
 
     @property
     def is_id(self) -> bool:
         shapes = {re.sub(r"\d+", "0", value) for value in self.values}
-        return self.names_sentences or (len(shapes) == 1 and "0" in shapes.pop())
+        return self.is_sentence_id or (len(shapes) == 1 and "0" in shapes.pop())
 
 
 def read_columns(
     blocks: Blocks, header: Sequence[str], place: str, config: NerData, findings: Findings
 ) -> Iterator[Tagged]:
-    if not (columns := _survey(blocks, findings)):
+    if not (columns := _column_stats(blocks, findings)):
         return
     is_conllu = len(columns) == len(CONLLU_COLUMNS) and columns[0].is_numbers and not header
     names = list(map(plain_name, header or (CONLLU_COLUMNS if is_conllu else [])))
     word, tag = _choose_columns(columns, names, config, Origin(place))
-    group = _asked("--group-column", config.group_column, names, len(columns), Origin(place))
+    group = _find_column("--group-column", config.group_column, names, len(columns), Origin(place))
     reader = TagReader(columns[tag].values, config.tag_names, Origin(place))
     reading = f"words from column {word + 1}, {reader.kind} tags from column {tag + 1}"
     findings.decide(place, Decision("columns", (word, tag), reading))
@@ -91,7 +90,7 @@ def read_columns(
                 if not line.cells[word]:
                     findings.warn("left out: a blank token", line.origin)
             lines = [line for line in lines if line.cells[word]]
-            for part in _cut_at_ids(lines, ids, columns):
+            for part in _split_at_ids(lines, ids, columns):
                 yield TokenBlock(part, block.text, block.multiwords)
 
     marks_sentences = len(list(itertools.islice(sentences(), 2))) > 1
@@ -100,8 +99,8 @@ def read_columns(
             lines = block.lines
             words, tags = ([line.cells[column] for line in lines] for column in (word, tag))
             spans = reader.spans(tags, [line.origin for line in lines])
-            words, spans, origins = _as_written(block, words, spans, reader.plain)
-            ends = [len(words)] if marks_sentences or block.text else _ends(words, spans)
+            words, spans, origins = _merge_multiwords(block, words, spans, reader.plain)
+            ends = [len(words)] if marks_sentences or block.text else _sentence_ends(words, spans)
             if ends[1:]:
                 findings.note(f"{place}: no empty line marks its sentences, so full stops do.")
             key = None if group is None else lines[0].cells[group] or None
@@ -114,16 +113,16 @@ def read_columns(
     reader.report(findings)
 
 
-def _survey(blocks: Blocks, findings: Findings) -> list[Column]:
-    """Each column's values; nothing if the lines differ in their columns."""
-    by_width: dict[int, list[Column]] = {}
+def _column_stats(blocks: Blocks, findings: Findings) -> list[ColumnStats]:
+    """Statistics of each column, or [] if the lines differ in their number of columns."""
+    by_width: dict[int, list[ColumnStats]] = {}
     for line in _lines(blocks):
         if len(line.cells) not in by_width:
-            by_width[len(line.cells)] = [Column() for _ in line.cells]
+            by_width[len(line.cells)] = [ColumnStats() for _ in line.cells]
         for column, value in zip(by_width[len(line.cells)], line.cells, strict=True):
             column.add(value)
     usual = max(by_width, key=lambda width: (by_width[width][0].values.total(), width), default=0)
-    is_sound = True
+    is_valid = True
     for line in _lines(blocks) if usual < 2 or len(by_width) > 1 else ():
         width = len(line.cells)
         is_tag = line.cells[-1] in by_width[usual][-1].values
@@ -133,8 +132,8 @@ def _survey(blocks: Blocks, findings: Findings) -> list[Column]:
             cause = f"The line has {width} columns, but most have {usual}."
             cause = "The line has no tag." if width < 2 else cause
             findings.fail(UserError(cause, _REMEDY, line.origin))
-            is_sound = False
-    return by_width[usual] if usual and is_sound else []
+            is_valid = False
+    return by_width[usual] if usual and is_valid else []
 
 
 def _lines(blocks: Blocks) -> Iterator[TokenLine]:
@@ -142,21 +141,24 @@ def _lines(blocks: Blocks) -> Iterator[TokenLine]:
 
 
 def _choose_columns(
-    columns: Sequence[Column], names: Sequence[str], config: NerData, where: Origin
+    columns: Sequence[ColumnStats], names: Sequence[str], config: NerData, where: Origin
 ) -> tuple[int, int]:
-    """Unless they are asked for or named, the words are in the first column that holds neither
-    ids nor span tags, and the tags in the last of span tags, or else in the last."""
-    word = _asked("--word-column", config.word_column, names, len(columns), where)
-    tag = _asked("--tag-column", config.tag_column, names, len(columns), where)
-    spelling_spans = [c for c, column in enumerate(columns) if are_span_tags(column.values)]
+    """The indices of the word and the tag column, from options, header names or content.
+
+    By content, words are the first column with neither ids nor span tags. Tags are the last column
+    of span tags, or else the last column.
+    """
+    word = _find_column("--word-column", config.word_column, names, len(columns), where)
+    tag = _find_column("--tag-column", config.tag_column, names, len(columns), where)
+    span_columns = [c for c, column in enumerate(columns) if are_span_tags(column.values)]
     if word is None:
-        free = [c for c in range(len(columns)) if c != tag and c not in spelling_spans]
+        free = [c for c in range(len(columns)) if c != tag and c not in span_columns]
         unlike_ids = [c for c in free if not columns[c].is_id and c < len(columns) - 1]
         named = [c for c, name in enumerate(names) if name in WORD_NAMES]
         word = [*named, *unlike_ids, *free, 0][0]
     if tag is None:
         named = [names.index(name) for name in TAG_NAMES if name in names]
-        of_spans = [c for c in reversed(spelling_spans) if c != word]
+        of_spans = [c for c in reversed(span_columns) if c != word]
         tag = [*(c for c in named if c in of_spans), *of_spans, *named, len(columns) - 1][0]
         values = columns[tag].values
         if tag not in of_spans and len(values) > max(20, values.total() / 3):
@@ -169,7 +171,7 @@ def _choose_columns(
     return word, tag
 
 
-def _asked(
+def _find_column(
     option: str, asked: str | None, names: Sequence[str], width: int, where: Origin
 ) -> int | None:
     if asked is None:
@@ -183,11 +185,11 @@ def _asked(
     raise UserError(f"There is no column {asked!r}.", remedy, where)
 
 
-def _cut_at_ids(
-    lines: Sequence[TokenLine], ids: Sequence[int], columns: Sequence[Column]
+def _split_at_ids(
+    lines: Sequence[TokenLine], ids: Sequence[int], columns: Sequence[ColumnStats]
 ) -> Iterator[Sequence[TokenLine]]:
-    """A sentence ends where its name changes, or where the tokens' numbers start again."""
-    named = [c for c in ids if columns[c].names_sentences]
+    """Split lines into sentences where the sentence id changes or the token index restarts."""
+    named = [c for c in ids if columns[c].is_sentence_id]
     counted = [c for c in ids if c not in named and columns[c].is_numbers]
     start = 0
     for index, (before, line) in enumerate(itertools.pairwise(lines), start=1):
@@ -201,11 +203,13 @@ def _cut_at_ids(
         yield lines[start:]
 
 
-def _as_written(
+def _merge_multiwords(
     block: TokenBlock, words: list[str], spans: list[Span], plain: bool
 ) -> tuple[list[str], list[Span], list[Origin]]:
-    """Raw text has French "du", and not the "de" and "le" that CoNLL-U tags. Such a token takes
-    their place, with their plain tags joined by +. Words that spell their token stay."""
+    """Replace the words of a CoNLL-U multiword token by its surface form: "de le" by "du".
+
+    Their plain tags are joined by +. Words that concatenate to the surface form stay separate.
+    """
     origins = [line.origin for line in block.lines]
     written, place = list(words), list(range(len(words)))
     for first, count, form in block.multiwords:
@@ -225,13 +229,13 @@ def _as_written(
     return [written[i] for i in kept], merged, [origins[i] for i in kept]
 
 
-def _ends(words: Sequence[str], spans: Sequence[Span]) -> list[int]:
-    """Where the sentences end in one long row of tokens: never inside a span."""
+def _sentence_ends(words: Sequence[str], spans: Sequence[Span]) -> list[int]:
+    """Sentence boundaries in an unsegmented token sequence, never inside a span."""
     inside = {position for start, end, _ in spans for position in range(start + 1, end)}
     ends = [0]
     for position, (word, following) in enumerate(itertools.pairwise(words), start=1):
         is_stop = re.fullmatch("[.!?…。！？।]+", word) and not re.match(r"[.!?…)”’»」]", following)
-        is_long = position - ends[-1] >= UNMARKED_SENTENCE
+        is_long = position - ends[-1] >= MAX_UNMARKED_TOKENS
         if (is_stop or is_long) and position not in inside:
             ends.append(position)
     return [*ends[1:], len(words)]

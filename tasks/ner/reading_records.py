@@ -10,7 +10,7 @@ from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.records import Record
 from seqwright.shared.errors import Origin, UserError, quoted
 from seqwright.tasks.ner.config import NerData
-from seqwright.tasks.ner.offsets import CHARACTERS, Counting, Mark, likely_countings, place_spans
+from seqwright.tasks.ner.offsets import CHARACTERS, Convention, RawSpan, align_spans, conventions_in
 from seqwright.tasks.ner.records import Tagged
 from seqwright.tasks.ner.schemes import TagReader
 from seqwright.tasks.ner.tags import Span
@@ -27,17 +27,17 @@ _SHAPES = 'Write {"tokens": [...], "tags": [...]} or {"text": ..., "spans": [[st
 def read_tagged_records(
     records: Callable[[], Iterable[Record]], place: str, config: NerData, findings: Findings
 ) -> Iterator[Tagged]:
-    """The first pass learns what kind of tags the file has, and how it counts characters."""
+    """Read in two passes. The first detects the tag scheme and the offset convention."""
     tags = Counter[str]()
 
-    def marked_texts() -> Iterator[tuple[str, list[Mark]]]:
+    def annotated_texts() -> Iterator[tuple[str, list[RawSpan]]]:
         for record in records():
             tags.update(map(str, own := _tags(record.fields, config)))
             with suppress(UserError):  # the second pass reports it
-                if not (own or record.error) and (found := _text_and_marks(record, config)):
+                if not (own or record.error) and (found := _text_and_spans(record, config)):
                     yield found
 
-    countings = likely_countings(marked_texts())
+    conventions = conventions_in(annotated_texts())
     reader = TagReader(tags, config.tag_names, Origin(place))
     for record in records():
         if record.left_out:
@@ -52,8 +52,8 @@ def read_tagged_records(
                 yield _from_tokens(record, config, reader, place, findings)
             elif _tokens(record.fields, config) == []:
                 findings.warn("left out: no tokens", record.origin)
-            elif found := _text_and_marks(record, config):
-                yield _from_spans(record, *found, countings, config, findings)
+            elif found := _text_and_spans(record, config):
+                yield _from_spans(record, *found, conventions, config, findings)
             else:
                 findings.warn("left out: no text, or nobody has labelled it", record.origin)
     reader.report(findings)
@@ -72,7 +72,7 @@ def _tokens(fields: Fields, config: NerData) -> Any:
 
 
 def _tags(fields: Fields, config: NerData) -> list[Any]:
-    """The record's tags, if it is of the kind that has one for each token."""
+    """The record's per-token tags, or [] if it has none."""
     tags = _first(fields, TAG_FIELDS, config.tag_column)
     is_flat = isinstance(tags, list) and all(isinstance(tag, str | int) for tag in tags)
     return tags if is_flat and _tokens(fields, config) is not None else []
@@ -113,14 +113,14 @@ def _from_tokens(
 def _from_spans(
     record: Record,
     text: str,
-    marks: Sequence[Mark],
-    countings: Sequence[Counting],
+    raw_spans: Sequence[RawSpan],
+    conventions: Sequence[Convention],
     config: NerData,
     findings: Findings,
 ) -> Tagged:
-    spans, counting = place_spans(text, marks, countings, record.origin)
-    if counting != CHARACTERS:
-        message = f"mended offsets that fit the words only if they count {counting.description}"
+    spans, convention = align_spans(text, raw_spans, conventions, record.origin)
+    if convention != CHARACTERS:
+        message = f"mended offsets that fit the words only if they count {convention.description}"
         findings.warn(message, record.origin)
     kept: list[Span] = []
     for span in sorted({*spans}, key=lambda span: (span.start - span.end, span)):
@@ -132,41 +132,42 @@ def _from_spans(
     return Tagged(text, record.origin, tuple(sorted(kept)), group=group)
 
 
-def _text_and_marks(record: Record, config: NerData) -> tuple[str, list[Mark]] | None:
-    """None if the text is blank, or has no list of spans, not even an empty one."""
+def _text_and_spans(record: Record, config: NerData) -> tuple[str, list[RawSpan]] | None:
+    """The text and its raw spans; None if the text is blank or the record is unannotated."""
     fields = record.fields
     names = [config.tag_column] if config.tag_column else SPAN_FIELDS
     present = [fields[name] for name in names if fields.get(name) is not None]
-    marks = next(filter(None, present), present[0] if present else None)
-    if marks is None and "annotation_id" in fields:
+    raw_spans = next(filter(None, present), present[0] if present else None)
+    if raw_spans is None and "annotation_id" in fields:
         # Label Studio's short export may give the field any name, and omits an empty one.
         lists = [value for value in fields.values() if isinstance(value, list)]
-        marks = [x for items in lists for x in items if isinstance(x, dict) and "start" in x]
+        raw_spans = [x for items in lists for x in items if isinstance(x, dict) and "start" in x]
     text = _first(fields, _TEXT_FIELDS, config.text_column)
-    if text is None and marks is not None and not config.text_column:
+    if text is None and raw_spans is not None and not config.text_column:
         prose = [value for value in fields.values() if isinstance(value, str)]
         prose = [value for value in prose if " " in value.strip()] or prose
         text = prose[0] if len(prose) == 1 else None
-    is_labelled = marks is not None or any(name in fields for name in names)
+    is_labelled = raw_spans is not None or any(name in fields for name in names)
     if text is None and is_labelled and any(name in fields for name in _TEXT_FIELDS):
         return None
-    if not isinstance(text, str) or not isinstance(marks, list | None):
+    if not isinstance(text, str) or not isinstance(raw_spans, list | None):
         cause = "The record has neither tokens and tags nor text and spans."
         remedy = f"{_SHAPES} --word-column, --text-column and --tag-column name other fields."
         raise UserError(cause, remedy, record.origin)
-    if marks is None or not text.strip():
+    if raw_spans is None or not text.strip():
         return None
-    return text, [_mark(mark, record.origin) for mark in marks]
+    return text, [_parse_span(raw, record.origin) for raw in raw_spans]
 
 
-def _mark(mark: Any, origin: Origin) -> Mark:
+def _parse_span(raw: Any, origin: Origin) -> RawSpan:
     quote = None
-    if isinstance(mark, dict):
-        quote, label = mark.get("text"), _first(mark, ["label", "labels", "type"])
+    if isinstance(raw, dict):
+        quote = raw["text"] if isinstance(raw.get("text"), str) else None
+        label = _first(raw, ["label", "labels", "type"])
         label = label[0] if isinstance(label, list) and len(label) == 1 else label
-        mark = [_first(mark, ["start", "start_offset"]), _first(mark, ["end", "end_offset"]), label]
-    match mark:
+        raw = [_first(raw, ["start", "start_offset"]), _first(raw, ["end", "end_offset"]), label]
+    match raw:
         case [int(start), int(end), str(label) | int(label)] if str(label).strip():
-            return Mark(start, end, str(label).strip(), quote if isinstance(quote, str) else None)
-    cause = f"{quoted(str(mark))} is not a span with a start, an end and one label."
+            return RawSpan(start, end, str(label).strip(), quote)
+    cause = f"{quoted(str(raw))} is not a span with a start, an end and one label."
     raise UserError(cause, _SHAPES, origin)

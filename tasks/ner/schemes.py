@@ -7,19 +7,21 @@ from seqwright.shared.data.findings import Findings
 from seqwright.shared.errors import Origin, UserError, quoted
 from seqwright.tasks.ner.tags import Span, are_span_tags, require_span_tag, to_spans, token_spans
 
-_FAULTS = {
+_WARNINGS = {
     "opens": "illegal tags: an entity opens with an I or an E, which is read as a B",
     "closes": "illegal tags: an entity lacks its closing E, and is read as if it had one",
 }
 
 
 class SchemeCheck:
-    """IOB1 opens entities with I, and IOB2 never closes them. So either is a fault only in a file
-    in which most entities do otherwise."""
+    """Warns of entities without an opening B or a closing E, if most in the file have one.
+
+    Neither is an error in itself: IOB1 opens entities with I, and IOB2 has no E.
+    """
 
     def __init__(self) -> None:
         self._entities = 0
-        self._unmarked: dict[str, list[Origin]] = {end: [] for end in _FAULTS}
+        self._unmarked: dict[str, list[Origin]] = {end: [] for end in _WARNINGS}
 
     def add(self, tags: Sequence[str], origins: Sequence[Origin]) -> None:
         for start, end, _ in to_spans(tags):
@@ -32,14 +34,14 @@ class SchemeCheck:
     def report(self, findings: Findings) -> None:
         for end, origins in self._unmarked.items():
             for origin in origins if len(origins) < self._entities / 2 else ():
-                findings.warn(_FAULTS[end], origin)
+                findings.warn(_WARNINGS[end], origin)
 
 
 class TagReader:
-    """From the tags of one file, which `counts` has surveyed, to spans.
+    """Converts one file's tags, whose frequencies are `counts`, to spans.
 
-    Hugging Face's data sets write a tag as its index among `names`. Without the names, only 0 and
-    1 make sense.
+    Hugging Face data sets store a tag as its index in `names`. Without `names`, only 0 and 1 are
+    accepted.
     """
 
     def __init__(self, counts: Counter[str], names: Sequence[str], where: Origin) -> None:
@@ -64,7 +66,7 @@ class TagReader:
         return "plain" if self.plain else "span"
 
     def spans(self, tags: Sequence[str], origins: Sequence[Origin]) -> list[Span]:
-        """Of one sentence, counted in tokens."""
+        """One sentence's spans, in token offsets."""
         tags = list(map(self._name, tags))
         for tag, origin in zip(tags, origins, strict=True):
             if not tag:

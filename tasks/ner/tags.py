@@ -1,4 +1,4 @@
-"""Converting between spans and the tags that spell them: IOB1, IOB2, BIOES and their relatives."""
+"""Converting between spans and tag sequences: IOB1, IOB2, BIOES and their variants."""
 
 import itertools
 import re
@@ -19,7 +19,7 @@ _BARE_LABEL = "ENTITY"
 
 
 class Span(NamedTuple):
-    """From `start` up to, but without, `end`: in tokens or in characters."""
+    """A labelled half-open range [start, end), in tokens or in characters."""
 
     start: int
     end: int
@@ -27,9 +27,9 @@ class Span(NamedTuple):
 
 
 def are_span_tags(tags: Counter[str]) -> bool:
-    """Whether tags spell spans, as opposed to being plain tags such as parts of speech.
+    """Whether tags encode spans (BIO-style), as opposed to plain tags such as parts of speech.
 
-    Most of them is enough: a mistyped tag must not turn a file of entities into plain tags.
+    A large majority is enough, so that one mistyped tag does not change how the file is read.
     """
     if tags.keys() <= {"B", "I", OUTSIDE}:
         return True
@@ -42,7 +42,7 @@ def is_span_tag(tag: str) -> bool:
 
 
 def to_spans(tags: Sequence[str]) -> list[Span]:
-    """The spans that tags spell in any scheme. As in conlleval, an I can also open a span."""
+    """Decode tags in any scheme to spans. As in conlleval, an I can also open a span."""
     spans: list[Span] = []
     is_open = False
     for position, tag in enumerate(tags):
@@ -67,7 +67,7 @@ def require_span_tag(tag: str, origin: Origin) -> None:
 
 @dataclass(frozen=True)
 class TagSet:
-    """The network's tags. Entities are spelt in BIOES, whose marked ends make them easier."""
+    """The model's output tags. Entities use BIOES, whose explicit ends are easier to learn."""
 
     labels: tuple[str, ...]
     plain: bool
@@ -91,7 +91,7 @@ class TagSet:
         return ids
 
     def allowed_outside(self, unannotated: Collection[str]) -> np.ndarray:
-        """For each tag: whether a token that is marked O may have it instead."""
+        """A mask of the tags that a token annotated O may really have: those of `unannotated`."""
         return np.array([label in unannotated for label in self.label_of_each()])
 
     def doubts(self) -> Iterator[str]:
@@ -102,7 +102,7 @@ class TagSet:
                 yield f"{one!r} and {other!r} count as two labels. Is one mistyped?"
 
     def can_open(self) -> np.ndarray:
-        """For each tag: whether it is anything but the continuation of a span."""
+        """A mask of the tags that do not continue a span."""
         return np.array([self.plain or tag[0] in "OBS" for tag in self.tags])
 
     def label_of_each(self) -> list[str]:
@@ -110,12 +110,12 @@ class TagSet:
         return self.tags if self.plain else [tag[2:] for tag in self.tags]
 
     def in_iob2(self) -> list[str]:
-        """For each tag: how it is shown to users."""
+        """Each tag in IOB2, the scheme shown to users."""
         shown = {"S": "B", "E": "I"}
         return [tag if self.plain else shown.get(tag[0], tag[0]) + tag[1:] for tag in self.tags]
 
     def legal_transitions(self) -> list[list[bool]]:
-        """Which tag may follow which. The start and the end come last, and behave like O."""
+        """The mask of allowed transitions [from, to]. The last index is start and end, like O."""
         tags = [*self.tags, OUTSIDE]
         return [[self.plain or _may_follow(before, after) for after in tags] for before in tags]
 

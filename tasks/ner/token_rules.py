@@ -1,4 +1,4 @@
-"""How raw text is cut into tokens. The rules are learnt, so that they match the training data."""
+"""Rule-based word tokenization, with rules learnt to match the training data's tokens."""
 
 import itertools
 from collections import Counter
@@ -14,7 +14,7 @@ _APOSTROPHE = "['’]"
 
 @dataclass(frozen=True)
 class TokenRules:
-    """The defaults serve data that marks spans in raw text and has no tokens to learn from."""
+    """Tokenization rules. The defaults are for data with character spans and no gold tokens."""
 
     abbreviations: tuple[str, ...] = ()
     """Words that keep the full stop after them."""
@@ -24,7 +24,7 @@ class TokenRules:
 
     @classmethod
     def learn(cls, frequencies: DocumentFrequencies[str]) -> "TokenRules":
-        """The export spells the rules out, so they name only tokens that recur."""
+        """Learn rules from recurring tokens only, since the export reveals the rules' words."""
         tokens, recurring = frequencies.counts, frequencies.recurring
 
         def frequent(pattern: str) -> tuple[str, ...]:
@@ -53,7 +53,7 @@ class TokenRules:
             [
                 rf"(?:https?://|www\.)[^{SPACE}]*[^{SPACE}.,;:!?)\]\"'”’]",
                 rf"(?:{abbreviation})(?:{'-?' if self.keep_hyphens else ''}{word})?",
-                *([rf"(?:{_either(self.suffixes)})\b"] if self.suffixes else []),
+                *([rf"(?:{_alternation(self.suffixes)})\b"] if self.suffixes else []),
                 word,
                 r"\.{2,}|-{2,}",
                 f"[^{SPACE}][\\p{{M}}\U0001f3fb-\U0001f3ff]*",  # with its accents or skin tone
@@ -63,8 +63,8 @@ class TokenRules:
     @property
     def clitic_pattern(self) -> str:
         """Matches what is split off a word: the 's of Ada's, the l' of l'Europe."""
-        ends = [f"(?:{_either(self.suffixes)})$"] if self.suffixes else []
-        starts = [f"^(?:{_either(self.prefixes)})"] if self.prefixes else []
+        ends = [f"(?:{_alternation(self.suffixes)})$"] if self.suffixes else []
+        starts = [f"^(?:{_alternation(self.prefixes)})"] if self.prefixes else []
         return "|".join(ends + starts) or f"[{SPACE}]"
 
     def offsets(self, text: str) -> list[tuple[int, int]]:
@@ -78,10 +78,10 @@ class TokenRules:
         return tokens
 
 
-def _either(clitics: tuple[str, ...]) -> str:
+def _alternation(clitics: tuple[str, ...]) -> str:
     return "(?i:" + "|".join(clitic.replace("'", _APOSTROPHE) for clitic in clitics) + ")"
 
 
 def _compiled(pattern: str) -> regex.Pattern[str]:
-    """In RE2, \\d and \\b know only ASCII."""
+    """Compile a pattern so that digits and word boundaries are ASCII-only, as in RE2."""
     return regex.compile(pattern.replace(r"\d", "[0-9]").replace(r"\b", "(?![0-9A-Za-z_])"))
