@@ -1,4 +1,4 @@
-"""The words that the captioner can write, and what its image encoder is."""
+"""The captioner's vocabulary and the spec of its image encoder."""
 
 from collections import Counter
 from dataclasses import replace
@@ -12,16 +12,16 @@ from seqwright.shared.errors import UserError
 from seqwright.shared.models.checkpoint import Checkpoint
 from seqwright.tasks.captions.config import CaptionsConfig
 from seqwright.tasks.captions.records import (
-    EDGE,
+    BOUNDARY,
     MAX_WORDS,
     CaptionsVocabulary,
-    Described,
+    ImageExample,
     ResNetSpec,
     words_of,
 )
 
 RANDOM = ResNetSpec("random", (64, 64), (1, 1), False, (0.5,) * 3, (0.25,) * 3)
-NO_WORDS = CaptionsVocabulary(Vocabulary((EDGE,), RESERVED + 1), 0)
+EMPTY_VOCABULARY = CaptionsVocabulary(Vocabulary((BOUNDARY,), RESERVED + 1), 0)
 
 _RESNETS = {  # each one's blocks, and whether they are bottlenecks
     "resnet18": ((2, 2, 2, 2), False),
@@ -30,19 +30,19 @@ _RESNETS = {  # each one's blocks, and whether they are bottlenecks
 }
 
 
-class CaptionsBuilder(Builder[CaptionsConfig, Described, CaptionsVocabulary]):
+class CaptionsBuilder(Builder[CaptionsConfig, ImageExample, CaptionsVocabulary]):
     vocabulary_type = CaptionsVocabulary
 
     def extend_vocabulary(
-        self, known: CaptionsVocabulary | None, train: Split[Described], config: CaptionsConfig
+        self, known: CaptionsVocabulary | None, train: Split[ImageExample], config: CaptionsConfig
     ) -> CaptionsVocabulary:
-        known = known or NO_WORDS
+        known = known or EMPTY_VOCABULARY
         counts, longest = Counter[str](), 0
         for words in (words_of(caption) for example in train for caption in example.captions):
             if len(words) <= MAX_WORDS:
                 counts.update(words)
                 longest = max(longest, len(words))
-        # A word that is met only a few times is not learnt, and each word makes every step slower.
+        # Rare words are not learnt, and each word makes every step slower.
         found = Vocabulary.of(
             counts, config.model.words, min_count=5 if counts.total() > 100_000 else 2
         )
@@ -54,20 +54,22 @@ class CaptionsBuilder(Builder[CaptionsConfig, Described, CaptionsVocabulary]):
         )
 
     def finalize_vocabulary(
-        self, vocabulary: CaptionsVocabulary, train: Split[Described], config: CaptionsConfig
+        self, vocabulary: CaptionsVocabulary, train: Split[ImageExample], config: CaptionsConfig
     ) -> CaptionsVocabulary:
         encoder = vocabulary.encoder or encoder_spec(config.model.image_encoder)
         return replace(vocabulary, encoder=encoder)
 
     def check(
-        self, split: Split[Described], vocabulary: CaptionsVocabulary, findings: Findings
+        self, split: Split[ImageExample], vocabulary: CaptionsVocabulary, findings: Findings
     ) -> None:
         for example in split:
             if any(len(words_of(caption)) > MAX_WORDS for caption in example.captions):
                 message = f"a caption of over {MAX_WORDS} words is scored but not trained on"
                 findings.warn(message, example.origin, example.text)
 
-    def learner(self, config: CaptionsConfig, vocabulary: CaptionsVocabulary) -> Learner[Described]:
+    def learner(
+        self, config: CaptionsConfig, vocabulary: CaptionsVocabulary
+    ) -> Learner[ImageExample]:
         from seqwright.tasks.captions.learner import CaptionsLearner
 
         return CaptionsLearner(config, vocabulary)

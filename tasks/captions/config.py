@@ -22,24 +22,24 @@ class CaptionsModel(ConfigSection):
     image_encoder: str = "hf://timm/resnet18.a1_in1k"
     """A ResNet of timm, from the hub or a folder; or random, for a small untrained one."""
     image_size: Annotated[int, Field(ge=32, le=512)] = 192
-    """Images are stretched to this many pixels each way."""
+    """Side in pixels of the square that images are resized to."""
     decoder: Literal["rnn", "gru", "lstm"] = "lstm"
     """The decoder's recurrent cell."""
     units: PositiveInt = 256
-    """Width of the decoder."""
+    """Hidden size of the decoder."""
     attention_units: NonNegativeInt = 32
-    """Width of the attention over the image's grid. With 0, the decoder gets only its mean."""
+    """Hidden size of the attention over the feature map. With 0, the map is mean-pooled."""
     words: PositiveInt = 10_000
-    """The most words that the model can write."""
+    """Maximum vocabulary size."""
     dropout: Share = 0.3
-    """Share of activations dropped in training."""
+    """Dropout rate."""
 
 
 class CaptionsDecoding(ConfigSection):
     beam_width: Annotated[int, Field(ge=1, le=64)] = 5
-    """Captions that the search follows at once; 1 is greedy."""
+    """Beam size of the beam search; 1 is greedy decoding."""
     length_penalty: Annotated[float, Field(ge=0, le=5)] = 0.5
-    """A log-probability is divided by the length to this power; 0 favours short captions."""
+    """Exponent of the length normalisation in beam search; 0 favours short captions."""
 
 
 class CaptionsConfig(Config):

@@ -3,28 +3,28 @@
 import tensorflow as tf
 
 from seqwright.shared.contract import Tensor
-from seqwright.tasks.captions.headers import flaw_of, is_jpeg
+from seqwright.tasks.captions.headers import is_jpeg, rejection_reason
 
 # EXIF's entry for the orientation, up to its value, in either byte order: tag, type and count.
 _ORIENTATION = ([1, 18, 0, 3, 0, 0, 0, 1, 0], [18, 1, 3, 0, 1, 0, 0, 0])
 
 
 def pixels_of(contents: Tensor, size: int) -> tuple[Tensor, Tensor]:
-    """Files [batch] to [batch, size, size, 3], from 0 to 1, and their flaws [batch].
+    """Decode files [batch] to pixels [batch, size, size, 3] in [0, 1], and error reasons [batch].
 
-    A file with a flaw becomes white.
+    A file that cannot be decoded becomes a white image.
     """
 
-    def one(content: Tensor) -> tuple[Tensor, Tensor]:
-        flaw = flaw_of(content)
-        is_sound = tf.equal(flaw, "")
-        return tf.cond(is_sound, lambda: _pixels(content, size), lambda: tf.ones(shape)), flaw
+    def decode(content: Tensor) -> tuple[Tensor, Tensor]:
+        reason = rejection_reason(content)
+        is_valid = tf.equal(reason, "")
+        return tf.cond(is_valid, lambda: _pixels(content, size), lambda: tf.ones(shape)), reason
 
     shape = [size, size, 3]
-    spare = tf.pad(contents, [[0, 1]])  # as map_fn cannot stack none
+    padded = tf.pad(contents, [[0, 1]])  # map_fn fails on an empty batch
     specs = tf.TensorSpec(shape), tf.TensorSpec([], tf.string)
-    pixels, flaws = tf.map_fn(one, spare, fn_output_signature=specs, parallel_iterations=1)
-    return pixels[:-1], flaws[:-1]
+    pixels, reasons = tf.map_fn(decode, padded, fn_output_signature=specs, parallel_iterations=1)
+    return pixels[:-1], reasons[:-1]
 
 
 def _pixels(content: Tensor, size: int) -> Tensor:
@@ -39,7 +39,7 @@ def _pixels(content: Tensor, size: int) -> Tensor:
     has_alpha = tf.equal(tf.shape(decoded)[2] % 2, 0)
     colours = tf.cond(has_alpha, lambda: _on_white(decoded), lambda: decoded)
     small = tf.broadcast_to(tf.image.resize(colours, [size, size], antialias=True), [size, size, 3])
-    return _upright(small / 255, _orientation(content))
+    return _apply_orientation(small / 255, _orientation(content))
 
 
 def _on_white(pixels: Tensor) -> Tensor:
@@ -48,16 +48,16 @@ def _on_white(pixels: Tensor) -> Tensor:
 
 
 def _orientation(content: Tensor) -> Tensor:
-    """The value of the first such entry anywhere in the file, or 1. TensorFlow ignores EXIF."""
+    """The first EXIF orientation found in the file, or 1. TensorFlow's decoders ignore EXIF."""
     codes = tf.io.decode_raw(content + bytes([*_ORIENTATION[1], 1, 0]), tf.uint8)
     tags = tf.cast(tf.where(tf.equal(codes[1:-9], 18))[:, 0] + 1, tf.int32)
     around = tf.gather(codes, tags[:, None] + tf.range(-1, 9))  # [candidates, 10]
-    fits = tf.reduce_all(tf.equal(around[:, :9], _ORIENTATION[0]), axis=1)
-    fits |= tf.reduce_all(tf.equal(around[:, 1:9], _ORIENTATION[1]), axis=1)
-    return tf.cast(tf.boolean_mask(around[:, 9], fits)[0], tf.int32)
+    matches = tf.reduce_all(tf.equal(around[:, :9], _ORIENTATION[0]), axis=1)
+    matches |= tf.reduce_all(tf.equal(around[:, 1:9], _ORIENTATION[1]), axis=1)
+    return tf.cast(tf.boolean_mask(around[:, 9], matches)[0], tf.int32)
 
 
-def _upright(pixels: Tensor, orientation: Tensor) -> Tensor:
+def _apply_orientation(pixels: Tensor, orientation: Tensor) -> Tensor:
     def is_one_of(*values: int) -> Tensor:
         return tf.reduce_any(tf.equal(orientation, values))
 

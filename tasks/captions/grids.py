@@ -1,4 +1,4 @@
-"""The training images' grids. They never change, so they are computed once and kept in the run."""
+"""The training images' feature maps (grids), cached in the run as the encoder is frozen."""
 
 from pathlib import Path
 
@@ -11,26 +11,25 @@ from seqwright.shared.data.examples import Split, chunks
 from seqwright.shared.errors import UserError
 from seqwright.shared.export.runtime import Export
 from seqwright.tasks.captions import images
-from seqwright.tasks.captions.predictor import AT_ONCE, call_on_each
-from seqwright.tasks.captions.records import Described
+from seqwright.tasks.captions.predictor import BATCH_SIZE, call_on_each
+from seqwright.tasks.captions.records import ImageExample
 
 
-class Grids:
-    """A file of float16 arrays [cells, features]. It is mapped anew for each read, so that
-    it does not gather in memory."""
+class FeatureCache:
+    """A file of float16 grids [cells, features], remapped on each read to keep memory use low."""
 
-    def __init__(self, train: Split[Described]) -> None:
+    def __init__(self, train: Split[ImageExample]) -> None:
         self._train, self._path = train, train.path.with_name("grids.npy")
 
-    def compute_once(self, export: Export) -> "Grids":
+    def compute_once(self, export: Export) -> "FeatureCache":
         if self._path.exists():
             return self
         say(f"Encoding {len(self._train):,} images.")
         quiet = not console.is_terminal
-        shown = track(self._train, "Encoding", console=console, transient=True, disable=quiet)
+        progress = track(self._train, "Encoding", console=console, transient=True, disable=quiet)
         with replacing(self._path) as draft, draft.open("wb") as file:
-            for chunk in chunks(shown, AT_ONCE):
-                for grid in grids_of(export, chunk).astype("<f2"):
+            for chunk in chunks(progress, BATCH_SIZE):
+                for grid in extract_grids(export, chunk).astype("<f2"):
                     if not file.tell():
                         shape = (len(self._train), *grid.shape)
                         header = {"descr": "<f2", "fortran_order": False, "shape": shape}
@@ -46,7 +45,7 @@ class Grids:
             raise UserError("This part of the run is damaged.", remedy, self._path) from error
 
 
-def grids_of(export: Export, examples: list[Described]) -> np.ndarray:
+def extract_grids(export: Export, examples: list[ImageExample]) -> np.ndarray:
     rows = call_on_each(export, "see", list(map(_content, examples)))
     for example, row in zip(examples, rows, strict=True):
         if row is None:
@@ -54,13 +53,13 @@ def grids_of(export: Export, examples: list[Described]) -> np.ndarray:
     return np.stack([row["grid"] for row in rows if row])
 
 
-def _content(example: Described) -> bytes:
+def _content(example: ImageExample) -> bytes:
     try:
         return images.content_of(example)
     except images.UnusableImage as reason:
         raise _unusable(example, str(reason)) from reason
 
 
-def _unusable(example: Described, reason: str) -> UserError:
+def _unusable(example: ImageExample, reason: str) -> UserError:
     remedy = "Put it back, or save it again as JPEG or PNG."
     return UserError(f"The image cannot be used: {reason}.", remedy, Path(example.path))

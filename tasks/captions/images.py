@@ -1,4 +1,4 @@
-"""Opening image files, also inside a zip file, and finding the one that a name means."""
+"""Reading image files, also inside zip files, and resolving image names to paths."""
 
 import base64
 import functools
@@ -16,16 +16,16 @@ from typing import Any
 import numpy as np
 
 from seqwright.shared.data.sources import data_entries
-from seqwright.tasks.captions.records import Described
+from seqwright.tasks.captions.records import ImageExample
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
 MAX_BYTES, MAX_PIXELS = 100_000_000, 64_000_000
-KEPT_BYTES, KEPT_PIXELS = 100_000, 512
-"""A run keeps a larger test image as a JPEG of at most so many pixels each way."""
+STORED_BYTES, STORED_PIXELS = 100_000, 512
+"""A test image above `STORED_BYTES` is stored as a JPEG of at most `STORED_PIXELS` a side."""
 
 
 class UnusableImage(Exception):
-    """Its message is the reason, as a phrase."""
+    """An image cannot be read or decoded. The message is the reason, as a phrase."""
 
 
 def load(source: str | bytes) -> bytes:
@@ -36,7 +36,7 @@ def load(source: str | bytes) -> bytes:
 
 
 def read(source: str) -> bytes:
-    """`source` may lead into a zip file, as in `photos.zip/cat.jpg`."""
+    """Read a file's bytes. `source` may point into a zip file, as in `photos.zip/cat.jpg`."""
     path = Path(source).expanduser()
     try:
         archive = next(
@@ -57,12 +57,12 @@ def read(source: str) -> bytes:
     return content
 
 
-def content_of(example: Described) -> bytes:
+def content_of(example: ImageExample) -> bytes:
     return base64.b64decode(example.packed) if example.packed else read(example.path)
 
 
 def upright(content: bytes, size: int) -> Any:
-    """As a person sees it: turned as EXIF says, on white, and at most `size` each way."""
+    """A Pillow thumbnail of at most `size` a side, EXIF-rotated and composited on white."""
     from PIL import Image, ImageOps
 
     image = ImageOps.exif_transpose(_decoded(content, size))
@@ -80,8 +80,10 @@ def as_jpeg(image: Any, quality: int = 85) -> bytes:
 
 
 def as_png(item: object) -> bytes:
-    """A file of a Pillow image, or of pixels [height, width] or [height, width, channels], which
-    are bytes, or floats from 0 to 1."""
+    """Encode a Pillow image, or an array [height, width(, channels)], as PNG.
+
+    An array must be uint8, or floats from 0 to 1.
+    """
     from PIL import Image, ImageOps
 
     if isinstance(item, Image.Image):
@@ -98,30 +100,30 @@ def as_png(item: object) -> bytes:
     return file.getvalue()
 
 
-def to_keep(content: bytes) -> bytes:
-    return content if len(content) <= KEPT_BYTES else as_jpeg(upright(content, KEPT_PIXELS), 92)
+def shrink_for_storage(content: bytes) -> bytes:
+    return content if len(content) <= STORED_BYTES else as_jpeg(upright(content, STORED_PIXELS), 92)
 
 
-class Finder:
-    """A name is a path from one of `roots`, or that of one image in a folder or zip file there."""
+class ImageFinder:
+    """Resolves a name as a path under one of `roots`, or else by searching folders and zips."""
 
     def __init__(self, roots: Sequence[Path]) -> None:
         self._roots = roots
 
     def __call__(self, name: str) -> str:
-        spelt = name.replace("\\", "/")
-        for path in (root / spelt for root in self._roots):
+        posix_name = name.replace("\\", "/")
+        for path in (root / posix_name for root in self._roots):
             if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises if the name is too long)
                 return str(path.absolute())
-        found = self._by_name.get(_key(PurePosixPath(spelt).name), [])
-        found = [path for path in found if _key(path).endswith(_key(f"/{spelt}"))] or found
+        found = self._by_name.get(_key(PurePosixPath(posix_name).name), [])
+        found = [path for path in found if _key(path).endswith(_key(f"/{posix_name}"))] or found
         if found[1:]:
             raise UnusableImage(f"it could be {found[0]} or {found[1]}")
-        return found[0] if found else str((self._roots[0] / spelt).absolute())
+        return found[0] if found else str((self._roots[0] / posix_name).absolute())
 
     @functools.cached_property
     def _by_name(self) -> dict[str, list[str]]:
-        """Files win over those in a zip file, which is often left beside its unpacked copy."""
+        """Paths by file name. Loose files win over a zip file, often left beside its contents."""
         loose, zipped = defaultdict(list), defaultdict(list)
         for path in dict.fromkeys(p for root in self._roots for p in _files(root.absolute(), 2)):
             if path.suffix.lower() == ".zip" and zipfile.is_zipfile(path):
@@ -134,7 +136,8 @@ class Finder:
 
 def _files(path: Path, depth: int) -> Iterator[Path]:
     if not path.is_dir():
-        yield from [path] * (path.suffix.lower() in (*SUFFIXES, ".zip"))
+        if path.suffix.lower() in (*SUFFIXES, ".zip"):
+            yield path
     elif depth >= 0 and os.access(path, os.R_OK):
         yield from (file for entry in data_entries(path) for file in _files(entry, depth - 1))
 
@@ -144,7 +147,7 @@ def _key(name: str) -> str:
 
 
 @functools.lru_cache(maxsize=4)
-def _zip(path: Path, version: int) -> zipfile.ZipFile:
+def _zip(path: Path, mtime: int) -> zipfile.ZipFile:
     return zipfile.ZipFile(path)
 
 

@@ -41,20 +41,22 @@ class Captioner(keras.Model):
         self.decoder.build((None, None), (None, None, config.units))
         self.built = True
 
-    def see(self, pixels: Tensor) -> Tensor:
-        """[batch, size, size, 3] to the grid [batch, cells, features]. Nothing here is trained."""
+    def extract_features(self, pixels: Tensor) -> Tensor:
+        """Run the frozen ResNet: pixels [batch, size, size, 3] to a grid [batch, cells,
+        features]."""
         mean, deviation = np.array([self.spec.mean, self.spec.deviation], np.float32)
         grid = self.resnet((pixels - mean) / deviation, training=False)
-        # The root tames the few features that are far larger than the rest.
+        # The square root compresses outlier activations.
         return ops.sqrt(ops.reshape(grid, (-1, self.side**2, self.features)))
 
-    def standardise_like(self, grids: np.ndarray) -> None:
-        """Else the features' means drown what tells images apart."""
+    def fit_scaler(self, grids: np.ndarray) -> None:
+        """Fit each feature's mean and scale. Uncentred, the means swamp differences between
+        images."""
         self.mean.assign(grids.mean(axis=(0, 1)))
         deviations = grids.std(axis=(0, 1))
         self.scale.assign(1 / (deviations + 0.2 * deviations.mean() + 1e-6))
 
-    def remember(self, grid: Tensor, training: bool = False) -> tuple[Tensor, Tensor]:
+    def encode_memory(self, grid: Tensor, training: bool = False) -> tuple[Tensor, Tensor]:
         """The decoder's memory and its lengths."""
         cells = grid if self.attends else ops.mean(grid, axis=1, keepdims=True)
         cells = self.drop((cells - self.mean) * self.scale, training=training)
@@ -62,5 +64,6 @@ class Captioner(keras.Model):
         return memory, ops.sum(ops.ones_like(memory[:, :, 0], "int32"), axis=1)
 
     def call(self, grid: Tensor, previous: Tensor, training: bool = False) -> tuple[Tensor, Tensor]:
-        """Logits of what follows each of `previous`, and the attention [batch, steps, cells]."""
-        return self.decoder(previous, *self.remember(grid, training), training=training)[:2]
+        """Next-word logits for the decoder inputs `previous`, and attention [batch, steps,
+        cells]."""
+        return self.decoder(previous, *self.encode_memory(grid, training), training=training)[:2]

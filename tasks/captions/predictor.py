@@ -12,20 +12,20 @@ from seqwright.shared.data.tables import Table
 from seqwright.shared.export.runtime import Export, Outputs
 from seqwright.tasks.captions import images, reading
 from seqwright.tasks.captions.config import CaptionsConfig
-from seqwright.tasks.captions.records import Captioned, CaptionsVocabulary, Described
+from seqwright.tasks.captions.records import Caption, CaptionsVocabulary, ImageExample
 
 SAMPLE_IMAGE = str(Path(__file__).with_name("sample.png"))
-AT_ONCE = 16
+BATCH_SIZE = 16
 
 
-class CaptionsPredictor(FilePredictor[CaptionsConfig, Described, CaptionsVocabulary, Captioned]):
-    answer_type = Captioned
+class CaptionsPredictor(FilePredictor[CaptionsConfig, ImageExample, CaptionsVocabulary, Caption]):
+    answer_type = Caption
     input_columns = reading.IMAGE_NAMES
 
     def predict(self, files: Sequence[str | bytes]) -> list[Answer]:
         answers: list[Answer] = []
-        for chunk in chunks(files, AT_ONCE):
-            contents, reasons = zip(*map(_opened, chunk), strict=True)
+        for chunk in chunks(files, BATCH_SIZE):
+            contents, reasons = zip(*map(_try_load, chunk), strict=True)
             for file, reason, row in zip(chunk, reasons, self._describe(contents), strict=True):
                 name = file if isinstance(file, str) else ""
                 if reason or row is None:
@@ -34,15 +34,15 @@ class CaptionsPredictor(FilePredictor[CaptionsConfig, Described, CaptionsVocabul
                     answers.append(_answer(name, row))
         return answers
 
-    def predict_examples(self, examples: Sequence[Described]) -> list[Captioned]:
+    def predict_examples(self, examples: Sequence[ImageExample]) -> list[Caption]:
         answers = []
-        for chunk in chunks(examples, AT_ONCE):
+        for chunk in chunks(examples, BATCH_SIZE):
             rows = self._describe(list(map(images.content_of, chunk)))
             for example, row in zip(chunk, rows, strict=True):
-                answers.append(_answer(example.text, row) if row else Captioned(example.text, ""))
+                answers.append(_answer(example.text, row) if row else Caption(example.text, ""))
         return answers
 
-    def export_test_inputs(self, examples: Sequence[Described]) -> Mapping[str, Any]:
+    def export_test_inputs(self, examples: Sequence[ImageExample]) -> Mapping[str, Any]:
         return {"image": [*map(images.content_of, examples), images.read(SAMPLE_IMAGE), b""]}
 
     def encode_array(self, array: object) -> bytes:
@@ -50,7 +50,7 @@ class CaptionsPredictor(FilePredictor[CaptionsConfig, Described, CaptionsVocabul
 
     @classmethod
     def cell_reader(cls, table: Table, column: int) -> Callable[[Row], str]:
-        find = reading.finder_for(table.source)
+        find = reading.image_finder(table.source)
 
         def source(row: Row) -> str:
             try:
@@ -67,7 +67,10 @@ class CaptionsPredictor(FilePredictor[CaptionsConfig, Described, CaptionsVocabul
 def call_on_each(
     export: Export, signature: str, contents: Sequence[bytes], **settings: Any
 ) -> list[Outputs | None]:
-    """None for a file that Pillow takes and TensorFlow does not, which may fail its batch."""
+    """Call a signature on a batch of images, with None for each that TensorFlow cannot decode.
+
+    Such a file may fail its whole batch, which is then retried one image at a time.
+    """
     import tensorflow as tf
 
     try:
@@ -81,12 +84,12 @@ def call_on_each(
     return [None if content and row.get("reason") else row for content, row in pairs]
 
 
-def _opened(file: str | bytes) -> tuple[bytes, str]:
+def _try_load(file: str | bytes) -> tuple[bytes, str]:
     try:
         return (images.load(file) if file.strip() else b""), ""
     except images.UnusableImage as reason:
         return b"", str(reason)
 
 
-def _answer(name: str, row: Outputs) -> Captioned:
-    return Captioned(name, row["caption"].decode(), round(float(row["score"]), 6))
+def _answer(name: str, row: Outputs) -> Caption:
+    return Caption(name, row["caption"].decode(), round(float(row["score"]), 6))

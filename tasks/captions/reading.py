@@ -18,7 +18,7 @@ from seqwright.shared.data.tables import Table
 from seqwright.shared.errors import Origin, UserError, quoted
 from seqwright.tasks.captions import images
 from seqwright.tasks.captions.config import CaptionsData
-from seqwright.tasks.captions.records import Described, words_of
+from seqwright.tasks.captions.records import ImageExample, words_of
 
 IMAGE_NAMES = (
     *("image", "path", "file", "file name", "filename", "image path", "image name", "image file"),
@@ -29,7 +29,7 @@ _LIST_FOLDER = re.compile(r"(?i)annotations|.*_text")
 _SPLIT_LIST = re.compile(r"(?i).*\.(train|dev|test)Images\.txt")
 
 
-class Entry(NamedTuple):
+class Annotation(NamedTuple):
     name: str
     caption: str
     origin: Origin
@@ -59,15 +59,17 @@ def locate(path: Path, findings: Findings) -> Splits:
     raise UserError(f"{cause} the captions.", remedy, path)
 
 
-def read_described(source: Source, config: CaptionsData, findings: Findings) -> Iterator[Described]:
+def read_examples(
+    source: Source, config: CaptionsData, findings: Findings
+) -> Iterator[ImageExample]:
     """All captions of an image make one example, so they cannot end up in different splits."""
-    by_image: dict[str, list[Entry]] = defaultdict(list)
+    by_image: dict[str, list[Annotation]] = defaultdict(list)
     for entry in _entries(source, config, findings):
         if entry.name and words_of(entry.caption):
             by_image[entry.name].append(entry)
         else:
             findings.warn("left out: no image or no caption", entry.origin, entry.name)
-    find = finder_for(source, config.images)
+    find = image_finder(source, config.images)
     for name, entries in by_image.items():
         _, _, origin, group = entries[0]
         try:
@@ -77,16 +79,16 @@ def read_described(source: Source, config: CaptionsData, findings: Findings) -> 
             findings.fail(UserError(f"{name} cannot be used: {reason}.", remedy, origin))
             continue
         captions = tuple(" ".join(entry.caption.split()) for entry in entries)
-        yield Described(name, origin, captions, path, digest, group=group)
+        yield ImageExample(name, origin, captions, path, digest, group=group)
 
 
-def finder_for(listing: Source, given: str | None = None) -> images.Finder:
+def image_finder(listing: Source, given: str | None = None) -> images.ImageFinder:
     folder = folder_of(listing).absolute()
     above = [folder.parent] if _LIST_FOLDER.fullmatch(folder.name) else []
-    return images.Finder([Path(given).expanduser()] if given else [folder, *above])
+    return images.ImageFinder([Path(given).expanduser()] if given else [folder, *above])
 
 
-def _entries(source: Source, config: CaptionsData, findings: Findings) -> Iterable[Entry]:
+def _entries(source: Source, config: CaptionsData, findings: Findings) -> Iterable[Annotation]:
     format = known_format(source, config)
     if isinstance(source, Records):
         return _tables(source, config, findings)
@@ -109,29 +111,29 @@ def _has_numbered_lines(path: Path, config: CaptionsData) -> bool:
     return bool(re.match(r"[^\t]+#\d+\s", first_lines(path, config.encoding, 1)[0]))
 
 
-def _numbered_lines(path: Path, config: CaptionsData) -> Iterator[Entry]:
+def _numbered_lines(path: Path, config: CaptionsData) -> Iterator[Annotation]:
     """Lines of `NAME#NUMBER CAPTION`."""
     for origin, line in read_lines(path, config.encoding):
         if parts := re.fullmatch(r"(.+?)#\d+(\s.*)?", line.strip()):
-            yield Entry(parts[1], parts[2] or "", origin)
+            yield Annotation(parts[1], parts[2] or "", origin)
         elif line.strip():
             raise UserError(
                 "The line names no image.", "Write NAME#0, a tab and a caption.", origin
             )
 
 
-def _listed_images(path: Path, config: CaptionsData) -> Iterator[Entry]:
-    """A name on each line. The captions of all splits are in one file beside it."""
+def _listed_images(path: Path, config: CaptionsData) -> Iterator[Annotation]:
+    """Read a Flickr8k split list: one image name per line, with captions from the token file."""
     tokens = [file for file in data_entries(path.parent) if "8k.token." in file.name.lower()]
     if not tokens:
         raise UserError("There are no captions beside it.", "Add Flickr8k.token.txt.", path)
     names = {line.strip(): origin for origin, line in read_lines(path, config.encoding)}
-    undescribed = names.keys() - {""}
+    uncaptioned = names.keys() - {""}
     for entry in _numbered_lines(tokens[0], config):
         if entry.name in names:
-            undescribed.discard(entry.name)
+            uncaptioned.discard(entry.name)
             yield entry
-    yield from (Entry(name, "", names[name]) for name in sorted(undescribed))
+    yield from (Annotation(name, "", names[name]) for name in sorted(uncaptioned))
 
 
 def _is_coco(path: Path, config: CaptionsData) -> bool:
@@ -139,26 +141,26 @@ def _is_coco(path: Path, config: CaptionsData) -> bool:
     return bool(re.match(r'\s*\{\s*"(info|images|licenses|annotations|type|categories)"', start))
 
 
-def _coco(path: Path, config: CaptionsData) -> Iterator[Entry]:
+def _coco(path: Path, config: CaptionsData) -> Iterator[Annotation]:
     document, origin = read_json(path, config.encoding), Origin(str(path))
     try:
         names = {image["id"]: str(image["file_name"]) for image in document["images"]}
-        notes = document["annotations"]
-        yield from (Entry(names[n["image_id"]], str(n["caption"] or ""), origin) for n in notes)
+        for entry in document["annotations"]:
+            yield Annotation(names[entry["image_id"]], str(entry["caption"] or ""), origin)
     except (KeyError, TypeError) as error:
         cause = f"A field or an image is missing, or has the wrong form: {quoted(str(error))}."
         remedy = "Give images an id and a file_name, and annotations an image_id and a caption."
         raise UserError(cause, remedy, path) from error
 
 
-def _tables(source: Source, config: CaptionsData, findings: Findings) -> Iterator[Entry]:
+def _tables(source: Source, config: CaptionsData, findings: Findings) -> Iterator[Annotation]:
     asked = [config.image_column, config.text_column, config.group_column]
     expected = Expected([*IMAGE_NAMES, *_CAPTION_NAMES], asked)
     for table in open_tables(source, config, findings, expected):
         yield from _table(table, config) if table.sample else ()
 
 
-def _table(table: Table, config: CaptionsData) -> Iterator[Entry]:
+def _table(table: Table, config: CaptionsData) -> Iterator[Annotation]:
     group = table.find("--group-column", config.group_column)
     image = table.find("--image-column", config.image_column, IMAGE_NAMES)
     text = table.find("--text-column", config.text_column, _CAPTION_NAMES)
@@ -177,4 +179,4 @@ def _table(table: Table, config: CaptionsData) -> Iterator[Entry]:
     for row in table.examples():
         key = None if group is None else row[group].strip() or None
         for caption in table.texts_in(row, text):
-            yield Entry(row[image].strip(), caption, row.origin, key)
+            yield Annotation(row[image].strip(), caption, row.origin, key)

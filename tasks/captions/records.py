@@ -10,23 +10,23 @@ from seqwright.shared.data.examples import Example
 from seqwright.shared.data.vocabulary import RESERVED, UNKNOWN, Vocabulary, folded
 from seqwright.shared.text.patterns import LETTER, UNSPACED
 
-EDGE = "."
-"""The first word of the vocabulary, which stands before and after each caption."""
+BOUNDARY = "."
+"""The first vocabulary entry, used as both start and end token (BOS and EOS)."""
 MAX_WORDS = 100
-"""In a caption that is trained on."""
+"""Maximum length of a training caption."""
 
 _WORDS = regex.compile(f"[{LETTER}]+(?:['-][{LETTER}]+)*|[{UNSPACED}]").findall
 
 
 @dataclass(frozen=True)
-class Described(Example):
-    """`text` is the image's name, as the data gives it."""
+class ImageExample(Example):
+    """An image and its reference captions. `text` is the image's name in the data."""
 
     captions: tuple[str, ...]
     path: str
     digest: str
     packed: str = ""
-    """The image itself in Base64, once it is packed."""
+    """The image in Base64, once `inline_media` has stored it."""
 
     @property
     def content(self) -> str:
@@ -48,7 +48,7 @@ class ResNetSpec:
     """What a run must know of its image encoder to build it again without the checkpoint."""
 
     source: str
-    """With its revision, if it is from the hub."""
+    """The checkpoint's name, with its revision if it is from the hub."""
     filters: tuple[int, ...]
     blocks: tuple[int, ...]
     bottleneck: bool
@@ -68,14 +68,14 @@ class CaptionsVocabulary:
         return {word: index for index, word in enumerate(self.words.entries, start=RESERVED)}
 
     def encode(self, caption: str) -> list[int]:
-        return [self._ids.get(word, UNKNOWN) for word in (EDGE, *words_of(caption), EDGE)]
+        return [self._ids.get(word, UNKNOWN) for word in (BOUNDARY, *words_of(caption), BOUNDARY)]
 
 
 @dataclass(frozen=True)
-class Captioned(Answer):
+class Caption(Answer):
     caption: str
     score: float = 0.0
-    """What the search maximises."""
+    """The length-normalised log-probability from beam search."""
 
     def columns(self) -> dict[str, str | float | None]:
         return {"caption": self.caption, "score": self.score if self.caption else None}
@@ -85,5 +85,5 @@ class Captioned(Answer):
 
 
 def words_of(caption: str) -> list[str]:
-    """In lower case and without punctuation, as captions are usually scored."""
+    """Tokenize into lower-case words without punctuation, as captions are usually scored."""
     return _WORDS(folded(caption).replace("’", "'"))

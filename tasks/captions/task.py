@@ -14,7 +14,7 @@ from seqwright.tasks.captions import images, reading, report
 from seqwright.tasks.captions.builder import CaptionsBuilder
 from seqwright.tasks.captions.config import CaptionsConfig
 from seqwright.tasks.captions.predictor import SAMPLE_IMAGE, CaptionsPredictor
-from seqwright.tasks.captions.records import Described
+from seqwright.tasks.captions.records import ImageExample
 from seqwright.tasks.captions.scoring import CaptionsScorer
 
 _SAMPLE = {"image_encoder": "random", "image_size": 48, "units": 64, "dropout": 0.1, "shapes": 1}
@@ -26,8 +26,8 @@ NAMED_SETS = {
 }
 
 
-class CaptionsReader(Reader[CaptionsConfig, Described]):
-    example_type = Described
+class CaptionsReader(Reader[CaptionsConfig, ImageExample]):
+    example_type = ImageExample
     named_sets = NAMED_SETS
     length_unit = "words in a caption"
 
@@ -36,11 +36,11 @@ class CaptionsReader(Reader[CaptionsConfig, Described]):
 
     def read(
         self, source: Source, config: CaptionsConfig, findings: Findings
-    ) -> Iterator[Described]:
-        return reading.read_described(source, config.data, findings)
+    ) -> Iterator[ImageExample]:
+        return reading.read_examples(source, config.data, findings)
 
-    def inline_media(self, example: Described) -> Described:
-        kept = images.to_keep(images.content_of(example))
+    def inline_media(self, example: ImageExample) -> ImageExample:
+        kept = images.shrink_for_storage(images.content_of(example))
         return replace(example, packed=base64.b64encode(kept).decode())
 
 

@@ -10,7 +10,7 @@ from seqwright.shared.data.examples import Split
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.vocabulary import EMPTY
 from seqwright.tasks.dates.config import DatesConfig
-from seqwright.tasks.dates.reading import usual_order
+from seqwright.tasks.dates.reading import infer_date_order
 from seqwright.tasks.dates.records import DatesVocabulary, WrittenDate
 
 
@@ -20,7 +20,7 @@ class DatesBuilder(Builder[DatesConfig, WrittenDate, DatesVocabulary]):
     def extend_vocabulary(
         self, known: DatesVocabulary | None, train: Split[WrittenDate], config: DatesConfig
     ) -> DatesVocabulary:
-        return DatesVocabulary(known.characters if known else EMPTY, usual_order(train))
+        return DatesVocabulary(known.characters if known else EMPTY, infer_date_order(train))
 
     def finalize_vocabulary(
         self, vocabulary: DatesVocabulary, train: Split[WrittenDate], config: DatesConfig
@@ -44,7 +44,7 @@ class DatesBuilder(Builder[DatesConfig, WrittenDate, DatesVocabulary]):
 
 
 def synthetic_examples(count: int) -> Iterator[WrittenDate]:
-    """Always the same ones."""
+    """The first `count` generated examples, from a fixed seed."""
     from seqwright.tasks.dates.generator import generate  # Babel is slow to import
 
     return itertools.islice(generate(Random("splits")), count)

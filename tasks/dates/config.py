@@ -15,15 +15,15 @@ from seqwright.shared.config.sections import (
 
 class DatesModel(EncoderConfig):
     character_size: PositiveInt = 32
-    """Width of a character's vector."""
+    """Character embedding size."""
     decoder: Literal["rnn", "gru", "lstm"] = "lstm"
     """The decoder's recurrent cell."""
     decoder_units: PositiveInt = 96
-    """Width of the decoder."""
+    """Hidden size of the decoder."""
     attention_units: PositiveInt = 32
-    """Width of the additive attention."""
+    """Hidden size of the additive attention."""
     generated: Share = 0.75
-    """Share of the training examples that are freshly generated; the rest come from the data."""
+    """Fraction of the training examples that are synthetic; the rest come from the data."""
 
 
 class DatesDecoding(ConfigSection):
@@ -32,9 +32,9 @@ class DatesDecoding(ConfigSection):
     ] = "auto"
     """How to read 05/06/2018. auto is the order of the training table, or else none."""
     min_score: Share = 0.8
-    """A date that the network gives a lower probability is withheld."""
+    """Confidence threshold: the model abstains on a date with a lower probability."""
     beam_width: Annotated[int, Field(ge=1, le=64)] = 2
-    """Outputs that the search follows at once."""
+    """Beam size of the beam search."""
 
 
 class DatesConfig(Config):

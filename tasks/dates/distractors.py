@@ -17,32 +17,32 @@ _NUMBERS = (
 _ZONES = (
     "UTC|GMT|Z|CET|CEST|EST|PST|AAT|AAST|+0#00|-0#00|+0#:00|-0#:30|GMT+#|UTC-#|GMT-0#00|+0#00 (AAT)"
 ).split("|")
-_ODDMENTS = (
+_NOISE_TOKENS = (
     ", , . . ! ? : ; - ( ) \" ' / & * ... -- 's 🙂 € http://AAA.AA/A#AA#A @AAAA_AA##".split()
 )
 
 
-def fill(shape: str, random: Random) -> str:
-    def one(mark: str) -> str:
-        if mark == "Y":
+def fill(template: str, random: Random) -> str:
+    def expand(symbol: str) -> str:
+        if symbol == "Y":
             return str(random.randint(1900, 2040))
-        return random.choice({"#": string.digits, "A": string.ascii_lowercase}.get(mark, mark))
+        return random.choice({"#": string.digits, "A": string.ascii_lowercase}.get(symbol, symbol))
 
-    return "".join(map(one, shape))
+    return "".join(map(expand, template))
 
 
 def time_of_day(random: Random) -> str:
     hour, minute, second = random.randrange(24), random.randrange(60), random.randrange(60)
-    half = random.choice(["am", "pm", " AM", " PM", " a.m.", " p.m."])
+    am_pm = random.choice(["am", "pm", " AM", " PM", " a.m.", " p.m."])
     clock = f"{hour:02}:{minute:02}"
     time = random.choice(
         [
             *[clock, f"{clock}:{second:02}"] * 3,
             f"{hour}:{minute:02}",
             f"{clock}:{second:02}{random.choice('.,')}{fill('#' * random.randint(1, 6), random)}",
-            f"{hour % 12 + 1}{half}",
-            f"{hour % 12 + 1}:{minute:02}{half}",
-            f"{hour % 12 + 1:02}:{minute:02}:{second:02}{half}",
+            f"{hour % 12 + 1}{am_pm}",
+            f"{hour % 12 + 1}:{minute:02}{am_pm}",
+            f"{hour % 12 + 1:02}:{minute:02}:{second:02}{am_pm}",
             random.choice([f"{hour}h", f"{hour}h{minute:02}", f"{hour:02}h{minute:02}m{second}s"]),
             random.choice([f"{hour}.{minute:02} Uhr", f"{hour} Uhr", f"{clock} uur", "noon"]),
         ]
@@ -62,15 +62,15 @@ def word(language: Language, random: Random) -> str:
     return fill("A" * random.choice([1, 2, 5, 6, 7]), random)
 
 
-def words(language: Language, random: Random, most: int, numbers: float) -> str:
-    """Up to `most` words. A number always has a word on each side, so it joins no date."""
+def words(language: Language, random: Random, max_words: int, number_rate: float) -> str:
+    """Up to `max_words` random words. Numbers go between words, so they cannot extend a date."""
     parts = [word(language, random)]
-    for _ in range(random.randrange(most)):
+    for _ in range(random.randrange(max_words)):
         draw = random.random()
-        if draw < numbers:
+        if draw < number_rate:
             parts.append(fill(random.choice(_NUMBERS), random))
         elif draw > 0.85:
-            parts.append(fill(random.choice(_ODDMENTS), random))
+            parts.append(fill(random.choice(_NOISE_TOKENS), random))
         parts.append(word(language, random))
     return " ".join(parts)
 

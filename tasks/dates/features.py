@@ -7,12 +7,12 @@ from seqwright.shared.contract import Tensor
 from seqwright.shared.text import text_ops
 from seqwright.shared.text.patterns import SPACE
 
-_SIMPLER = {r"\p{Mn}": "", r"[\p{Pd}−]": "-", "[‘’]": "'", f"[{SPACE}]+": " "}
+_REPLACEMENTS = {r"\p{Mn}": "", r"[\p{Pd}−]": "-", "[‘’]": "'", f"[{SPACE}]+": " "}
 
 
-def plain_characters(texts: Tensor) -> Tensor:
-    """Ragged [batch, characters] in lower case, without accents, with one dash and one space."""
+def to_characters(texts: Tensor) -> Tensor:
+    """Ragged [batch, characters]: lower-cased, accents stripped, dashes and spaces unified."""
     texts = tf_text.normalize_utf8(text_ops.fold_case(texts), "NFD")
-    for pattern, simpler in _SIMPLER.items():
-        texts = tf.strings.regex_replace(texts, pattern, simpler)
+    for pattern, replacement in _REPLACEMENTS.items():
+        texts = tf.strings.regex_replace(texts, pattern, replacement)
     return text_ops.characters(tf.strings.strip(texts))

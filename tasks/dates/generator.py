@@ -1,4 +1,4 @@
-"""Generating written dates, and the near misses that must not be taken for dates."""
+"""Generating synthetic dates, and hard negatives that must not be parsed as dates."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ from seqwright.tasks.dates.records import (
     SEVERAL,
     WrittenDate,
 )
-from seqwright.tasks.dates.transcripts import readings
+from seqwright.tasks.dates.transcripts import candidate_dates
 
 _ENGLISH_ORDINALS = (
     "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth "
@@ -49,17 +49,17 @@ def generate(random: Random) -> Iterator[WrittenDate]:
     choices = [*languages().values(), *[languages()["en"]] * 3]
     while True:
         language = random.choice(choices)
-        draft = _Writer(language, random).draft()
+        draft = _Sampler(language, random).draft()
         if len(draft.text) <= MAX_LENGTH:
             text = draft.text
             text = random.choice([text, text, text, text.lower(), text.upper(), text.title()])
-            found = set(readings(draft.transcript).values())
+            found = set(candidate_dates(draft.transcript).values())
             date = found.pop() if len(found) == 1 else None
             yield WrittenDate(text, origin, date, draft.transcript, language.code, draft.form)
 
 
-class _Writer:
-    """Writes one example. Its numbers are drawn first, and now and then made impossible."""
+class _Sampler:
+    """Samples one example. Its year, month and day are drawn first, and are sometimes invalid."""
 
     def __init__(self, language: Language, random: Random) -> None:
         self.language, self.random, self.pick = language, random, random.choice
@@ -77,26 +77,28 @@ class _Writer:
 
     def draft(self) -> _Draft:
         kinds = {self.named: 44, self.year_first: 11, self.year_last: 15, self.incomplete: 11}
-        kinds |= {self.several: 3, self.garbled: 2, self.non_date: 14}
+        kinds |= {self.several: 3, self.bad_year: 2, self.non_date: 14}
         draft = self.random.choices(list(kinds), list(kinds.values()))[0]()
-        return draft if draft.form == "not a date" else replace(draft, text=self.dress(draft.text))
+        if draft.form == "not a date":
+            return draft
+        return replace(draft, text=self.add_context(draft.text))
 
     # The kinds of example
 
     def named(self) -> _Draft:
         if self.chance(0.1):
-            text = self.spell(self.pick(_YEAR_FIRST.split("|")), str(self.year))
+            text = self.render(self.pick(_YEAR_FIRST.split("|")), str(self.year))
             return _Draft(text, self.iso(), "month name")
         if self.chance(0.07):  # as C's ctime and Unix's date write it
             layout = self.pick(["{m} {d} %s {y}", "{m} {d} %s {y}", "{d} {m} %s {y}"])
-            text = self.spell(layout % distractors.time_of_day(self.random), str(self.year))
+            text = self.render(layout % distractors.time_of_day(self.random), str(self.year))
             return _Draft(text, self.iso(), "month name")
         layout = self.pick(self.pick([self.language.layouts, _ANY_LANGUAGE]))
         if self.chance(0.12) and self.day <= 31:
             short = self.pick(["", "", "'"]) + f"{self.year % 100:02}"
-            return _Draft(self.spell(layout, short), "__" + self.iso()[2:], "two-digit year")
+            return _Draft(self.render(layout, short), "__" + self.iso()[2:], "two-digit year")
         era = self.pick([" AD", " CE", " A.D."]) if self.chance(0.02) else ""
-        return _Draft(self.spell(layout, f"{self.year}{era}"), self.iso(), "month name")
+        return _Draft(self.render(layout, f"{self.year}{era}"), self.iso(), "month name")
 
     def year_first(self) -> _Draft:
         self.month = (
@@ -147,35 +149,35 @@ class _Writer:
                 (f"{{d}} {distractors.word(self.language, self.random)} {{y}}", NO_DATE),
             ]
         )
-        return _Draft(self.spell(layout, year), transcript, "incomplete")
+        return _Draft(self.render(layout, year), transcript, "incomplete")
 
     def several(self) -> _Draft:
         link = self.pick([" - ", " to ", " and ", " or ", " bis ", " au ", " al ", " e ", " tot "])
-        other = _Writer(self.language, self.random)
+        other = _Sampler(self.language, self.random)
         if self.chance(0.5):
-            kind = self.pick([_Writer.named, _Writer.year_first, _Writer.year_last])
+            kind = self.pick([_Sampler.named, _Sampler.year_first, _Sampler.year_last])
             return _Draft(kind(self).text + link + kind(other).text, SEVERAL, "several dates")
         days = f"{other.day}{self.pick([link, '-', '–'])}{{d}}"
-        start = other.spell("{d} {m}", "")
+        start = other.render("{d} {m}", "")
         layout = self.pick(
             [f"{days} {{m}} {{y}}", f"{{m}} {days}, {{y}}", f"{start}{link}{{d}} {{m}} {{y}}"]
         )
-        return _Draft(self.spell(layout, str(self.year)), SEVERAL, "several dates")
+        return _Draft(self.render(layout, str(self.year)), SEVERAL, "several dates")
 
-    def garbled(self) -> _Draft:
+    def bad_year(self) -> _Draft:
         """A year that four digits cannot hold; the transcript has 0000 for it."""
         year = self.pick(["###", "#####", "20###", "## BC", "1### BC", "1### v. Chr.", "## a.C."])
         year = "".join(self.pick("123456789") if mark == "#" else mark for mark in year)
         if self.chance(0.3):
             text = self.pick("/.-").join([*self.numbers(self.day, self.month, padded=True), year])
             return _Draft(text, f"0000/{self.day:02}/{self.month:02}", "year out of range")
-        text = self.spell(self.pick(self.language.layouts), year)
+        text = self.render(self.pick(self.language.layouts), year)
         return _Draft(text, "0000" + self.iso()[4:], "year out of range")
 
     def non_date(self) -> _Draft:
         return _Draft(distractors.non_date(self.language, self.random), NO_DATE, "not a date")
 
-    # Their parts
+    # Helpers
 
     def iso(self) -> str:
         return f"{self.year:04}-{self.month:02}-{self.day:02}"
@@ -183,7 +185,7 @@ class _Writer:
     def numbers(self, *values: int, padded: bool) -> list[str]:
         return [f"{value:02}" if padded else str(value) for value in values]
 
-    def spell(self, layout: str, year: str) -> str:
+    def render(self, layout: str, year: str) -> str:
         if self.chance(0.6):
             month = self.pick(self.language.months[self.month - 1])
         else:
@@ -207,7 +209,7 @@ class _Writer:
         """Any weekday, right or wrong, so that the network learns to disregard it."""
         return self.pick(self.language.weekdays)
 
-    def dress(self, text: str) -> str:
+    def add_context(self, text: str) -> str:
         """Put a weekday, a time and other words around a date."""
         language, random = self.language, self.random
         if self.chance(0.25):

@@ -32,7 +32,7 @@ _LAYOUTS = {
     "nl": "{o} {m} {y}|de {o} {m} {y}|{o} van {m} {y}",
 }
 
-# What stands before a date; before a time; and other short, common words.
+# Words that precede a date, words that precede a time, and common filler words.
 _LEADS = {
     "en": "on|since|until|by|from|before|after|due|born|dated|as of|Date:|posted on|in|is|was",
     "de": "am|vom|seit dem|bis zum|ab|Datum:|geboren am|Stand:|den|der",

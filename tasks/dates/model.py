@@ -36,7 +36,9 @@ class DateTranslator(keras.Model):
     def call(
         self, characters: Tensor, previous: Tensor, training: bool = False
     ) -> tuple[Tensor, Tensor]:
-        """Teacher forcing: given the symbols `previous` [batch, steps], the logits of each next
-        one [batch, steps, symbols] and the attention behind them [batch, steps, time]."""
+        """Teacher forcing on the decoder inputs `previous` [batch, steps].
+
+        Returns logits [batch, steps, symbols] and attention weights [batch, steps, time].
+        """
         memory = self.encode(characters, training)
         return self.decoder(previous, memory, lengths_of(characters), training=training)[:2]

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 from seqwright.shared.contract import Predictor
 from seqwright.tasks.dates.config import DatesConfig
-from seqwright.tasks.dates.records import DatesVocabulary, Reading, WrittenDate
+from seqwright.tasks.dates.records import DatesVocabulary, ParsedDate, WrittenDate
 
 
-class DatesPredictor(Predictor[DatesConfig, WrittenDate, DatesVocabulary, Reading]):
-    answer_type = Reading
+class DatesPredictor(Predictor[DatesConfig, WrittenDate, DatesVocabulary, ParsedDate]):
+    answer_type = ParsedDate
 
-    def predict(self, texts: Sequence[str]) -> list[Reading]:
+    def predict(self, texts: Sequence[str]) -> list[ParsedDate]:
         rows = self.export.rows("translate", text=list(texts), **self.config.decoding.model_dump())
         return [
-            Reading(
+            ParsedDate(
                 text,
                 row["date"].decode() or None,
                 round(float(row["score"]), 6),

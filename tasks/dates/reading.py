@@ -12,7 +12,7 @@ from seqwright.shared.data.pairs import LabelledRow, read_pairs
 from seqwright.shared.data.records import Source
 from seqwright.shared.errors import UserError, quoted
 from seqwright.tasks.dates.records import FIRST_YEAR, LAST_YEAR, MAX_LENGTH, WrittenDate
-from seqwright.tasks.dates.transcripts import readings, transcribe
+from seqwright.tasks.dates.transcripts import candidate_dates, transcribe
 
 _LABEL_NAMES = ("iso", "iso date", "target", "label", "output", "normalized", "normalised")
 _ISO = r"\d{4}-\d\d-\d\d"
@@ -27,7 +27,7 @@ def read_dates(source: Source, config: TableConfig, findings: Findings) -> Itera
         date = None
         with findings.catching():
             date = _date(pair)
-        if len(pair.text) > MAX_LENGTH or (date and not readings(date)):
+        if len(pair.text) > MAX_LENGTH or (date and not candidate_dates(date)):
             limits = f"{MAX_LENGTH} characters or the years {FIRST_YEAR} to {LAST_YEAR}"
             findings.warn(f"beyond {limits}, so the answer will be null", pair.origin)
         transcript = transcribe(pair.text, date)
@@ -35,13 +35,13 @@ def read_dates(source: Source, config: TableConfig, findings: Findings) -> Itera
         yield WrittenDate(pair.text, pair.origin, date, transcript, form=form, group=pair.group)
 
 
-def usual_order(examples: Iterable[WrittenDate]) -> str:
-    """The order that the labels give to ambiguous dates, if at least five nearly all agree."""
+def infer_date_order(examples: Iterable[WrittenDate]) -> str:
+    """The date order that 95% of the ambiguous examples (at least five) follow, or "none"."""
     votes, voters = Counter[str](), 0
     for example in examples:
-        meanings = readings(example.transcript)
-        if len(set(meanings.values())) > 1:
-            votes.update(order for order, date in meanings.items() if date == example.date)
+        candidates = candidate_dates(example.transcript)
+        if len(set(candidates.values())) > 1:
+            votes.update(order for order, date in candidates.items() if date == example.date)
             voters += 1
     order, count = votes.most_common(1)[0] if votes else ("none", 0)
     return order if count >= max(5, 0.95 * voters) else "none"

@@ -9,7 +9,7 @@ ten characters:
     2018-06-__   a part is missing; ____-__-__ is no date at all
     ????-??-??   there are several dates
 
-The export then holds the transcript against the calendar. Because the network never has to make
+The export then checks the transcript against the calendar. Because the network never has to make
 a date fit, it has no reason to turn an impossible one into a neighbour.
 """
 
@@ -21,14 +21,14 @@ from seqwright.shared.data.vocabulary import Vocabulary
 
 NO_DATE, SEVERAL = "____-__-__", "????-??-??"
 SYMBOLS = ("", "^", *"0123456789-/_?")
-"""What the decoder reads and writes. The first ends a transcript, and the second starts it."""
+"""The decoder's vocabulary. Index 0 is the end token, and index 1 the start token."""
 END, START = 0, 1
 
 FIRST_YEAR, LAST_YEAR = 1500, 2199
 CENTURY_PIVOT = 69
 """Two-digit years from here up are 19xx, and those below are 20xx, as in POSIX."""
 MAX_LENGTH = 100
-"""Characters in an input."""
+"""Maximum input length, in characters."""
 
 
 @dataclass(frozen=True)
@@ -49,11 +49,11 @@ class WrittenDate(Example):
 class DatesVocabulary:
     characters: Vocabulary
     date_order: str
-    """The order that the training table keeps to, or "none"."""
+    """The date order of the training data, or "none"."""
 
 
 @dataclass(frozen=True)
-class Reading(Answer):
+class ParsedDate(Answer):
     date: str | None
     score: float = 0.0
     alternatives: list[str] = field(default_factory=list)

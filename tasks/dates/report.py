@@ -6,7 +6,7 @@ from seqwright.shared.report.blocks import Cell, Heatmap, ReportTable, Section, 
 from seqwright.shared.report.sections import EXAMPLES_SHOWN, by_group
 from seqwright.tasks.dates.scoring import Scored, score
 
-MAPS = 4
+HEATMAPS_SHOWN = 4
 
 
 def sections(evaluation: Scored) -> Iterator[Section]:
@@ -27,28 +27,28 @@ def sections(evaluation: Scored) -> Iterator[Section]:
         [by_group(name, each, "exact_match", exact) for name, each in groups.items() if any(each)],
     )
 
-    missed = [(e, a) for e, a in zip(examples, answers, strict=True) if e.date != a.date]
-    missed.sort(key=lambda pair: (pair[1].date is None, -pair[1].score))
+    errors = [(e, a) for e, a in zip(examples, answers, strict=True) if e.date != a.date]
+    errors.sort(key=lambda pair: (pair[1].date is None, -pair[1].score))
     rows: list[list[Cell]] = [
-        [shortened(e.text), e.expected(), str(a), a.score] for e, a in missed[:EXAMPLES_SHOWN]
+        [shortened(e.text), e.expected(), str(a), a.score] for e, a in errors[:EXAMPLES_SHOWN]
     ]
     yield Section(
         "Worst errors",
         "Wrong dates come first, as they do more harm than a null; the surest of them at the top.",
-        [ReportTable(["Text", "Expected", "Answer", "Score"], rows, len(missed))],
+        [ReportTable(["Text", "Expected", "Answer", "Score"], rows, len(errors))],
     )
 
 
 def _attention_maps(evaluation: Scored) -> Iterator[Heatmap]:
-    """Maps for texts that fit the page, by preference with a month name in differing languages."""
+    """Attention heatmaps of short texts, preferring month names and a mix of languages."""
     fitting = [e for e in evaluation.examples if len(e.text) <= 60]
     fitting.sort(key=lambda e: (e.form != "month name", not e.date, not 22 <= len(e.text) <= 30))
     varied = {e.language or e.text: e.text for e in reversed(fitting[:50])}
-    texts = list(varied.values())[:MAPS]
+    texts = list(varied.values())[:HEATMAPS_SHOWN]
     width = evaluation.config.decoding.beam_width
     rows = evaluation.export.rows("transcribe", text=texts, beam_width=width)
     for text, row in zip(texts, rows, strict=True):
         columns = [character.decode() for character in row["characters"] if character]
         transcript = row["transcript"].decode()[: len(row["attention"])]
-        shades = row["attention"][:, : len(columns)].tolist()
-        yield Heatmap(f"{text} → {transcript}", list(transcript), columns, shades)
+        weights = row["attention"][:, : len(columns)].tolist()
+        yield Heatmap(f"{text} → {transcript}", list(transcript), columns, weights)

@@ -10,11 +10,11 @@ import numpy as np
 from seqwright.shared.contract import Evaluation, Scorer
 from seqwright.shared.metrics.bootstrap import Metric, ratio
 from seqwright.tasks.dates.config import DatesConfig
-from seqwright.tasks.dates.records import DatesVocabulary, Reading, WrittenDate
+from seqwright.tasks.dates.records import DatesVocabulary, ParsedDate, WrittenDate
 
 
-def score(examples: Sequence[WrittenDate], answers: Sequence[Reading]) -> dict[str, Metric]:
-    """Three shares that add up to 100."""
+def score(examples: Sequence[WrittenDate], answers: Sequence[ParsedDate]) -> dict[str, Metric]:
+    """The percentages of exact matches, wrong dates and abstentions, which sum to 100."""
     right = np.array([e.date == a.date for e, a in zip(examples, answers, strict=True)])
     dated = np.array([answer.date is not None for answer in answers])
     return {
@@ -26,7 +26,7 @@ def score(examples: Sequence[WrittenDate], answers: Sequence[Reading]) -> dict[s
     }
 
 
-def with_dateutil(text: str, date_order: str) -> Reading:
+def with_dateutil(text: str, date_order: str) -> ParsedDate:
     from dateutil import parser
 
     try:
@@ -40,21 +40,21 @@ def with_dateutil(text: str, date_order: str) -> Reading:
                 yearfirst=date_order == "ymd",
             )
     except (ValueError, ArithmeticError):
-        return Reading(text, None, reason="not parsed")
-    return Reading(text, str(parsed.date()))
+        return ParsedDate(text, None, reason="not parsed")
+    return ParsedDate(text, str(parsed.date()))
 
 
-Scored: TypeAlias = Evaluation[DatesConfig, WrittenDate, DatesVocabulary, Reading]
+Scored: TypeAlias = Evaluation[DatesConfig, WrittenDate, DatesVocabulary, ParsedDate]
 
 
-class DatesScorer(Scorer[DatesConfig, WrittenDate, DatesVocabulary, Reading]):
+class DatesScorer(Scorer[DatesConfig, WrittenDate, DatesVocabulary, ParsedDate]):
     baseline_name = "the rule-based parser of the dateutil library"
     score = staticmethod(score)
 
     def metric_names(self, vocabulary: DatesVocabulary) -> list[str]:
         return ["exact_match", "wrong", "abstained"]
 
-    def baseline(self, evaluation: Scored) -> list[Reading]:
+    def baseline(self, evaluation: Scored) -> list[ParsedDate]:
         order: str = evaluation.config.decoding.date_order
         order = evaluation.vocabulary.date_order if order == "auto" else order
         return [with_dateutil(example.text, order) for example in evaluation.examples]

@@ -8,10 +8,10 @@ from seqwright.shared.export.signatures import INTEGER, NUMBER, STRING, TEXTS, s
 from seqwright.shared.layers.sequences import lengths_of
 from seqwright.shared.text import text_ops
 from seqwright.tasks.dates.config import DatesDecoding
-from seqwright.tasks.dates.features import plain_characters
+from seqwright.tasks.dates.features import to_characters
 from seqwright.tasks.dates.model import DateTranslator
 from seqwright.tasks.dates.records import END, MAX_LENGTH, NO_DATE, START, SYMBOLS, DatesVocabulary
-from seqwright.tasks.dates.validation import ORDERS, first_that_holds, judge
+from seqwright.tasks.dates.validation import ORDERS, first_match, validate
 
 STEPS = len(NO_DATE) + 1
 
@@ -21,8 +21,8 @@ def date_serving(
 ) -> Serving:
     @signature(text=TEXTS, beam_width=INTEGER)
     def transcribe(text: Tensor, beam_width: Tensor) -> dict[str, Tensor]:
-        """The network's own output, and where it looked for each symbol."""
-        characters = plain_characters(text_ops.well_formed(text))
+        """The raw transcript, before validation, and the attention weights of each symbol."""
+        characters = to_characters(text_ops.well_formed(text))
         length = text_ops.lengths(characters)
         characters = characters[:, :MAX_LENGTH]  # `translate` refuses the texts that this cuts
         ids = text_ops.padded(tf.ragged.map_flat_values(table.lookup, characters))
@@ -47,20 +47,20 @@ def date_serving(
         order = tf.strings.lower(date_order)
         is_known = tf.reduce_any(tf.equal(order, ["auto", "none", *ORDERS]))
         order = tf.where(tf.equal(order, "auto"), vocabulary.date_order, order)
-        written = transcribe(text, beam_width)
-        dates, objection = judge(written["transcript"], order)
-        reason = first_that_holds(
+        decoded = transcribe(text, beam_width)
+        dates, invalid_reason = validate(decoded["transcript"], order)
+        reason = first_match(
             (~is_known, "unknown date_order"),
-            (written["length"] > MAX_LENGTH, f"longer than {MAX_LENGTH} characters"),
-            (tf.equal(written["length"], 0), "not a date"),
-            ((dates.row_lengths() > 0) & (written["score"] < min_score), "unsure"),
-            (True, objection),
+            (decoded["length"] > MAX_LENGTH, f"longer than {MAX_LENGTH} characters"),
+            (tf.equal(decoded["length"], 0), "not a date"),
+            ((dates.row_lengths() > 0) & (decoded["score"] < min_score), "unsure"),
+            (True, invalid_reason),
         )
-        readings = dates.to_tensor(shape=[None, len(ORDERS)])
+        candidates = dates.to_tensor(shape=[None, len(ORDERS)])
         return {
-            "date": tf.where(tf.equal(reason, ""), readings[:, 0], ""),
-            "score": written["score"],
-            "alternatives": tf.where(tf.equal(reason, "ambiguous order")[:, None], readings, ""),
+            "date": tf.where(tf.equal(reason, ""), candidates[:, 0], ""),
+            "score": decoded["score"],
+            "alternatives": tf.where(tf.equal(reason, "ambiguous order")[:, None], candidates, ""),
             "reason": reason,
         }
 

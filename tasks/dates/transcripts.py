@@ -1,4 +1,4 @@
-"""Transcripts for training, and the dates that they stand for. Prediction uses none of this."""
+"""Converting between dates and target transcripts. Only training uses this."""
 
 import datetime
 import re
@@ -10,8 +10,8 @@ _THREE_NUMBERS = re.compile(
 )
 
 
-def readings(transcript: str) -> dict[str, str]:
-    """The real dates that a transcript can mean, by order. One with no doubt has the order ""."""
+def candidate_dates(transcript: str) -> dict[str, str]:
+    """The valid dates that a transcript can mean, by date order; the key is "" if unambiguous."""
     if not (parts := re.fullmatch(r"(\d\d|__)(\d\d)([-/])(\d\d)[-/](\d\d)", transcript)):
         return {}
     last, first, second = int(parts[2]), int(parts[4]), int(parts[5])
@@ -21,23 +21,23 @@ def readings(transcript: str) -> dict[str, str]:
         options = {"dmy": (year, second, first), "mdy": (year, first, second)}
         if parts[1] == "__":
             options["ymd"] = (full_year(first), second, last)
-    return {order: date for order, numbers in options.items() if (date := _real(*numbers))}
+    return {order: date for order, numbers in options.items() if (date := _valid_date(*numbers))}
 
 
 def transcribe(text: str, date: str | None) -> str:
-    """The transcript that a user's labelled pair should teach."""
+    """The target transcript for a labelled pair."""
     if numbers := _THREE_NUMBERS.search(text):
         as_written = f"{numbers[4]:_>4}/{numbers[1]:0>2}/{numbers[3]:0>2}"
-        meanings = set(readings(as_written).values())
-        if date in meanings or (date is None and len(meanings) != 1):
+        candidates = set(candidate_dates(as_written).values())
+        if date in candidates or (date is None and len(candidates) != 1):
             return as_written
     if date and date[:4] not in text and date[2:4] in text:
         short = "__" + date[2:]
-        return short if readings(short).get("") == date else date
+        return short if candidate_dates(short).get("") == date else date
     return date or NO_DATE
 
 
-def _real(year: int, month: int, day: int) -> str | None:
+def _valid_date(year: int, month: int, day: int) -> str | None:
     try:
         return str(datetime.date(year, month, day)) if FIRST_YEAR <= year <= LAST_YEAR else None
     except ValueError:

@@ -1,4 +1,4 @@
-"""Holding the network's transcript against the calendar, in TensorFlow ops.
+"""Validating the network's transcript against the calendar, in TensorFlow ops.
 
 This sees only the transcript, never the text. It can withhold a date, but never alters one.
 """
@@ -16,43 +16,43 @@ _MONTH_LENGTHS = (0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31, 0)  # month
 
 class Validation(NamedTuple):
     dates: Tensor
-    """Ragged [batch, readings]: the distinct real dates that the transcript can mean."""
+    """Ragged [batch, candidates]: the distinct valid dates that the transcript can mean."""
     reason: Tensor
-    """[batch], or ""."""
+    """[batch]: why there is no single date, or ""."""
 
 
-def judge(transcripts: Tensor, date_order: Tensor) -> Validation:
+def validate(transcripts: Tensor, date_order: Tensor) -> Validation:
     def matches(pattern: str) -> Tensor:
         return tf.strings.regex_full_match(transcripts, pattern)
 
-    is_whole = matches(r"(\d\d|__)\d\d(-\d\d-|/\d\d/)\d\d")
-    digits = tf.strings.regex_replace(tf.where(is_whole, transcripts, NO_DATE), "_", "0")
+    is_complete = matches(r"(\d\d|__)\d\d(-\d\d-|/\d\d/)\d\d")
+    digits = tf.strings.regex_replace(tf.where(is_complete, transcripts, NO_DATE), "_", "0")
     written, first, second = (
         tf.strings.to_number(tf.strings.substr(digits, start, size), tf.int32)
         for start, size in [(0, 4), (5, 2), (8, 2)]
     )
-    is_short, is_open = matches("__.*"), matches(".*/.*")
+    is_short, is_ambiguous = matches("__.*"), matches(".*/.*")
     year = tf.where(is_short, _full_year(written), written)
 
-    # [batch, 3], one reading for each of ORDERS. Where the order is not open, only mdy applies.
+    # [batch, 3], one reading for each of ORDERS. Where the order is known, only mdy applies.
     years = tf.stack([year, year, _full_year(first)], axis=1)
     months = tf.stack([second, first, second], axis=1)
     days = tf.stack([first, second, written], axis=1)
-    applies = tf.stack([is_open, tf.ones_like(is_open), is_open & is_short], axis=1)
+    applies = tf.stack([is_ambiguous, tf.ones_like(is_ambiguous), is_ambiguous & is_short], axis=1)
     in_range = (years >= FIRST_YEAR) & (years <= LAST_YEAR)
-    real = is_whole[:, None] & applies & in_range & _exists(years, months, days)
+    valid = is_complete[:, None] & applies & in_range & _exists(years, months, days)
 
-    chosen = real & tf.equal(ORDERS, date_order)
-    real = tf.where(tf.reduce_any(chosen, axis=1, keepdims=True), chosen, real)
+    chosen = valid & tf.equal(ORDERS, date_order)
+    valid = tf.where(tf.reduce_any(chosen, axis=1, keepdims=True), chosen, valid)
     iso = tf.strings.join([_padded(years, 4), _padded(months, 2), _padded(days, 2)], "-")
-    same_as = tf.equal(iso[:, :, None], iso[:, None, :]) & real[:, None, :]
+    same_as = tf.equal(iso[:, :, None], iso[:, None, :]) & valid[:, None, :]
     repeated = tf.reduce_any(same_as & tf.sequence_mask(tf.range(3), 3), axis=2)
-    dates = tf.ragged.boolean_mask(iso, real & ~repeated)
+    dates = tf.ragged.boolean_mask(iso, valid & ~repeated)
 
-    reason = first_that_holds(
+    reason = first_match(
         (matches(r".*\?.*"), "several dates"),
         (~matches(r".*\d.*"), "not a date"),
-        (~is_whole, "incomplete date"),
+        (~is_complete, "incomplete date"),
         (~in_range[:, 0], "year out of range"),
         (tf.equal(dates.row_lengths(), 0), "impossible date"),
         (dates.row_lengths() > 1, "ambiguous order"),
@@ -60,7 +60,7 @@ def judge(transcripts: Tensor, date_order: Tensor) -> Validation:
     return Validation(dates, reason)
 
 
-def first_that_holds(*cases: tuple[Tensor, Tensor]) -> Tensor:
+def first_match(*cases: tuple[Tensor, Tensor]) -> Tensor:
     """For each row, the text of the first case whose condition holds, or ""."""
     result = tf.constant("")
     for condition, text in reversed(cases):

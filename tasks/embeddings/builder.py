@@ -1,4 +1,4 @@
-"""The words that get a vector: from the corpus, from earlier vectors, or from both."""
+"""Building the vocabulary from the corpus, from earlier vectors, or from both."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from seqwright.shared.errors import UserError
 from seqwright.tasks.embeddings.config import EmbeddingsConfig
 from seqwright.tasks.embeddings.records import EmbeddingsVocabulary, Item, words_of
 
-FEWEST_TOKENS, FEWEST_WORDS = 10_000, 20
+MIN_TOKENS, MIN_WORDS = 10_000, 20
 
 
 class EmbeddingsBuilder(Builder[EmbeddingsConfig, Item, EmbeddingsVocabulary]):
@@ -39,11 +39,11 @@ def count_words(
             raise UserError("This is a file of questions, and no corpus.", remedy, item.origin)
         counts.update(words_of(item.text, pretokenized))
     found = Vocabulary.of(counts, config.model.words, config.model.min_count)
-    if len(train) and (counts.total() < FEWEST_TOKENS or len(found.entries) < FEWEST_WORDS):
+    if len(train) and (counts.total() < MIN_TOKENS or len(found.entries) < MIN_WORDS):
         raise UserError(
             f"The corpus is too small to learn from: training would have {counts.total():,} "
             f"words, of which {len(found.entries):,} occur {config.model.min_count} times or more.",
-            f"It needs {FEWEST_TOKENS:,} and {FEWEST_WORDS}; good vectors need millions of words.",
+            f"It needs {MIN_TOKENS:,} and {MIN_WORDS}; good vectors need millions of words.",
             Path(next(iter(train)).origin.file),
         )
     words = earlier.extended(found)
@@ -51,8 +51,8 @@ def count_words(
 
 
 def require_corpus(whole: Split[Item], config: EmbeddingsConfig) -> None:
-    """Say so before a split is cut, if there are questions or far too little text."""
-    if len(whole) < FEWEST_TOKENS // 50 or next(iter(whole)).kind != "passage":
+    """Raise before splitting if the data is evaluation questions or far too little text."""
+    if len(whole) < MIN_TOKENS // 50 or next(iter(whole)).kind != "passage":
         count_words(whole, config)
 
 

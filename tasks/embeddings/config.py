@@ -26,24 +26,24 @@ class EmbeddingsModel(ConfigSection):
     method: Literal["negatives", "hierarchical", "glove"] = "negatives"
     """Skip-gram with negative sampling or with a hierarchical softmax, or GloVe."""
     word_size: PositiveInt = 100
-    """Width of a word's vector."""
+    """Embedding dimension."""
     words: PositiveInt = 200_000
-    """The most words that get a vector."""
+    """Maximum vocabulary size."""
     min_count: PositiveInt = 5
-    """A word that occurs less often gets none."""
+    """Minimum count for a word to enter the vocabulary."""
     window: Annotated[int, Field(ge=1, le=15)] = 5
-    """Words on each side that count as context, the nearer ones more."""
+    """Context window on each side; nearer words weigh more."""
     negatives: PositiveInt = 5
-    """The weight of random words against each real neighbour."""
+    """Negative samples per positive pair, applied as a weight on shared negatives."""
     subsampling: Share = 0.001
-    """Skip-gram drops words, the more the further their frequency exceeds this; 0 drops none."""
+    """Skip-gram's subsampling threshold for frequent words; 0 for none."""
 
 
 class EmbeddingsTraining(TrainingConfig):
-    """A step changes only the rows that it read, which rules out all that acts on whole tables."""
+    """Updates are sparse, which rules out the settings that act on whole tables."""
 
     optimizer: Literal["adagrad"] = "adagrad"
-    """Adagrad, with one sum of squares for each word."""
+    """Row-wise Adagrad, with one accumulator per word."""
     weight_decay: Off = 0
     """Must be 0."""
     clip_norm: Off = 0
@@ -51,14 +51,14 @@ class EmbeddingsTraining(TrainingConfig):
     averaging: Off = 0
     """Must be 0."""
     precision: Literal["float32"] = "float32"
-    """Arithmetic in training."""
+    """Floating-point precision in training."""
     xla: Literal["off"] = "off"
     """XLA has no sparse gradients."""
 
 
 class EmbeddingsDecoding(ConfigSection):
     neighbours: Annotated[int, Field(ge=1, le=1000)] = 10
-    """How many words an answer lists."""
+    """Number of nearest neighbours in an answer."""
     scored_words: PositiveInt = 30_000
     """Analogies are scored among this many of the most frequent words."""
 

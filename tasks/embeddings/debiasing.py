@@ -51,11 +51,11 @@ def neutralised(units: np.ndarray, direction: np.ndarray) -> np.ndarray:
 
 
 def equalised(one: np.ndarray, other: np.ndarray, direction: np.ndarray) -> np.ndarray:
-    """The two, made to differ along `direction` alone, so a neutral word is as near to both."""
+    """Make a pair differ only along `direction`, so neutral words are equidistant from both."""
     middle = (one + other) / 2
     middle -= (middle @ direction) * direction
-    apart = np.sqrt(max(1 - middle @ middle, 0)) * np.sign((one - other) @ direction) * direction
-    return np.stack([middle + apart, middle - apart])
+    offset = np.sqrt(max(1 - middle @ middle, 0)) * np.sign((one - other) @ direction) * direction
+    return np.stack([middle + offset, middle - offset])
 
 
 def debias(
@@ -66,31 +66,32 @@ def debias(
     kept: np.ndarray,
     probes: np.ndarray | None,
 ) -> tuple[np.ndarray, Bias]:
-    """Vectors of length 1, a row per id, in which only `kept` and the pairs keep the direction."""
+    """Debiased unit vectors by id, and bias statistics. `kept` and the pairs are not
+    neutralised."""
     units = normalised(vectors.astype(np.float64))
     direction, pairs = find_direction(units, defining), np.concatenate([defining, equal])
     neutral = np.setdiff1d(np.arange(RESERVED, len(units)), [*kept.ravel(), *pairs.ravel()])
-    changed = units.copy()
-    changed[neutral] = neutralised(units[neutral], direction)
+    debiased = units.copy()
+    debiased[neutral] = neutralised(units[neutral], direction)
     for pair in pairs:
-        changed[pair] = equalised(units[pair[0]], units[pair[1]], direction)
+        debiased[pair] = equalised(units[pair[0]], units[pair[1]], direction)
 
     common = neutral[:PROBED_WORDS]
     probed = common if probes is None else probes.ravel()
     order = common[np.argsort(units[common] @ direction)]
     count = min(EXTREMES, len(order) // 4)
     extremes = np.concatenate([order[:count], order[len(order) - count :]])
-    return changed, Bias(
+    return debiased, Bias(
         (words[defining[0, 0] - RESERVED], words[defining[0, 1] - RESERVED]),
         tuple(words[index - RESERVED] for index in probed),
         tuple((units[probed] @ direction).round(4).tolist()),
-        tuple((changed[probed] @ direction).round(4).tolist()),
-        (_same_side(units[extremes]), _same_side(changed[extremes])),
+        tuple((debiased[probed] @ direction).round(4).tolist()),
+        (_same_side_percent(units[extremes]), _same_side_percent(debiased[extremes])),
     )
 
 
-def _same_side(units: np.ndarray) -> float:
-    """The test of Gonen and Goldberg (2019). The first half of the rows were on one side."""
+def _same_side_percent(units: np.ndarray) -> float:
+    """Percent of nearest neighbours from a row's own half of `units` (Gonen and Goldberg 2019)."""
     if not len(units):
         return 0.0
     side = np.arange(len(units)) < len(units) / 2

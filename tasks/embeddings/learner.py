@@ -1,4 +1,4 @@
-"""Feeding the word vectors."""
+"""The word vectors' batches and loss."""
 
 from collections.abc import Mapping, Sequence
 from typing import Self
@@ -10,7 +10,7 @@ from seqwright.shared.data.batching import ArrayCache, Batches
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.vocabulary import RESERVED
 from seqwright.shared.text.word_vectors import WordTable
-from seqwright.tasks.embeddings.batches import CountedPairs, Stretches
+from seqwright.tasks.embeddings.batches import CooccurrenceBatches, SkipGramBatches
 from seqwright.tasks.embeddings.config import EmbeddingsConfig
 from seqwright.tasks.embeddings.model import MODELS
 from seqwright.tasks.embeddings.records import EmbeddingsVocabulary, Item
@@ -29,7 +29,7 @@ class EmbeddingsLearner(Learner[Item]):
         return WordTable(self._vocabulary.words.entries, self.model.words)
 
     def warm_start(self, earlier: Self) -> None:
-        """Only the words' own vectors, since another corpus has another tree and other counts."""
+        """Copy only the input vectors, since a new corpus has other counts and another tree."""
         self.word_table().fill(earlier.word_table().vectors())
 
     def batches(self, train: Split[Item]) -> Batches:
@@ -37,14 +37,14 @@ class EmbeddingsLearner(Learner[Item]):
             (item.origin, {"ids": self._vocabulary.encode(item.text)}) for item in train
         )
         if self._config.model.method == "glove":
-            return CountedPairs(cache, len(self._counts), self._config)
-        return Stretches(cache, np.array(self._counts), self._config)
+            return CooccurrenceBatches(cache, len(self._counts), self._config)
+        return SkipGramBatches(cache, np.array(self._counts), self._config)
 
     def loss(self, batch: Mapping[str, Tensor], state: Sequence[Tensor]) -> Loss:
         return Loss(*self.model.summed_loss(batch))
 
     def calibrate(self, dev: Sequence[Item]) -> None:
-        self.model.settle()
+        self.model.finalize_vectors()
 
     def serving(self) -> Serving:
         return vector_serving(self.model, self._vocabulary, self._config.decoding)

@@ -1,4 +1,4 @@
-"""Three ways to learn a vector for each word from the words around it.
+"""Skip-gram with negative sampling or a hierarchical softmax, and GloVe.
 
 Each reads its tables only through `rows`, so their gradients are sparse and a step's cost does not
 depend on the size of the vocabulary.
@@ -13,7 +13,7 @@ from keras import ops
 from seqwright.shared.contract import Tensor
 from seqwright.shared.layers import HierarchicalSoftmax
 from seqwright.shared.layers.sequences import rows
-from seqwright.tasks.embeddings.batches import NOISE, ROW
+from seqwright.tasks.embeddings.batches import NEGATIVES, ROW_LENGTH
 from seqwright.tasks.embeddings.config import EmbeddingsModel
 
 Batch = Mapping[str, Tensor]
@@ -23,7 +23,7 @@ class WordModel(keras.Model):
     def __init__(self, config: EmbeddingsModel, counts: Sequence[int]) -> None:
         super().__init__()
         self.settings, self.shape = config, (len(counts), config.word_size)
-        self.words = self.add_weight(self.shape, self.small_values(), name="words")
+        self.words = self.add_weight(self.shape, self.initializer(), name="words")
         self.built = True
 
     def call(self, ids: Tensor) -> Tensor:
@@ -33,43 +33,43 @@ class WordModel(keras.Model):
         """The loss, and the number of pairs that it was summed over."""
         raise NotImplementedError
 
-    def settle(self) -> None:
-        """Leave the finished vectors in `words`."""
+    def finalize_vectors(self) -> None:
+        """Called after training, to store the final vectors in `words`."""
 
-    def small_values(self) -> keras.Initializer:
+    def initializer(self) -> keras.Initializer:
         return keras.initializers.RandomNormal(0, 0.3 / self.settings.word_size**0.5)
 
-    def nearness(self, distances: np.ndarray) -> np.ndarray:
-        """word2vec draws each word's window at random. This is its chance to reach so far."""
+    def window_weights(self, distances: np.ndarray) -> np.ndarray:
+        """The probability that word2vec's randomly sized window covers each distance."""
         reach = 1 - (np.abs(distances) - 1) / self.settings.window
         return np.where(distances == 0, 0, np.maximum(reach, 0)).astype(np.float32)
 
 
 class NegativeSampling(WordModel):
-    """Tell a word's real neighbours from random words (Mikolov et al. 2013).
+    """Skip-gram with negative sampling (Mikolov et al. 2013).
 
-    The words of a row share their random words (Ji et al. 2016). All pairs are then two matrix
-    products, and each vector is fetched once a row and not once a pair.
+    The words of a row share their negatives (Ji et al. 2016), so all pairs take two matrix products
+    and each vector is gathered once per row, not once per pair.
     """
 
     def __init__(self, config: EmbeddingsModel, counts: Sequence[int]) -> None:
         super().__init__(config, counts)
-        self.contexts = self.add_weight(self.shape, self.small_values(), name="contexts")
+        self.contexts = self.add_weight(self.shape, self.initializer(), name="contexts")
 
     def summed_loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        ids, real = batch["words"], ops.cast(batch["words"] > 0, "float32")  # [batch, ROW]
-        others = rows(self.contexts, ops.concatenate([ids, batch["noise"]], axis=1))
-        scores = ops.einsum("bwd,bod->bwo", self(ids), others)  # [batch, ROW, ROW + NOISE]
-        near = self.nearness(np.arange(ROW)[:, None] - np.arange(ROW))
-        pairs = real[:, :, None] * real[:, None, :] * near
-        each_noise = ops.sum(pairs, axis=2) * self.settings.negatives / NOISE
-        missed = pairs * ops.softplus(-scores[:, :, :ROW])
-        mistaken = each_noise[:, :, None] * ops.softplus(scores[:, :, ROW:])
-        return ops.sum(missed) + ops.sum(mistaken), ops.sum(pairs)
+        ids, mask = batch["words"], ops.cast(batch["words"] > 0, "float32")  # [batch, row]
+        contexts = rows(self.contexts, ops.concatenate([ids, batch["noise"]], axis=1))
+        logits = ops.einsum("bwd,bod->bwo", self(ids), contexts)  # [batch, row, row + negatives]
+        weights = self.window_weights(np.arange(ROW_LENGTH)[:, None] - np.arange(ROW_LENGTH))
+        pairs = mask[:, :, None] * mask[:, None, :] * weights
+        noise_weights = ops.sum(pairs, axis=2) * self.settings.negatives / NEGATIVES
+        positive_loss = pairs * ops.softplus(-logits[:, :, :ROW_LENGTH])
+        negative_loss = noise_weights[:, :, None] * ops.softplus(logits[:, :, ROW_LENGTH:])
+        return ops.sum(positive_loss) + ops.sum(negative_loss), ops.sum(pairs)
 
 
 class Hierarchical(WordModel):
-    """Predict each word from each of its neighbours, by the turns that lead to it in a tree."""
+    """Skip-gram with a hierarchical softmax: predict each word from each of its context words."""
 
     def __init__(self, config: EmbeddingsModel, counts: Sequence[int]) -> None:
         super().__init__(config, counts)
@@ -79,35 +79,35 @@ class Hierarchical(WordModel):
     def summed_loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
         ids, window = batch["words"], self.settings.window
         distances = np.delete(np.arange(-window, window + 1), window)
-        around = np.arange(ROW)[:, None] + distances  # [ROW, neighbours]
-        near = self.nearness(distances) * ((around >= 0) & (around < ROW))
-        around, real = around.clip(0, ROW - 1), ops.cast(ids > 0, "float32")
-        pairs = real[:, :, None] * ops.take(real, around, axis=1) * near
-        log_probs = self.softmax.log_probs_of(ids, ops.take(self(ids), around, axis=1))
+        neighbours = np.arange(ROW_LENGTH)[:, None] + distances  # [row, neighbours]
+        weights = self.window_weights(distances) * ((neighbours >= 0) & (neighbours < ROW_LENGTH))
+        neighbours, mask = neighbours.clip(0, ROW_LENGTH - 1), ops.cast(ids > 0, "float32")
+        pairs = mask[:, :, None] * ops.take(mask, neighbours, axis=1) * weights
+        log_probs = self.softmax.log_probs_of(ids, ops.take(self(ids), neighbours, axis=1))
         return -ops.sum(pairs * log_probs), ops.sum(pairs)
 
 
 class GloVe(WordModel):
-    """Fit the log of each pair's count, trusting small counts less (Pennington et al. 2014)."""
+    """Weighted least squares on log co-occurrence counts (Pennington et al. 2014)."""
 
-    FULL_TRUST = 10.0
+    X_MAX = 10.0
 
     def __init__(self, config: EmbeddingsModel, counts: Sequence[int]) -> None:
         super().__init__(config, counts)
-        self.contexts = self.add_weight(self.shape, self.small_values(), name="contexts")
+        self.contexts = self.add_weight(self.shape, self.initializer(), name="contexts")
         self.word_bias = self.add_weight((len(counts), 1), "zeros", name="word_bias")
         self.context_bias = self.add_weight((len(counts), 1), "zeros", name="context_bias")
 
     def summed_loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
         word, context, counts = batch["pairs"][:, 0], batch["pairs"][:, 1], batch["counts"][:, :1]
-        fitted = ops.sum(self(word) * rows(self.contexts, context), axis=1, keepdims=True)
-        fitted += rows(self.word_bias, word) + rows(self.context_bias, context)
-        trust = ops.minimum(counts / self.FULL_TRUST, 1) ** 0.75
-        errors = fitted - ops.log(ops.maximum(counts, 1e-9))
-        return ops.sum(trust * errors * errors), ops.count_nonzero(counts)
+        predicted = ops.sum(self(word) * rows(self.contexts, context), axis=1, keepdims=True)
+        predicted += rows(self.word_bias, word) + rows(self.context_bias, context)
+        weights = ops.minimum(counts / self.X_MAX, 1) ** 0.75
+        errors = predicted - ops.log(ops.maximum(counts, 1e-9))
+        return ops.sum(weights * errors * errors), ops.count_nonzero(counts)
 
-    def settle(self) -> None:
-        """The counts are symmetric, so the two tables are two estimates of one thing."""
+    def finalize_vectors(self) -> None:
+        """Sum the word and context vectors, which are equivalent as the counts are symmetric."""
         self.words.assign_add(self.contexts)
         self.contexts.assign(ops.zeros(self.shape))
 

@@ -7,15 +7,15 @@ from seqwright.shared.contract import Predictor
 from seqwright.tasks.embeddings.config import EmbeddingsConfig
 from seqwright.tasks.embeddings.records import (
     EmbeddingsVocabulary,
-    Guess,
     Item,
+    ItemResult,
     Neighbour,
     Neighbours,
 )
-from seqwright.tasks.embeddings.scoring import export_judge
+from seqwright.tasks.embeddings.scoring import evaluator_for
 
 
-class EmbeddingsPredictor(Predictor[EmbeddingsConfig, Item, EmbeddingsVocabulary, Guess]):
+class EmbeddingsPredictor(Predictor[EmbeddingsConfig, Item, EmbeddingsVocabulary, ItemResult]):
     answer_type = Neighbours
     input_columns = ("word", "words", "query", "term", "text")
 
@@ -29,10 +29,10 @@ class EmbeddingsPredictor(Predictor[EmbeddingsConfig, Item, EmbeddingsVocabulary
             answers.append(Neighbours(text, nearest, [w.decode() for w in row["unknown"] if w]))
         return answers
 
-    def predict_examples(self, examples: Sequence[Item]) -> list[Guess]:
-        return export_judge(
+    def predict_examples(self, examples: Sequence[Item]) -> list[ItemResult]:
+        return evaluator_for(
             self.export, self.vocabulary, self.config.decoding.scored_words
-        ).guesses(examples)
+        ).evaluate(examples)
 
     def export_test_inputs(self, examples: Sequence[Item]) -> Mapping[str, Any]:
         words = [word for item in examples for word in item.text.split()[1:2]]

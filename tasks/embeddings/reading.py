@@ -1,4 +1,4 @@
-"""Reading a corpus from files, folders and archives, and the two kinds of question."""
+"""Reading a corpus from files, folders and archives, and analogy and similarity test sets."""
 
 import itertools
 import re
@@ -32,8 +32,8 @@ from seqwright.tasks.embeddings.records import Item
 
 Lines = Iterable[tuple[Origin, str]]
 
-HELD_OUT = 200
-"""About this many passages make a split that is cut from a corpus, but at most a tenth."""
+HELD_OUT_PASSAGES = 200
+"""Approximate size of a dev or test split taken from a corpus; at most a tenth of it."""
 
 _NUMBER = r"-?\d+([.,]\d+)?([eE][-+]?\d\d?)?"
 _RATING_NAMES = ("simlex999", "similarity", "score", "rating", "sim", "human (mean)", "mean")
@@ -69,7 +69,7 @@ def _read_file(
         format = format_of(TABLE_SUFFIXES[suffix(path)], "by its name")
     else:
         refuse_other_kind(path, PROSE)
-        format = decide(_plausible_formats(_top(read_lines(path, config.encoding))), path)
+        format = decide(_plausible_formats(_first_lines(read_lines(path, config.encoding))), path)
     if is_table(format):
         yield from _rated_tables(path, config, findings)
     elif format.value == "text":
@@ -82,33 +82,33 @@ def _read_file(
 
 
 def _plausible_formats(top: Sequence[str]) -> list[Decision[str]]:
-    if _most(top, rf"[^\t]+\t[^\t]+\t(.*\t)?{_NUMBER}"):
+    if _mostly_match(top, rf"[^\t]+\t[^\t]+\t(.*\t)?{_NUMBER}"):
         return [format_of("tsv", "by its tabs")]
-    if _most(top, rf"\S+\s+\S+\s+{_NUMBER}"):
+    if _mostly_match(top, rf"\S+\s+\S+\s+{_NUMBER}"):
         return [format_of("ratings", "by its lines", "pairs of words with a rating")]
     text = format_of("text", "", "running text")
-    if not _most(top, r":.*|[^\s.,]+(\s+[^\s.,]+){3}"):
+    if not _mostly_match(top, r":.*|[^\s.,]+(\s+[^\s.,]+){3}"):
         return [text]
     analogies = format_of("analogies", "each line has four words")
     pairs = Counter(tuple(line.split()[half : half + 2]) for line in top for half in (0, 2))
-    has_signs = any(line.startswith(":") for line in top) or len(pairs) <= len(top) or len(top) < 50
-    return [analogies] if has_signs else [analogies, text]
+    is_clear = any(line.startswith(":") for line in top) or len(pairs) <= len(top) or len(top) < 50
+    return [analogies] if is_clear else [analogies, text]
 
 
-def cut_sparingly(items: Split[Item], missing: Sequence[str]) -> Iterator[tuple[str, Item]]:
-    """By hash, as for any task, but a large corpus gives up far less than a tenth."""
-    share = min(0.1, HELD_OUT / len(items))
+def split_corpus(items: Split[Item], missing: Sequence[str]) -> Iterator[tuple[str, Item]]:
+    """Split by content hash, holding out about `HELD_OUT_PASSAGES` passages per split."""
+    fraction = min(0.1, HELD_OUT_PASSAGES / len(items))
     for item in items:
-        place = fingerprint(item.text) / 2**64
-        split = "test" if place < share else "dev" if place > 1 - share else "train"
+        uniform = fingerprint(item.text) / 2**64
+        split = "test" if uniform < fraction else "dev" if uniform > 1 - fraction else "train"
         yield (split if split in missing else "train"), item
 
 
-def _top(lines: Lines) -> list[str]:
+def _first_lines(lines: Lines) -> list[str]:
     return list(itertools.islice(filter(None, (line.strip() for _, line in lines)), 200))
 
 
-def _most(lines: Sequence[str], pattern: str) -> bool:
+def _mostly_match(lines: Sequence[str], pattern: str) -> bool:
     fitting = sum(len(line) < 300 and bool(re.fullmatch(pattern, line)) for line in lines)
     return fitting > 0.7 * len(lines)
 
@@ -146,7 +146,7 @@ def _rated_table(table: Table, findings: Findings) -> Iterator[Item]:
     numeric = [
         column
         for column in table.free_columns()
-        if _most([row[column].strip() for row in rows], _NUMBER)
+        if _mostly_match([row[column].strip() for row in rows], _NUMBER)
     ]
     words = [column for column in table.free_columns() if column not in numeric][:2]
     ratings = [column for column in numeric if plain_name(table.names[column]) in _RATING_NAMES]

@@ -15,7 +15,7 @@ from seqwright.shared.data.vocabulary import RESERVED, UNKNOWN, Vocabulary, fold
 from seqwright.shared.text.patterns import LETTER, UNSPACED
 
 _WORDS = regex.compile(f"[{LETTER}]+|[{UNSPACED}]").findall
-_ASCII_WORDS = re.compile("[a-z0-9]+").findall  # the same where it applies, and faster
+_ASCII_WORDS = re.compile("[a-z0-9]+").findall  # a fast path for ASCII text
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Item(Example):
 
 @dataclass(frozen=True)
 class Bias:
-    """How far some words lie along a direction, before and after it was removed."""
+    """Projections of probe words on the bias direction, before and after debiasing."""
 
     sides: tuple[str, str]
     """The first pair, whose first word is on the positive side."""
@@ -53,26 +53,26 @@ class Bias:
 class EmbeddingsVocabulary:
     words: Vocabulary
     counts: tuple[int, ...]
-    """How often each occurs in the training text."""
+    """Each word's count in the training text."""
     pretokenized: bool
     bias: Bias | None = None
 
     @cached_property
     def ids(self) -> dict[str, int]:
-        """Vectors from a file may have capitals. Lower case then finds the commonest spelling."""
+        """The id of each word. A case-folded form maps to its most frequent spelling."""
         exact = {word: index for index, word in enumerate(self.words.entries, start=RESERVED)}
         return {folded(word): index for word, index in reversed(exact.items())} | exact
 
     @cached_property
     def first_content_word(self) -> int:
-        """The id after those of the commonest words, which make up half of the text."""
+        """The first id past the most frequent words, which together make up half of the tokens."""
         return RESERVED + int(np.searchsorted(np.cumsum(self.counts), sum(self.counts) / 2))
 
     def find(self, word: str) -> int:
         return self.ids.get(word) or self.ids.get(folded(word), UNKNOWN)
 
     def encode(self, text: str) -> np.ndarray:
-        """The ids of the known words alone."""
+        """Token ids, with out-of-vocabulary words dropped."""
         known = filter(None, map(self.ids.get, words_of(text, self.pretokenized)))
         return np.fromiter(known, np.int32)
 
@@ -81,7 +81,7 @@ class EmbeddingsVocabulary:
 class Neighbour:
     word: str
     score: float
-    """The cosine."""
+    """Cosine similarity."""
 
 
 @dataclass(frozen=True)
@@ -101,15 +101,15 @@ class Neighbours(Answer):
 
 
 @dataclass(frozen=True)
-class Guess:
-    """What vectors make of an item. Nothing is covered if they lack its words."""
+class ItemResult:
+    """The result of evaluating vectors on one item. `covered` is 0 if it is out of vocabulary."""
 
     text: str
     covered: int = 0
     """1 for a question; for a passage, the number of comparisons."""
     word: str = ""
     value: float = 0.0
-    """Of a pair, the cosine; else how many of `covered` were right."""
+    """The cosine for a similarity pair; otherwise how many of `covered` were correct."""
 
     def __str__(self) -> str:
         return (self.word or f"{self.value / self.covered:.2f}") if self.covered else "not covered"

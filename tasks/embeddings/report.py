@@ -22,10 +22,10 @@ def sections(evaluation: Scored) -> Iterator[Section]:
     yield _neighbours(evaluation)
     yield _map(evaluation)
     pairs = zip(evaluation.examples, evaluation.predictions, strict=True)
-    if wrong := [(item, guess) for item, guess in pairs if guess.word and not guess.value]:
+    if wrong := [(item, result) for item, result in pairs if result.word and not result.value]:
         rows: list[list[Cell]] = [
-            ["{1} - {0} + {2}".format(*item.text.split()), item.expected(), guess.word]
-            for item, guess in wrong[:: -(-len(wrong) // EXAMPLES_SHOWN)]
+            ["{1} - {0} + {2}".format(*item.text.split()), item.expected(), result.word]
+            for item, result in wrong[:: -(-len(wrong) // EXAMPLES_SHOWN)]
         ]
         text = "An even sample. The three words of a question are never its answer."
         yield Section(
@@ -34,9 +34,9 @@ def sections(evaluation: Scored) -> Iterator[Section]:
 
 
 def bias_summary(bias: Bias) -> ReportTable:
-    lean = [100 * float(np.mean(np.abs(side))) for side in (bias.before, bias.after)]
+    projections = [100 * float(np.mean(np.abs(side))) for side in (bias.before, bias.after)]
     rows: list[list[Cell]] = [
-        [f"Mean lean of {len(bias.words):,} words", *lean],
+        [f"Mean lean of {len(bias.words):,} words", *projections],
         ["Neighbours from the same side, percent", *bias.clustering],
     ]
     return ReportTable(["Bias", "Before", "After"], rows)
@@ -61,9 +61,9 @@ def _bias(bias: Bias) -> Section:
 
 def _by_section(evaluation: Scored) -> Section:
     members = defaultdict(list)
-    for item, guess in zip(evaluation.examples, evaluation.predictions, strict=True):
+    for item, result in zip(evaluation.examples, evaluation.predictions, strict=True):
         if item.section:
-            members[item.section, item.kind].append((item, guess))
+            members[item.section, item.kind].append((item, result))
     rows: list[list[Cell]] = []
     for (name, kind), pairs in members.items():
         metrics = score(*zip(*pairs, strict=True))
@@ -102,10 +102,10 @@ def _map(evaluation: Scored) -> Section:
     words = words[:WORDS_MAPPED]
     units = normalised(evaluation.export.call("vectors", text=words)["vector"])
     layout = TSNE(perplexity=min(15, len(words) / 4), init="random", random_state=0, max_iter=500)
-    places = layout.fit_transform(units).tolist() if words[1:] else [[0, 0]]
+    coordinates = layout.fit_transform(units).tolist() if words[1:] else [[0, 0]]
     return Section(
         "Map",
         f"{len(words)} common words, laid out by t-SNE. Words that stand together are alike, but "
         "the distance between two groups means nothing.",
-        [Map(words, places)],
+        [Map(words, coordinates)],
     )

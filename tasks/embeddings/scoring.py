@@ -13,60 +13,61 @@ from seqwright.shared.data.vocabulary import RESERVED, UNKNOWN
 from seqwright.shared.export.runtime import Export
 from seqwright.shared.metrics.bootstrap import Metric, ratio
 from seqwright.tasks.embeddings.config import EmbeddingsConfig
-from seqwright.tasks.embeddings.records import EmbeddingsVocabulary, Guess, Item
+from seqwright.tasks.embeddings.records import EmbeddingsVocabulary, Item, ItemResult
 
 BASELINE_PASSAGES, BASELINE_WORDS, BASELINE_CONTEXTS = 100_000, 100_000, 10_000
-"""Its counts are held in memory."""
+"""Size limits of the baseline, whose co-occurrence counts are held in memory."""
 
 Solver = Callable[[Sequence[Sequence[int]]], Sequence[str]]
 """From the ids of a, b and c to the word nearest to b - a + c."""
 
 
 @dataclass(frozen=True)
-class Judge:
+class Evaluator:
     vocabulary: EmbeddingsVocabulary
     units: np.ndarray
     """A vector of length 1 for each id."""
     solve: Solver
     scored_words: int
 
-    def guesses(self, items: Sequence[Item]) -> list[Guess]:
+    def evaluate(self, items: Sequence[Item]) -> list[ItemResult]:
         questions = {item.text: self._question(item) for item in items if item.kind == "analogy"}
         asked = {text: ids[:3] for text, ids in questions.items() if ids}
         answers = dict(zip(asked, self.solve(list(asked.values())), strict=True))
-        guesses = []
+        results = []
         for item in items:
             if item.kind == "passage":
-                guesses.append(self._cohesion(item))
+                results.append(self._cohesion(item))
             elif item.kind == "similarity":
-                guesses.append(self._similarity(item))
+                results.append(self._similarity(item))
             elif word := answers.get(item.text):
-                is_right = word.casefold() == item.expected().casefold()
-                guesses.append(Guess(item.text, 1, word, float(is_right)))
+                is_correct = word.casefold() == item.expected().casefold()
+                results.append(ItemResult(item.text, 1, word, float(is_correct)))
             else:
-                guesses.append(Guess(item.text))
-        return guesses
+                results.append(ItemResult(item.text))
+        return results
 
     def _question(self, item: Item) -> list[int]:
         ids = list(map(self.vocabulary.find, item.text.split()))
         return ids if all(UNKNOWN < i < RESERVED + self.scored_words for i in ids) else []
 
-    def _similarity(self, item: Item) -> Guess:
+    def _similarity(self, item: Item) -> ItemResult:
         one, other = map(self.vocabulary.find, item.text.split())
         if not all(UNKNOWN < i < len(self.units) for i in (one, other)):
-            return Guess(item.text)
-        return Guess(item.text, 1, value=round(float(self.units[one] @ self.units[other]), 6))
+            return ItemResult(item.text)
+        return ItemResult(item.text, 1, value=round(float(self.units[one] @ self.units[other]), 6))
 
-    def _cohesion(self, item: Item) -> Guess:
-        """Is each word nearer to the next than to one that is as common, but from elsewhere?"""
+    def _cohesion(self, item: Item) -> ItemResult:
+        """Count the words that are closer to the next word than to a control of similar
+        frequency."""
         ids = self.vocabulary.encode(item.text)
         ids = ids[(ids >= self.vocabulary.first_content_word) & (ids < len(self.units) - 1)]
         words, following = ids[:-1], ids[1:]
-        counts = (words != following) & (words != following + 1)
-        gaps = np.sum(
+        mask = (words != following) & (words != following + 1)
+        margins = np.sum(
             self.units[words] * (self.units[following] - self.units[following + 1]), axis=1
         )
-        return Guess(item.text, int(counts.sum()), value=float(np.sum(gaps[counts] > 0)))
+        return ItemResult(item.text, int(mask.sum()), value=float(np.sum(margins[mask] > 0)))
 
 
 def unit_vectors(export: Export, vocabulary: EmbeddingsVocabulary) -> np.ndarray:
@@ -78,26 +79,26 @@ def normalised(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 
 
-def export_judge(export: Export, vocabulary: EmbeddingsVocabulary, scored_words: int) -> Judge:
+def evaluator_for(export: Export, vocabulary: EmbeddingsVocabulary, scored_words: int) -> Evaluator:
     def solve(questions: Sequence[Sequence[int]]) -> list[str]:
         spelt = ([vocabulary.words.entries[i - RESERVED] for i in ids] for ids in questions)
         sums = [f"{b} - {a} + {c}" for a, b, c in spelt]
         rows = export.rows("nearest", text=sums, count=1, among=scored_words)
         return [row["neighbours"][0].decode() for row in rows]
 
-    return Judge(vocabulary, unit_vectors(export, vocabulary), solve, scored_words)
+    return Evaluator(vocabulary, unit_vectors(export, vocabulary), solve, scored_words)
 
 
-def baseline_judge(
+def baseline_evaluator(
     train: Split[Item], vocabulary: EmbeddingsVocabulary, config: EmbeddingsConfig
-) -> Judge:
+) -> Evaluator:
     from seqwright.tasks.embeddings.cooccurrence import count_pairs, ppmi_vectors
 
     size, scored = min(len(vocabulary.words), BASELINE_WORDS), config.decoding.scored_words
     sample = itertools.islice(train, 0, None, -(-len(train) // BASELINE_PASSAGES))
     passages = (vocabulary.encode(item.text) for item in sample)
-    nearness = 1 - np.arange(config.model.window) / config.model.window
-    counts = count_pairs(passages, (size, min(size, BASELINE_CONTEXTS)), nearness)
+    window_weights = 1 - np.arange(config.model.window) / config.model.window
+    counts = count_pairs(passages, (size, min(size, BASELINE_CONTEXTS)), window_weights)
     units = normalised(ppmi_vectors(counts, config.model.word_size))
     candidates = units[: RESERVED + scored]
 
@@ -108,40 +109,40 @@ def baseline_judge(
             np.put_along_axis(cosines, ids, -np.inf, axis=1)
             yield from (vocabulary.words.entries[i] for i in cosines[:, RESERVED:].argmax(axis=1))
 
-    return Judge(vocabulary, units, lambda questions: list(solve(questions)), scored)
+    return Evaluator(vocabulary, units, lambda questions: list(solve(questions)), scored)
 
 
-def score(items: Sequence[Item], guesses: Sequence[Guess]) -> dict[str, Metric]:
-    """Each kind of item that is present has its metrics, in which the others count for nothing."""
+def score(items: Sequence[Item], results: Sequence[ItemResult]) -> dict[str, Metric]:
+    """The metrics of each kind of item present, with the other kinds masked out."""
     kinds = np.array([item.kind for item in items])
-    covered, values = np.array([(guess.covered, guess.value) for guess in guesses]).T
+    covered, values = np.array([(result.covered, result.value) for result in results]).T
     metrics = {}
-    if (ours := kinds == "analogy").any():
+    if (mask := kinds == "analogy").any():
         meaning = "percent of the covered analogies whose nearest word is the right one"
-        metrics["analogy"] = ratio(values * ours, covered * ours, meaning)
-        metrics["coverage"] = ratio(covered * ours, ours, "percent of analogies with known words")
-    if (ours := kinds == "similarity").any():
-        metrics["similarity"] = spearman(items, values, ours & (covered > 0))
+        metrics["analogy"] = ratio(values * mask, covered * mask, meaning)
+        metrics["coverage"] = ratio(covered * mask, mask, "percent of analogies with known words")
+    if (mask := kinds == "similarity").any():
+        metrics["similarity"] = spearman(items, values, mask & (covered > 0))
         name = "similarity_coverage" if "coverage" in metrics else "coverage"
-        metrics[name] = ratio(covered * ours, ours, "percent of rated pairs with known words")
-    if (ours := kinds == "passage").any():
+        metrics[name] = ratio(covered * mask, mask, "percent of rated pairs with known words")
+    if (mask := kinds == "passage").any():
         meaning = (
             "percent of words in held-out text that are nearer to the next word than to an equally "
             "common one, leaving out the commonest; 50 is chance"
         )
-        metrics["cohesion"] = ratio(values * ours, covered * ours, meaning)
+        metrics["cohesion"] = ratio(values * mask, covered * mask, meaning)
     return metrics
 
 
-def spearman(items: Sequence[Item], cosines: np.ndarray, counted: np.ndarray) -> Metric:
-    """Pearson's correlation of the ranks, from their sums. Each file has its own ranks."""
+def spearman(items: Sequence[Item], cosines: np.ndarray, mask: np.ndarray) -> Metric:
+    """Spearman's correlation per file, averaged. Built from sums, so it can be bootstrapped."""
     from scipy.stats import rankdata
 
     files, ratings = np.array([i.section for i in items]), np.array([i.rating for i in items])
-    names = np.unique(files[counted])
+    names = np.unique(files[mask])
     terms = np.zeros((len(items), len(names), 6))
     for column, name in enumerate(names):
-        rows = counted & (files == name)
+        rows = mask & (files == name)
         x, y = rankdata(cosines[rows]), rankdata(ratings[rows])
         terms[rows, column] = np.stack([np.ones_like(x), x, y, x * x, y * y, x * y], axis=1)
 
@@ -156,16 +157,16 @@ def spearman(items: Sequence[Item], cosines: np.ndarray, counted: np.ndarray) ->
     return Metric(terms, mean_correlation, meaning)
 
 
-Scored: TypeAlias = Evaluation[EmbeddingsConfig, Item, EmbeddingsVocabulary, Guess]
+Scored: TypeAlias = Evaluation[EmbeddingsConfig, Item, EmbeddingsVocabulary, ItemResult]
 
 
-class EmbeddingsScorer(Scorer[EmbeddingsConfig, Item, EmbeddingsVocabulary, Guess]):
+class EmbeddingsScorer(Scorer[EmbeddingsConfig, Item, EmbeddingsVocabulary, ItemResult]):
     baseline_name = "the singular vectors of a table of word pairs' positive mutual information"
     score = staticmethod(score)
 
     def metric_names(self, vocabulary: EmbeddingsVocabulary) -> list[str]:
         return ["analogy", "similarity", "cohesion", "coverage", "similarity_coverage"]
 
-    def baseline(self, evaluation: Scored) -> list[Guess]:
-        judge = baseline_judge(evaluation.train, evaluation.vocabulary, evaluation.config)
-        return judge.guesses(evaluation.examples)
+    def baseline(self, evaluation: Scored) -> list[ItemResult]:
+        evaluator = baseline_evaluator(evaluation.train, evaluation.vocabulary, evaluation.config)
+        return evaluator.evaluate(evaluation.examples)

@@ -11,8 +11,8 @@ from seqwright.tasks.embeddings.config import EmbeddingsDecoding
 from seqwright.tasks.embeddings.model import WordModel
 from seqwright.tasks.embeddings.records import EmbeddingsVocabulary
 
-_LEFT_OUT = -10.0
-"""Added to a cosine, it puts a word below all others."""
+_MASKED = -10.0
+"""Added to a cosine to rank an excluded word below all others."""
 
 
 def vector_serving(
@@ -23,17 +23,17 @@ def vector_serving(
         tf.lookup.KeyValueTensorInitializer([*vocabulary.ids], [*vocabulary.ids.values()]), UNKNOWN
     )
 
-    def find(words: Tensor) -> Tensor:
+    def lookup(words: Tensor) -> Tensor:
         exact = table.lookup(words)
         return tf.where(exact > UNKNOWN, exact, table.lookup(text_ops.fold_case(words)))
 
     def terms_of(text: Tensor) -> Tensor:
-        """Ragged words and signs. In a text with a plus, signs need no spaces around them."""
+        """Split queries into ragged words and +/- signs. With a plus, signs need no spaces."""
         spaced = tf.strings.regex_replace(text_ops.well_formed(text), f"[{SPACE}]", " ")
         parts = tf.strings.split(tf.strings.regex_replace(spaced, "[−–]", "-"))
         is_sum = tf.gather(tf.strings.regex_full_match(spaced, r".*\+.*"), parts.value_rowids())
         apart = tf.strings.regex_replace(parts.values, "[-+]", r" \0 ")
-        chosen = tf.where(is_sum & (find(parts.values) <= UNKNOWN), apart, parts.values)
+        chosen = tf.where(is_sum & (lookup(parts.values) <= UNKNOWN), apart, parts.values)
         return parts.with_values(tf.strings.split(chosen)).merge_dims(1, 2)
 
     @signature(text=TEXTS, count=INTEGER, among=INTEGER)
@@ -49,7 +49,7 @@ def vector_serving(
             for each in (terms.values, row, tf.where(follows_minus, -1.0, 1.0))
         )
         size = tf.minimum(among, len(names) - RESERVED) + RESERVED
-        ids = find(words)
+        ids = lookup(words)
         is_known = (ids > UNKNOWN) & (ids < size)
         ids = tf.where(is_known, ids, UNKNOWN)
 
@@ -58,18 +58,18 @@ def vector_serving(
             sign[:, None] * tf.gather(units, ids), row, terms.nrows()
         )
         cosines = tf.matmul(tf.math.l2_normalize(sums, axis=1), units, transpose_b=True)
-        cosines += _LEFT_OUT * tf.cast(tf.range(size) < RESERVED, tf.float32)
-        given = tf.stack([tf.cast(row, tf.int32), ids], axis=1)
-        cosines = tf.tensor_scatter_nd_add(cosines, given, tf.fill(tf.shape(ids), _LEFT_OUT))
+        cosines += _MASKED * tf.cast(tf.range(size) < RESERVED, tf.float32)
+        queried = tf.stack([tf.cast(row, tf.int32), ids], axis=1)
+        cosines = tf.tensor_scatter_nd_add(cosines, queried, tf.fill(tf.shape(ids), _MASKED))
         best = tf.math.top_k(cosines, tf.minimum(count, size))
 
         by_text = tf.RaggedTensor.from_value_rowids(words, row, terms.nrows(), validate=False)
         unknown = tf.ragged.boolean_mask(by_text, by_text.with_values(~is_known))
         is_answerable = (by_text.row_lengths() > 0) & tf.equal(unknown.row_lengths(), 0)
-        shown = is_answerable[:, None] & (best.values > _LEFT_OUT / 2)
+        mask = is_answerable[:, None] & (best.values > _MASKED / 2)
         return {
-            "neighbours": tf.where(shown, tf.gather(names, best.indices), ""),
-            "scores": tf.where(shown, best.values, 0.0),
+            "neighbours": tf.where(mask, tf.gather(names, best.indices), ""),
+            "scores": tf.where(mask, best.values, 0.0),
             "unknown": unknown.to_tensor(),
         }
 
@@ -79,8 +79,8 @@ def vector_serving(
 
     @signature(text=TEXTS)
     def vectors(text: Tensor) -> dict[str, Tensor]:
-        """Each text is one word. An unknown one gets zeros."""
-        ids = find(text_ops.well_formed(text))
+        """Look up each text as one word. An unknown word gets zeros."""
+        ids = lookup(text_ops.well_formed(text))
         known = ids > UNKNOWN
         return {"vector": tf.where(known[:, None], model(ids), 0.0), "known": known}
 

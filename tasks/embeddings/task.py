@@ -47,7 +47,7 @@ class EmbeddingsReader(Reader[EmbeddingsConfig, Item]):
         self, examples: Split[Item], missing: Sequence[str], config: EmbeddingsConfig
     ) -> Iterable[tuple[str, Item]]:
         require_corpus(examples, config)
-        return reading.cut_sparingly(examples, missing)
+        return reading.split_corpus(examples, missing)
 
 
 task = Task(

@@ -10,7 +10,7 @@ from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.vocabulary import UNKNOWN, Vocabulary
 from seqwright.shared.errors import UserError
 from seqwright.tasks.lm.config import LmConfig
-from seqwright.tasks.lm.records import NEWLINE, UNKNOWN_WORD, LmVocabulary, Passage, Tokenizer
+from seqwright.tasks.lm.records import NEWLINE, UNKNOWN_WORD, LmTokenizer, LmVocabulary, Passage
 
 
 class LmBuilder(Builder[LmConfig, Passage, LmVocabulary]):
@@ -51,11 +51,11 @@ def add_words(vocabulary: LmVocabulary, words: Sequence[str], config: LmConfig) 
 
 
 def _count_tokens(train: Split[Passage], config: LmConfig) -> LmVocabulary:
-    tokenizer = Tokenizer(config.model.unit == "word", config.data.pretokenized)
+    tokenizer = LmTokenizer(config.model.unit == "word", config.data.pretokenized)
     is_list, counts = next(iter(train)).is_item, Counter[str]()
     for passage in train:
-        counts.update(tokenizer(passage.text + NEWLINE * is_list))
-    # A model must meet unknown words in training. If the text marks none, its rarest will do.
+        counts.update(tokenizer(passage.text + NEWLINE if is_list else passage.text))
+    # The unknown token needs training too. If the text has no <unk>, singletons become it.
     min_count = 2 if tokenizer.by_words and UNKNOWN_WORD not in counts else 1
     total = counts.total()
     del counts[UNKNOWN_WORD]
@@ -64,5 +64,5 @@ def _count_tokens(train: Split[Passage], config: LmConfig) -> LmVocabulary:
         known = Vocabulary((*known.entries, NEWLINE), known.first_rare)
     if config.model.softmax != "hierarchical":
         return LmVocabulary(tokenizer, known, is_list)
-    of_known = [counts[token] for token in known.entries]
-    return LmVocabulary(tokenizer, known, is_list, (0, total - sum(of_known), *of_known))
+    known_counts = [counts[token] for token in known.entries]
+    return LmVocabulary(tokenizer, known, is_list, (0, total - sum(known_counts), *known_counts))

@@ -32,21 +32,21 @@ class LmModel(EncoderConfig):
     bidirectional: bool = False
     """Must be false: a language model may not see what follows."""
     unit: Literal["character", "word"] = "character"
-    """What a token is."""
+    """The token type."""
     vocabulary: PositiveInt = 10_000
-    """The most tokens that the model knows; the rest are one unknown token."""
+    """Maximum vocabulary size; other tokens map to the unknown token."""
     embedding_size: PositiveInt = 64
-    """Width of a token's vector."""
+    """Token embedding size."""
     input_dropout: Share = 0.0
-    """Share of the tokens' vectors that is dropped in training."""
+    """Dropout rate of the embeddings."""
     tied: bool = False
-    """Whether the output layer shares its weights with the tokens' vectors."""
+    """Weight tying: whether the output layer shares the embedding matrix."""
     softmax: Literal["full", "sampled", "hierarchical"] = "full"
-    """How training scores the next token. The last two are faster; any is evaluated exactly."""
+    """The softmax used in training. The last two are faster; evaluation is always exact."""
     sampled: PositiveInt = 512
-    """Tokens that the sampled softmax draws for each batch."""
+    """Negative samples per batch for the sampled softmax."""
     context: Annotated[int, Field(ge=2)] = 8
-    """How many tokens the feed-forward net sees."""
+    """Context window of the feed-forward model, in tokens."""
 
     @field_validator("bidirectional")
     @classmethod
@@ -58,18 +58,18 @@ class LmModel(EncoderConfig):
 
 class LmTraining(TrainingConfig):
     span: PositiveInt = 32
-    """Tokens that the gradient flows back through. The state is carried further."""
+    """Length of truncated backpropagation through time (BPTT). The state carries over."""
 
 
 class LmDecoding(ConfigSection):
     length: Annotated[int, Field(ge=0, le=MAX_LENGTH)] = 200
     """Tokens to generate. An item of a list ends sooner by itself."""
     temperature: NonNegative = 0.8
-    """Below 1 is more careful, above 1 more wild, and 0 always takes the likeliest token."""
+    """Sampling temperature; lower is more conservative, and 0 is greedy decoding."""
     top_k: Annotated[int, Field(ge=0, lt=2**31)] = 0
-    """Draw only from this many of the likeliest tokens; 0 for all."""
+    """Top-k sampling: keep this many of the likeliest tokens; 0 for all."""
     top_p: Annotated[float, Field(gt=0, le=1)] = 1.0
-    """Draw only from the likeliest tokens that have this much probability together."""
+    """Nucleus sampling: keep the likeliest tokens up to this cumulative probability."""
     seed: Annotated[NonNegativeInt, Field(lt=2**30)] = 0
     """The same prompt and seed always give the same continuation."""
     samples: Annotated[int, Field(ge=1, le=10_000)] = 1

@@ -1,4 +1,4 @@
-"""Between text and tokens, in TensorFlow ops."""
+"""Tokenization and detokenization, in TensorFlow ops."""
 
 import tensorflow as tf
 import tensorflow_text as tf_text
@@ -6,10 +6,10 @@ import tensorflow_text as tf_text
 from seqwright.shared.contract import Tensor
 from seqwright.shared.text import text_ops
 from seqwright.shared.text.patterns import UNSPACED
-from seqwright.tasks.lm.records import Tokenizer
+from seqwright.tasks.lm.records import LmTokenizer
 
 
-def tokenize(texts: Tensor, tokenizer: Tokenizer) -> Tensor:
+def tokenize(texts: Tensor, tokenizer: LmTokenizer) -> Tensor:
     """Ragged [batch, tokens]."""
     texts = tf_text.normalize_utf8(text_ops.well_formed(texts), "NFC")
     texts = tf.strings.regex_replace(texts, "\r\n?", "\n")  # as in the files that were read
@@ -18,8 +18,8 @@ def tokenize(texts: Tensor, tokenizer: Tokenizer) -> Tensor:
     return text_ops.characters(texts)
 
 
-def join(tokens: Tensor, prompts: Tensor, tokenizer: Tokenizer) -> Tensor:
-    """Tokens [batch, time], padded with "", as the texts that follow `prompts`."""
+def join(tokens: Tensor, prompts: Tensor, tokenizer: LmTokenizer) -> Tensor:
+    """Detokenize [batch, time], padded with "", into the texts that continue `prompts`."""
     if not tokenizer.by_words:
         return tf.strings.reduce_join(tokens, axis=1)
     texts = tf.strings.reduce_join(tf.where(tf.equal(tokens, ""), "", " " + tokens), axis=1)

@@ -1,4 +1,4 @@
-"""Feeding the language model: running text as parallel streams, a list item by item."""
+"""The language model's batches and loss: running text as parallel streams, lists by item."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -28,8 +28,8 @@ from seqwright.tasks.lm.model import LanguageModel
 from seqwright.tasks.lm.records import LmVocabulary, Passage
 from seqwright.tasks.lm.serving import lm_serving
 
-LONGEST_ITEM = 1024
-"""Tokens. A longer item of a list is learnt in parts, as a step holds all that it has read."""
+MAX_ITEM_TOKENS = 1024
+"""Longer list items are trained on in chunks, to bound a step's memory."""
 
 
 class LmLearner(Learner[Passage]):
@@ -40,20 +40,20 @@ class LmLearner(Learner[Passage]):
 
     def word_table(self) -> WordTable:
         return WordTable(
-            self._vocabulary.tokens.entries, self.model.embed.embeddings, self.model.spread
+            self._vocabulary.tokens.entries, self.model.embed.embeddings, self.model.init_stddev
         )
 
     def on_train_begin(self, train: Split[Passage]) -> None:
-        """Start from Zipf's law, which spares the first steps learning that "the" is common."""
+        """Initialise the output bias to a Zipf prior, so that early steps need not learn it."""
         ranks = np.maximum(np.arange(len(self._vocabulary.tokens)) - RESERVED, 0) + 3
-        if not self.model.tree:  # a Huffman tree's even turns do the same
+        if not self.model.tree:  # an untrained Huffman tree already has this prior
             self.model.bias.assign(-np.log(ranks))
 
     def batches(self, train: Split[Passage]) -> Batches:
         cache = ArrayCache(self._encode(train))
         if self._vocabulary.is_list:
             return BucketedBatches(cache, self._config.training)
-        return Streams(cache, self._config.training)
+        return BpttBatches(cache, self._config.training)
 
     def initial_state(self, rows: int) -> Sequence[Tensor]:
         return () if self._vocabulary.is_list else self.model.encoder.initial_state(rows)
@@ -61,9 +61,9 @@ class LmLearner(Learner[Passage]):
     def loss(self, batch: Mapping[str, Tensor], state: Sequence[Tensor]) -> Loss:
         """Truncated backpropagation: the state crosses between batches, the gradient does not."""
         inputs, targets = batch["ids"][:, :-1], batch["ids"][:, 1:]
-        before = state or self.model.encoder.initial_state(tf.shape(inputs)[0])
-        each, after = self.model.training_loss(inputs, targets, before)
-        return masked_sum(each, tf.not_equal(targets, PAD))._replace(state=after if state else ())
+        initial = state or self.model.encoder.initial_state(tf.shape(inputs)[0])
+        losses, final = self.model.training_loss(inputs, targets, initial)
+        return masked_sum(losses, tf.not_equal(targets, PAD))._replace(state=final if state else ())
 
     def serving(self) -> Serving:
         return lm_serving(self.model, self._table, self._vocabulary, self._config.decoding)
@@ -74,19 +74,24 @@ class LmLearner(Learner[Passage]):
             tokens = tokenize(tf.constant([p.text for p in chunk]), self._vocabulary.tokenizer)
             rows = text_ops.rows(tf.ragged.map_flat_values(self._table.lookup, tokens))
             for passage, ids in zip(chunk, rows, strict=True):
-                closed = np.pad(ids, ends, constant_values=self._vocabulary.newline)
-                for part in _parts(closed) if self._vocabulary.is_list else [closed]:
+                padded = np.pad(ids, ends, constant_values=self._vocabulary.newline)
+                for part in _item_chunks(padded) if self._vocabulary.is_list else [padded]:
                     yield passage.origin, {"ids": part}
 
 
-def _parts(ids: np.ndarray) -> list[np.ndarray]:
-    """Each starts with the last id of the one before, so that every id is a target once."""
-    return [ids[start : start + LONGEST_ITEM + 1] for start in range(0, len(ids) - 1, LONGEST_ITEM)]
+def _item_chunks(ids: np.ndarray) -> list[np.ndarray]:
+    """Split ids into chunks that overlap by one, so that every id is a target once."""
+    return [
+        ids[start : start + MAX_ITEM_TOKENS + 1]
+        for start in range(0, len(ids) - 1, MAX_ITEM_TOKENS)
+    ]
 
 
-class Streams(Batches):
-    """The text as a ring, read at several places at once. Each row of a batch goes on where the
-    same row of the batch before stopped, which is what makes carrying the state right."""
+class BpttBatches(Batches):
+    """Contiguous batches for truncated BPTT, from parallel streams over the wrapped-around text.
+
+    Each row continues the same row of the previous batch, so the state can be carried over.
+    """
 
     def __init__(self, cache: ArrayCache, config: LmTraining) -> None:
         self._cache, self._ids, self._span = cache, cache.values["ids"], config.span

@@ -1,4 +1,4 @@
-"""The language model: a vector per token, a one-way encoder, and a score for each next token."""
+"""The language model: token embeddings, a causal encoder and next-token logits."""
 
 from collections.abc import Sequence
 
@@ -14,9 +14,9 @@ State = Sequence[Tensor]
 
 
 class FeedForward(keras.layers.Layer):
-    """Sees the last `context` vectors side by side, and nothing earlier (Bengio et al. 2003).
+    """An MLP over the last `context` embeddings, concatenated (Bengio et al. 2003).
 
-    Its state is those vectors, so it can stand in for a `SequenceEncoder`.
+    Its state is those embeddings, so it can stand in for a `SequenceEncoder`.
     """
 
     def __init__(self, context: int, units: int, layers: int) -> None:
@@ -43,14 +43,14 @@ class FeedForward(keras.layers.Layer):
 
 
 class LanguageModel(keras.Model):
-    """The `counts` of the ids shape the tree of a hierarchical softmax."""
+    """A causal language model. Token `counts` build the Huffman tree of a hierarchical softmax."""
 
-    def __init__(self, config: LmModel, size: int, counts: Sequence[int] = ()) -> None:
+    def __init__(self, config: LmModel, vocab_size: int, counts: Sequence[int] = ()) -> None:
         super().__init__()
         self.tied, width = config.tied, config.embedding_size
-        self.spread = 0.1 if config.tied else 0.5
+        self.init_stddev = 0.1 if config.tied else 0.5
         self.embed = keras.layers.Embedding(
-            size, width, keras.initializers.RandomNormal(0, self.spread)
+            vocab_size, width, keras.initializers.RandomNormal(0, self.init_stddev)
         )
         self.drop = Dropout(config.dropout)
         self.drop_inputs = Dropout(config.input_dropout)
@@ -60,14 +60,14 @@ class LanguageModel(keras.Model):
             self.encoder = SequenceEncoder.from_settings(config)
         self.tree = HierarchicalSoftmax(counts) if config.softmax == "hierarchical" else None
         self.sampled = SampledSoftmax(config.sampled) if config.softmax == "sampled" else None
-        # Tied, this leads back to the tokens' own vectors (Press and Wolf 2017).
+        # With weight tying, this projects to the embedding size (Press and Wolf 2017).
         self.project = keras.layers.Dense(
-            width if config.tied or self.tree else size, use_bias=bool(self.tree)
+            width if config.tied or self.tree else vocab_size, use_bias=bool(self.tree)
         )
         if self.tree:
             self.tree.build((None, None, width))
         else:
-            self.bias = self.add_weight((size,), "zeros", name="bias")
+            self.bias = self.add_weight((vocab_size,), "zeros", name="bias")
 
         self.embed.build()
         self.encoder.build((None, None, width))
@@ -75,22 +75,21 @@ class LanguageModel(keras.Model):
         self.built = True
 
     def call(self, ids: Tensor, state: State, training: bool = False) -> tuple[Tensor, State]:
-        """Ids [batch, time] to the logits of what follows each, [batch, time, vocabulary]."""
-        return self.from_vectors(self.embed(ids), state, training)
+        """Ids [batch, time] to next-token logits [batch, time, vocabulary] and the new state."""
+        return self.from_embeddings(self.embed(ids), state, training)
 
-    def from_vectors(
-        self, vectors: Tensor, state: State, training: bool = False
+    def from_embeddings(
+        self, embeddings: Tensor, state: State, training: bool = False
     ) -> tuple[Tensor, State]:
-        hidden, state = self._read(vectors, state, training)
+        hidden, state = self._encode(embeddings, state, training)
         return self._logits(hidden), state
 
     def training_loss(self, ids: Tensor, targets: Tensor, state: State) -> tuple[Tensor, State]:
         """[batch, time]: the cross-entropy of each of `targets`; if sampled, an estimate."""
-        hidden, state = self._read(self.embed(ids), state, training=True)
+        hidden, state = self._encode(self.embed(ids), state, training=True)
         if self.tree:
-            return -self.tree.log_probs_of(targets, self.project(hidden)[:, :, None])[
-                :, :, 0
-            ], state
+            log_probs = self.tree.log_probs_of(targets, self.project(hidden)[:, :, None])
+            return -log_probs[:, :, 0], state
         if not self.sampled:
             logits = self._logits(hidden)
             return ops.sparse_categorical_crossentropy(targets, logits, from_logits=True), state
@@ -98,11 +97,11 @@ class LanguageModel(keras.Model):
         hidden = self.project(hidden) if self.tied else hidden
         return self.sampled(hidden, targets, table, ops.copy(self.bias)), state
 
-    def _read(self, vectors: Tensor, state: State, training: bool) -> tuple[Tensor, State]:
-        # Padding only ever follows the tokens that count, so it needs no mask.
-        lengths = ops.sum(ops.ones_like(vectors[:, :, 0], "int32"), axis=1)
-        vectors = self.drop_inputs(vectors, training=training)
-        hidden, state = self.encoder(vectors, lengths, state, training=training)
+    def _encode(self, embeddings: Tensor, state: State, training: bool) -> tuple[Tensor, State]:
+        # The encoder is causal and padding is on the right, so no mask is needed.
+        lengths = ops.sum(ops.ones_like(embeddings[:, :, 0], "int32"), axis=1)
+        embeddings = self.drop_inputs(embeddings, training=training)
+        hidden, state = self.encoder(embeddings, lengths, state, training=training)
         return self.drop(hidden, training=training), state
 
     def _logits(self, hidden: Tensor) -> Tensor:

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from seqwright.shared.contract import Predictor
 from seqwright.tasks.lm.config import LmConfig
-from seqwright.tasks.lm.records import Continuation, LmVocabulary, Passage, Surprise
+from seqwright.tasks.lm.records import Continuation, LmVocabulary, Passage, PassageLoss
 
 
-class LmPredictor(Predictor[LmConfig, Passage, LmVocabulary, Surprise]):
+class LmPredictor(Predictor[LmConfig, Passage, LmVocabulary, PassageLoss]):
     answer_type = Continuation
 
     def predict(self, texts: Sequence[str]) -> list[Continuation]:
         count, first_seed = self.config.decoding.samples, self.config.decoding.seed
-        drawn = self.export.rows(
+        samples = self.export.rows(
             "generate",
             text=[text for text in texts for _ in range(count)],
             seed=[*range(first_seed, first_seed + count)] * len(texts),
@@ -20,16 +20,16 @@ class LmPredictor(Predictor[LmConfig, Passage, LmVocabulary, Surprise]):
         )
         answers = []
         for index, scored in enumerate(self.export.rows("score", text=list(texts))):
-            first, *more = (r["continuation"].decode() for r in drawn[index * count :][:count])
+            first, *more = (r["continuation"].decode() for r in samples[index * count :][:count])
             answers.append(
                 Continuation(texts[index], first, more, round(float(scored["log_prob"]), 4))
             )
         return answers
 
-    def predict_examples(self, examples: Sequence[Passage]) -> list[Surprise]:
+    def predict_examples(self, examples: Sequence[Passage]) -> list[PassageLoss]:
         texts, contexts = [p.text for p in examples], [p.context for p in examples]
         rows = self.export.rows("score_after", text=texts, context=contexts)
         return [
-            Surprise(text, -float(row["log_prob"]), int(row["length"]))
+            PassageLoss(text, -float(row["log_prob"]), int(row["length"]))
             for text, row in zip(texts, rows, strict=True)
         ]

@@ -18,9 +18,9 @@ from seqwright.tasks.lm.config import LmData
 from seqwright.tasks.lm.records import NEWLINE, Passage
 
 CONTEXT = 250
-SHORTEST_CORPUS = 1000
-_STRETCHES = (("train", 0.45), ("dev", 0.48), ("train", 0.9), ("test", 1))
-"""Each with the share of the text at which it ends."""
+MIN_CHARACTERS = 1000
+_SEGMENTS = (("train", 0.45), ("dev", 0.48), ("train", 0.9), ("test", 1))
+"""Consecutive segments of the text: each one's split, and the fraction at which it ends."""
 
 
 def read_passages(source: Source, config: LmData, findings: Findings) -> Iterator[Passage]:
@@ -56,7 +56,7 @@ def read_passages(source: Source, config: LmData, findings: Findings) -> Iterato
             yield from _passages(text_lines(file, config, findings))
 
 
-def cut_in_order(
+def split_in_order(
     passages: Split[Passage], missing: Sequence[str], between_words: bool
 ) -> Iterator[tuple[str, Passage]]:
     """The last tenth is the test split, and 3% from the middle the development split.
@@ -64,29 +64,27 @@ def cut_in_order(
     The training text thus runs right up to the test text, as it does in published figures.
     """
     total = sum(len(passage.text) for passage in passages)
-    if total < SHORTEST_CORPUS:
+    if total < MIN_CHARACTERS:
         raise UserError(
             f"The text is too short to split: it has {total:,} characters.",
-            f"Give at least {SHORTEST_CORPUS:,}; a fair model needs some 100,000.",
+            f"Give at least {MIN_CHARACTERS:,}; a fair model needs some 100,000.",
             Path(next(iter(passages)).origin.file),
         )
-    stretches = [
-        (name if name in missing else "train", int(total * share)) for name, share in _STRETCHES
-    ]
+    segments = [(name if name in missing else "train", int(total * end)) for name, end in _SEGMENTS]
     position = 0
     for passage in passages:
-        while position + len(passage.text) > stretches[0][1]:
-            name, end = stretches.pop(0)
+        while position + len(passage.text) > segments[0][1]:
+            name, end = segments.pop(0)
             cut = max(0, end - position)
             if between_words and (space := re.search(r"\s", passage.text[cut:])):
                 cut += space.start()
-            head, passage = _divide(passage, cut)
+            head, passage = _split_passage(passage, cut)
             position += cut
             if head.text:
                 yield name, head
         position += len(passage.text)
         if passage.text:
-            yield stretches[0][0], passage
+            yield segments[0][0], passage
 
 
 def _looks_like_list(lines: Sequence[str]) -> bool:
@@ -103,7 +101,7 @@ def _passages(lines: Iterable[tuple[Origin, str]]) -> Iterator[Passage]:
         context = text[-CONTEXT:]
 
 
-def _divide(passage: Passage, cut: int) -> tuple[Passage, Passage]:
+def _split_passage(passage: Passage, cut: int) -> tuple[Passage, Passage]:
     head, tail = passage.text[:cut], passage.text[cut:]
     origin = replace(passage.origin, line=passage.origin.line + head.count(NEWLINE))
     return replace(passage, text=head), Passage(tail, origin, (passage.context + head)[-CONTEXT:])

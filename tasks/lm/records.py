@@ -13,13 +13,13 @@ from seqwright.shared.data.vocabulary import RESERVED, UNKNOWN, Vocabulary
 from seqwright.shared.text.patterns import LETTER, SPACE
 
 NEWLINE = "\n"
-"""Also the token before the start of any text, and the end token of an item in a list."""
+"""Also the start token of every text, and the end token of a list item."""
 UNKNOWN_WORD = "<unk>"
 
 
 @dataclass(frozen=True)
 class Passage(Example):
-    """A stretch of running text, or an item of a list."""
+    """A chunk of running text, or an item of a list."""
 
     context: str = ""
     """The text just before it, which the model reads first but is not scored on."""
@@ -33,8 +33,8 @@ class Passage(Example):
 
 
 @dataclass(frozen=True)
-class Tokenizer:
-    """Cuts text into tokens for the vocabulary and the baseline. `features.py` is its twin."""
+class LmTokenizer:
+    """The Python tokenizer, for the vocabulary and baseline. `features.tokenize` must match it."""
 
     by_words: bool
     pretokenized: bool
@@ -52,11 +52,11 @@ class Tokenizer:
 
 @dataclass(frozen=True)
 class LmVocabulary:
-    tokenizer: Tokenizer
+    tokenizer: LmTokenizer
     tokens: Vocabulary
     is_list: bool
     counts: tuple[int, ...] = ()
-    """How often each id occurs, if a hierarchical softmax needs to know."""
+    """The count of each id; only stored for a hierarchical softmax."""
 
     @cached_property
     def _ids(self) -> dict[str, int]:
@@ -76,7 +76,7 @@ class Continuation(Answer):
     more: list[str]
     """Further continuations, if `samples` is above 1."""
     log_prob: float
-    """Of `text`, in nats."""
+    """The log-probability of `text`, in nats."""
 
     def columns(self) -> dict[str, str | float | None]:
         further = {f"continuation_{number}": text for number, text in enumerate(self.more, 2)}
@@ -87,8 +87,8 @@ class Continuation(Answer):
 
 
 @dataclass(frozen=True)
-class Surprise:
-    """How unexpected a passage was."""
+class PassageLoss:
+    """A passage's total negative log-likelihood, and its number of tokens."""
 
     text: str
     nats: float

@@ -20,14 +20,14 @@ from seqwright.tasks.lm.records import NEWLINE
 from seqwright.tasks.lm.scoring import Scored
 
 TEMPERATURES = (0.5, 0.8, 1.0, 1.3)
-COPIED_RUN = 20
-"""This many characters in a row that stand in the training text count as copied."""
-DISTANCE = 64
+COPY_NGRAM = 20
+"""A character n-gram of this length counts as copied if it occurs in the training text."""
+MAX_DISTANCE = 64
 
 
 def sections(evaluation: Scored) -> Iterator[Section]:
     yield _samples(evaluation)
-    yield _surprise(evaluation)
+    yield _surprisal(evaluation)
     yield _gradients(evaluation)
     pairs = zip(evaluation.examples, evaluation.predictions, strict=True)
     worst = sorted(pairs, key=lambda pair: -pair[1].nats / max(pair[1].tokens, 1))[:5]
@@ -36,7 +36,7 @@ def sections(evaluation: Scored) -> Iterator[Section]:
     yield Section("Worst examples", text, [ReportTable(["Text", "Loss", "Where"], rows)])
 
 
-def copied_shares(evaluation: Scored, groups: Sequence[Sequence[str]]) -> list[float]:
+def copied_percentages(evaluation: Scored, groups: Sequence[Sequence[str]]) -> list[float]:
     """For each group of texts, the percentage of its items or characters copied from training."""
     if evaluation.vocabulary.is_list:
         items = {text for group in groups for text in group}
@@ -44,18 +44,18 @@ def copied_shares(evaluation: Scored, groups: Sequence[Sequence[str]]) -> list[f
         return [100 * sum(text in known for text in group) / len(group) for group in groups]
 
     texts = [" ".join(" ".join(group).split()) for group in groups]
-    runs = {text[i : i + COPIED_RUN] for text in texts for i in range(len(text) - COPIED_RUN + 1)}
+    grams = {text[i : i + COPY_NGRAM] for text in texts for i in range(len(text) - COPY_NGRAM + 1)}
     known = set()
     for chunk in chunks(evaluation.train, 1000):
         source = " ".join((chunk[0].context + "".join(p.text for p in chunk)).split())
-        known |= runs.intersection(source[i : i + COPIED_RUN] for i in range(len(source)))
-    shares = []
+        known |= grams.intersection(source[i : i + COPY_NGRAM] for i in range(len(source)))
+    percentages = []
     for text in texts:
         copied = np.zeros(len(text) or 1, bool)
         for start in range(len(text)):
-            copied[start : start + COPIED_RUN] |= text[start : start + COPIED_RUN] in known
-        shares.append(100 * float(copied.mean()))
-    return shares
+            copied[start : start + COPY_NGRAM] |= text[start : start + COPY_NGRAM] in known
+        percentages.append(100 * float(copied.mean()))
+    return percentages
 
 
 def _samples(evaluation: Scored) -> Section:
@@ -66,21 +66,21 @@ def _samples(evaluation: Scored) -> Section:
     groups = []
     for temperature in TEMPERATURES:
         settings = {"length": length, "temperature": temperature, "top_k": 0, "top_p": 1.0}
-        drawn = evaluation.export.rows(
+        samples = evaluation.export.rows(
             "generate", text=[""] * count, seed=[*range(count)], **settings
         )
-        groups.append([row["continuation"].decode() for row in drawn])
-    *shares, usual = copied_shares(
+        groups.append([row["continuation"].decode() for row in samples])
+    *percentages, usual = copied_percentages(
         evaluation, [*groups, [p.text for p in evaluation.examples[:count]]]
     )
     rows: list[list[Cell]] = [
-        [str(temperature), ", ".join(group[:15]) if is_list else group[0].strip(), share]
-        for temperature, group, share in zip(TEMPERATURES, groups, shares, strict=True)
+        [str(temperature), ", ".join(group[:15]) if is_list else group[0].strip(), percent]
+        for temperature, group, percent in zip(TEMPERATURES, groups, percentages, strict=True)
     ]
     measure = (
         "items that are also in the training data."
         if is_list
-        else f"text that lies in a run of {COPIED_RUN} characters from the training data. For the "
+        else f"text that lies in a run of {COPY_NGRAM} characters from the training data. For the "
         f"real text scored here it is {usual:.1f}; far more than that means that the model recites."
     )
     return Section(
@@ -91,7 +91,7 @@ def _samples(evaluation: Scored) -> Section:
     )
 
 
-def _surprise(evaluation: Scored) -> Section:
+def _surprisal(evaluation: Scored) -> Section:
     vocabulary, middle = evaluation.vocabulary, len(evaluation.examples) // 2
     passages = evaluation.examples[middle : middle + (40 if vocabulary.is_list else 1)]
     texts, contexts = [p.text for p in passages], [p.context for p in passages]
@@ -102,8 +102,8 @@ def _surprise(evaluation: Scored) -> Section:
             : min(row["length"], 700)
         ]:
             shown = token.decode().replace(NEWLINE, "¶ " if vocabulary.is_list else "¶\n")
-            chance = f"{100 * math.exp(log_prob):.2g}%"
-            spans += [Highlight(shown, "heat", chance, min(1, -log_prob / darkest)), Highlight(gap)]
+            prob = f"{100 * math.exp(log_prob):.2g}%"
+            spans += [Highlight(shown, "heat", prob, min(1, -log_prob / darkest)), Highlight(gap)]
     text = "The darker a token, the less the model expected it. Point at one for its probability."
     return Section("Surprise", text, [Marked(spans)])
 
@@ -112,19 +112,19 @@ def _gradients(evaluation: Scored) -> Section:
     trained, vocabulary = evaluation.load_learner(), evaluation.vocabulary
     import keras
 
-    from seqwright.tasks.lm.gradients import gradient_reach
+    from seqwright.tasks.lm.gradients import gradient_norms
     from seqwright.tasks.lm.learner import LmLearner
 
     keras.utils.set_random_seed(evaluation.config.training.seed)
     untrained = LmLearner(evaluation.config, vocabulary)
-    text = (NEWLINE * vocabulary.is_list).join(p.text for p in evaluation.examples[:400])
-    ids = np.resize(np.array(vocabulary.encode(text[:20_000]), np.int32), (16, DISTANCE + 1))
+    text = (NEWLINE if vocabulary.is_list else "").join(p.text for p in evaluation.examples[:400])
+    ids = np.resize(np.array(vocabulary.encode(text[:20_000]), np.int32), (16, MAX_DISTANCE + 1))
     lines, rows = [], []
     for name, learner in (("before training", untrained), ("after training", trained)):
-        sizes = gradient_reach(learner.model, ids)
-        seen = np.flatnonzero(sizes > 0)
-        lines.append(Line(name, (seen + 1).tolist(), sizes[seen].tolist()))
-        rows.append([name, *(f"{sizes[distance - 1]:.1e}" for distance in (1, 10, 30, 60))])
+        norms = gradient_norms(learner.model, ids)
+        seen = np.flatnonzero(norms > 0)
+        lines.append(Line(name, (seen + 1).tolist(), norms[seen].tolist()))
+        rows.append([name, *(f"{norms[distance - 1]:.1e}" for distance in (1, 10, 30, 60))])
     return Section(
         "How far the gradient reaches",
         "How strongly a prediction's error pulls on a token some distance before it. A line that "

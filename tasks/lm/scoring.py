@@ -10,15 +10,15 @@ from seqwright.shared.contract import Evaluation, Scorer
 from seqwright.shared.metrics.bootstrap import Metric, ratio
 from seqwright.shared.text.ngram import KneserNey
 from seqwright.tasks.lm.config import LmConfig
-from seqwright.tasks.lm.records import NEWLINE, LmVocabulary, Passage, Surprise
+from seqwright.tasks.lm.records import NEWLINE, LmVocabulary, Passage, PassageLoss
 
 BASELINE_TOKENS = 5_000_000
-"""The n-gram model is held in memory, and so reads no more than this."""
+"""Maximum training tokens for the n-gram baseline, which is held in memory."""
 
 
-def score(passages: Sequence[Passage], surprises: Sequence[Surprise]) -> dict[str, Metric]:
-    nats, characters = [surprise.nats for surprise in surprises], list(map(len, passages))
-    tokens = [surprise.tokens for surprise in surprises]
+def score(passages: Sequence[Passage], losses: Sequence[PassageLoss]) -> dict[str, Metric]:
+    nats, characters = [each.nats for each in losses], list(map(len, passages))
+    tokens = [each.tokens for each in losses]
     loss = ratio(nats, tokens, "mean surprise at a token, in nats", 1, higher_is_better=False)
     return {
         "loss": loss,
@@ -36,39 +36,39 @@ def score(passages: Sequence[Passage], surprises: Sequence[Surprise]) -> dict[st
 
 def ngram_baseline(
     train: Iterable[Passage], passages: Sequence[Passage], vocabulary: LmVocabulary
-) -> list[Surprise]:
+) -> list[PassageLoss]:
     sequences = list(_encoded(train, vocabulary))
     model = KneserNey(
         sequences if vocabulary.is_list else [np.concatenate(sequences).tolist()],
         len(vocabulary.tokens),
         order=5 if vocabulary.tokenizer.by_words else 6,
     )
-    surprises = []
+    losses = []
     for passage in passages:
         context = vocabulary.encode(passage.context)
-        ids = vocabulary.encode(passage.text + NEWLINE * vocabulary.is_list)
+        ids = vocabulary.encode(passage.text + (NEWLINE if vocabulary.is_list else ""))
         nats = -model.log_probs(context + ids)[len(context) :].sum()
-        surprises.append(Surprise(passage.text, float(nats), len(ids)))
-    return surprises
+        losses.append(PassageLoss(passage.text, float(nats), len(ids)))
+    return losses
 
 
 def _encoded(passages: Iterable[Passage], vocabulary: LmVocabulary) -> Iterator[list[int]]:
     total = 0
     for passage in passages:
-        yield (ids := vocabulary.encode(passage.text + NEWLINE * vocabulary.is_list))
+        yield (ids := vocabulary.encode(passage.text + (NEWLINE if vocabulary.is_list else "")))
         if (total := total + len(ids)) > BASELINE_TOKENS:
             return
 
 
-Scored: TypeAlias = Evaluation[LmConfig, Passage, LmVocabulary, Surprise]
+Scored: TypeAlias = Evaluation[LmConfig, Passage, LmVocabulary, PassageLoss]
 
 
-class LmScorer(Scorer[LmConfig, Passage, LmVocabulary, Surprise]):
+class LmScorer(Scorer[LmConfig, Passage, LmVocabulary, PassageLoss]):
     baseline_name = "an n-gram model with Kneser-Ney smoothing"
     score = staticmethod(score)
 
     def metric_names(self, vocabulary: LmVocabulary) -> list[str]:
         return ["loss", "bits_per_char", "perplexity"]
 
-    def baseline(self, evaluation: Scored) -> list[Surprise]:
+    def baseline(self, evaluation: Scored) -> list[PassageLoss]:
         return ngram_baseline(evaluation.train, evaluation.examples, evaluation.vocabulary)

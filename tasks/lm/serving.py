@@ -14,10 +14,10 @@ from seqwright.tasks.lm.features import join, tokenize
 from seqwright.tasks.lm.model import LanguageModel, State
 from seqwright.tasks.lm.records import NEWLINE, UNKNOWN_WORD, LmVocabulary
 
-TOKENS_AT_ONCE = 128
-"""A long text is read in parts, with the state carried, so that its memory stays bounded."""
-TOKENS_IN_GROUP = 65_536
-"""Tokens, with their padding, of the texts that are scored side by side."""
+CHUNK_LENGTH = 128
+"""Tokens per forward pass. Long texts are run in chunks, carrying the state, to bound memory."""
+BATCH_TOKENS = 65_536
+"""Batch size for scoring, in tokens with padding."""
 
 
 def lm_serving(
@@ -27,7 +27,7 @@ def lm_serving(
     names = ["", UNKNOWN_WORD, *vocabulary.tokens.entries]
 
     @tf.function(reduce_retracing=True, autograph=False)  # so that the signatures share one graph
-    def advance(ids: Tensor, state: State) -> tuple[Tensor, State]:
+    def forward(ids: Tensor, state: State) -> tuple[Tensor, State]:
         return model(ids, state)
 
     def encode(tokens: Tensor) -> Tensor:
@@ -36,31 +36,31 @@ def lm_serving(
         return tf.concat([first, tf.ragged.map_flat_values(table.lookup, tokens)], axis=1)
 
     @signature(ids=tf.TensorSpec([None, None], tf.int32))
-    def read(ids: Tensor) -> tuple[Tensor, State]:
+    def score_ids(ids: Tensor) -> tuple[Tensor, State]:
         """The log-probability of each id but the first, and the state before the last."""
         inputs, targets = ids[:, :-1], ids[:, 1:]
 
-        def read_part(log_probs: Tensor, state: State) -> tuple[Tensor, State]:
-            part = slice(tf.shape(log_probs)[1], tf.shape(log_probs)[1] + TOKENS_AT_ONCE)
-            logits, state = advance(inputs[:, part], state)
+        def score_chunk(log_probs: Tensor, state: State) -> tuple[Tensor, State]:
+            part = slice(tf.shape(log_probs)[1], tf.shape(log_probs)[1] + CHUNK_LENGTH)
+            logits, state = forward(inputs[:, part], state)
             new = tf.gather(tf.nn.log_softmax(logits), targets[:, part], batch_dims=2)
             return tf.concat([log_probs, new], axis=1), state
 
         state = model.encoder.initial_state(tf.shape(ids)[0])
         return tf.while_loop(
             lambda log_probs, _: tf.shape(log_probs)[1] < tf.shape(targets)[1],
-            read_part,
+            score_chunk,
             (tf.zeros([tf.shape(ids)[0], 0]), state),
             (tf.TensorShape([None, None]), tf.nest.map_structure(free_shape, state)),
             parallel_iterations=1,
         )
 
     @signature(text=TEXTS)
-    def read_prompts(text: Tensor) -> tuple[Tensor, State]:
-        """Each prompt's last id and the state before it. One by one, as padding spoils a state."""
+    def prefill(text: Tensor) -> tuple[Tensor, State]:
+        """Each prompt's last id and the state before it. Unbatched, as padding would alter it."""
         ids = encode(tokenize(text, tokenizer))
         state = tf.map_fn(
-            lambda row: [part[0] for part in read(ids[row][None])[1]],
+            lambda row: [part[0] for part in score_ids(ids[row][None])[1]],
             tf.range(ids.nrows()),
             fn_output_signature=[
                 tf.TensorSpec(part.shape[1:]) for part in model.encoder.initial_state(1)
@@ -69,9 +69,9 @@ def lm_serving(
         return tf.gather(ids.flat_values, ids.row_limits() - 1), state
 
     def step(last: Tensor, state: State) -> tuple[Tensor, State]:
-        logits, state = advance(last[:, None], state)
-        can_be_written = tf.range(len(names)) >= RESERVED
-        return tf.where(can_be_written, logits[:, 0], -1e9), state
+        logits, state = forward(last[:, None], state)
+        allowed = tf.range(len(names)) >= RESERVED
+        return tf.where(allowed, logits[:, 0], -1e9), state
 
     @signature(
         text=TEXTS,
@@ -90,7 +90,7 @@ def lm_serving(
         top_p: Tensor,
     ) -> dict[str, Tensor]:
         tf.debugging.assert_less_equal(length, MAX_LENGTH, "length is past its limit")
-        last, state = read_prompts(text)
+        last, state = prefill(text)
         end = newline if vocabulary.is_list else -1
         uniform = uniform_for(text, seed, length)
         ids = sample(step, state, last, uniform, Sampling(temperature, top_k, top_p), end)
@@ -105,20 +105,20 @@ def lm_serving(
 
     @signature(text=TEXTS, context=TEXTS)
     def score_after(text: Tensor, context: Tensor) -> dict[str, Tensor]:
-        """How likely `text` is to follow `context`. An item of a list includes its end."""
-        given = tokenize(context, tokenizer)
+        """The log-probability of `text` given `context`, including a list item's end token."""
+        prefix = tokenize(context, tokenizer)
         tokens = tokenize(text + NEWLINE if vocabulary.is_list else text, tokenizer)
-        ids = encode(tf.concat([given, tokens], axis=1))
+        ids = encode(tf.concat([prefix, tokens], axis=1))
 
         def score_group(group: Tensor) -> Tensor:
-            log_probs, _ = read(text_ops.padded(tf.gather(ids, group)))
-            start, length = (tf.gather(part.row_lengths(), group) for part in (given, tokens))
+            log_probs, _ = score_ids(text_ops.padded(tf.gather(ids, group)))
+            start, length = (tf.gather(part.row_lengths(), group) for part in (prefix, tokens))
             positions = tf.ragged.range(start, start + length)
             cells = tf.stack([positions.value_rowids(), positions.flat_values], axis=1)
             return positions.with_flat_values(tf.gather_nd(log_probs, cells))
 
         empty = empty_ragged(tf.float32)
-        scored = map_by_length(score_group, ids.row_lengths(), TOKENS_IN_GROUP, empty)
+        scored = map_by_length(score_group, ids.row_lengths(), BATCH_TOKENS, empty)
         return {
             "log_prob": tf.reduce_sum(scored, axis=1),
             "length": text_ops.lengths(tokens),
@@ -132,8 +132,8 @@ def lm_serving(
 
     @signature(text=TEXTS, count=INTEGER)
     def next_tokens(text: Tensor, count: Tensor) -> dict[str, Tensor]:
-        last, state = read_prompts(text)
-        probabilities = tf.nn.softmax(advance(last[:, None], state)[0][:, 0])
+        last, state = prefill(text)
+        probabilities = tf.nn.softmax(forward(last[:, None], state)[0][:, 0])
         best = tf.math.top_k(probabilities, tf.minimum(count, len(names)))
         return {"tokens": tf.gather(names, best.indices), "probabilities": best.values}
 

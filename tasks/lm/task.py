@@ -12,7 +12,7 @@ from seqwright.tasks.lm.builder import LmBuilder, add_words
 from seqwright.tasks.lm.config import LmConfig
 from seqwright.tasks.lm.named_sets import NAMED_SETS
 from seqwright.tasks.lm.predictor import LmPredictor
-from seqwright.tasks.lm.reading import cut_in_order, read_passages
+from seqwright.tasks.lm.reading import read_passages, split_in_order
 from seqwright.tasks.lm.records import Passage
 from seqwright.tasks.lm.scoring import LmScorer
 
@@ -30,7 +30,7 @@ class LmReader(Reader[LmConfig, Passage]):
     ) -> Iterable[tuple[str, Passage]]:
         if next(iter(examples)).is_item:
             return super().split(examples, missing, config)
-        return cut_in_order(examples, missing, between_words=config.model.unit == "word")
+        return split_in_order(examples, missing, between_words=config.model.unit == "word")
 
 
 task = Task(

@@ -2,14 +2,14 @@ import pytest
 import sacrebleu
 
 from seqwright.shared.errors import Origin
-from seqwright.tasks.captions.records import Captioned, Described
+from seqwright.tasks.captions.records import Caption, ImageExample
 from seqwright.tasks.captions.scoring import score
 
 
 def test_bleu_uses_all_references_without_case_or_punctuation():
     references = ("A dog runs on the grass.", "The brown dog runs fast!")
-    example = Described("a", Origin(""), references, "", "")
-    ours = score([example], [Captioned("a", "the brown dog runs on the road")])["bleu"].value
+    example = ImageExample("a", Origin(""), references, "", "")
+    ours = score([example], [Caption("a", "the brown dog runs on the road")])["bleu"].value
     plain = ["a dog runs on the grass", "the brown dog runs fast"]
     assert ours == pytest.approx(
         sacrebleu.sentence_bleu("the brown dog runs on the road", plain).score

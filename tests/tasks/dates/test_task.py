@@ -3,8 +3,8 @@ import pytest
 from seqwright.shared.config.sections import TableConfig
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.errors import Origin, UserError
-from seqwright.tasks.dates.reading import read_dates, usual_order
-from seqwright.tasks.dates.records import Reading, WrittenDate
+from seqwright.tasks.dates.reading import infer_date_order, read_dates
+from seqwright.tasks.dates.records import ParsedDate, WrittenDate
 from seqwright.tasks.dates.scoring import score
 
 
@@ -27,8 +27,8 @@ def test_a_users_pairs_teach_what_the_text_says(read):
 
 def test_a_tables_own_order_is_learnt_only_if_it_keeps_to_it(read):
     rows = [f"0{day}/12/2018\t2018-12-0{day}" for day in range(1, 8)]
-    assert usual_order(read("\n".join(rows))) == "dmy"
-    assert usual_order(read("\n".join([*rows, "01/12/2019\t2019-01-12"]))) == "none"
+    assert infer_date_order(read("\n".join(rows))) == "dmy"
+    assert infer_date_order(read("\n".join([*rows, "01/12/2019\t2019-01-12"]))) == "none"
 
 
 @pytest.mark.parametrize("label", ["2018-02-30", "05/06/2018"])
@@ -40,7 +40,7 @@ def test_a_label_that_is_no_iso_date_is_refused_by_line(read, label):
 def test_the_three_scores_worked_by_hand():
     wanted, given = ["a", None, "a", None, "a"], ["a", None, "b", "b", None]
     examples = [WrittenDate("", Origin(""), date, "") for date in wanted]
-    metrics = score(examples, [Reading("", date) for date in given])
+    metrics = score(examples, [ParsedDate("", date) for date in given])
     assert [metric.value for metric in metrics.values()] == [40, 40, 20]
 
 

@@ -4,11 +4,11 @@ import itertools
 import pytest
 import tensorflow as tf
 
-from seqwright.tasks.dates.validation import judge
+from seqwright.tasks.dates.validation import validate
 
 
 def verdicts(transcripts, order="none"):
-    dates, reasons = judge(tf.constant(transcripts), tf.constant(order))
+    dates, reasons = validate(tf.constant(transcripts), tf.constant(order))
     pairs = zip(dates.to_list(), reasons.numpy(), strict=True)
     return [([date.decode() for date in found], reason.decode()) for found, reason in pairs]
 

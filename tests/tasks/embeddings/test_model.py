@@ -10,11 +10,11 @@ from scipy.stats import spearmanr
 from seqwright.api.job import Job
 from seqwright.shared.errors import Origin
 from seqwright.shared.training.step import TrainStep
-from seqwright.tasks.embeddings.batches import NOISE, ROW, kept_shares
+from seqwright.tasks.embeddings.batches import NEGATIVES, ROW_LENGTH, keep_probabilities
 from seqwright.tasks.embeddings.config import EmbeddingsModel
 from seqwright.tasks.embeddings.cooccurrence import count_pairs
 from seqwright.tasks.embeddings.model import MODELS
-from seqwright.tasks.embeddings.records import Guess, Item
+from seqwright.tasks.embeddings.records import Item, ItemResult
 from seqwright.tasks.embeddings.scoring import score
 
 RANDOM = np.random.default_rng(0)
@@ -24,7 +24,7 @@ RANDOM = np.random.default_rng(0)
 def test_skip_grams_loss_is_that_of_its_pairs_one_by_one(method):
     model = MODELS[method](EmbeddingsModel(word_size=4, window=3, negatives=2), range(9))
     model.set_weights([RANDOM.normal(size=weight.shape) for weight in model.weights])
-    ids, noise = RANDOM.integers(9, size=ROW), RANDOM.integers(2, 9, NOISE)
+    ids, noise = RANDOM.integers(9, size=ROW_LENGTH), RANDOM.integers(2, 9, NEGATIVES)
     words, expected = model.words.numpy(), np.zeros(2)
     for i, j in itertools.permutations(np.flatnonzero(ids), 2):
         if method == "negatives":
@@ -43,7 +43,7 @@ def test_pairs_are_counted_by_distance_and_within_passages():
 
 
 def test_subsampling_drops_only_frequent_words():
-    assert kept_shares(np.array([990, 10]), 0.0099) == pytest.approx([0.11, 1])
+    assert keep_probabilities(np.array([990, 10]), 0.0099) == pytest.approx([0.11, 1])
 
 
 @pytest.mark.parametrize("method", MODELS)
@@ -71,8 +71,8 @@ def test_a_method_learns_and_no_step_reads_or_writes_a_whole_table(method):
 def test_similarity_is_the_mean_of_each_files_spearman_correlation():
     ratings, cosines = RANDOM.integers(5, size=(2, 20)), RANDOM.normal(size=(2, 20))
     items = [Item("", Origin(""), "similarity", f"{f}", r) for f in (0, 1) for r in ratings[f]]
-    guesses = [Guess("", 1, value=cosine) for cosine in cosines.ravel()]
-    metrics = score([*items, items[0]], [*guesses, Guess("")])
+    results = [ItemResult("", 1, value=cosine) for cosine in cosines.ravel()]
+    metrics = score([*items, items[0]], [*results, ItemResult("")])
     expected = np.mean([spearmanr(*pair)[0] for pair in zip(ratings, cosines, strict=True)])
     assert metrics["similarity"].value == pytest.approx(100 * expected)
     assert metrics["coverage"].value == pytest.approx(100 * 40 / 41)

@@ -13,10 +13,10 @@ from seqwright.shared.errors import Origin
 from seqwright.shared.export.runtime import Export
 from seqwright.tasks.lm.config import LmConfig, LmModel, LmTraining
 from seqwright.tasks.lm.features import join, tokenize
-from seqwright.tasks.lm.gradients import gradient_reach
-from seqwright.tasks.lm.learner import LONGEST_ITEM, LmLearner, Streams
+from seqwright.tasks.lm.gradients import gradient_norms
+from seqwright.tasks.lm.learner import MAX_ITEM_TOKENS, BpttBatches, LmLearner
 from seqwright.tasks.lm.model import LanguageModel
-from seqwright.tasks.lm.records import LmVocabulary, Passage, Tokenizer
+from seqwright.tasks.lm.records import LmTokenizer, LmVocabulary, Passage
 
 KINDS = ["rnn", "gru", "lstm", "transformer", "feedforward"]
 IDS = np.random.default_rng(0).integers(2, 9, (4, 41)).astype("int32")
@@ -28,7 +28,7 @@ def small(kind, **settings):
 
 def untrained(kind, is_list=False):
     vocabulary = LmVocabulary(
-        Tokenizer(False, False), Vocabulary.of(Counter("abcdé🙂\n"), 99), is_list
+        LmTokenizer(False, False), Vocabulary.of(Counter("abcdé🙂\n"), 99), is_list
     )
     learner = LmLearner(LmConfig(model=small(kind)), vocabulary)
     return learner.model, vocabulary, Export(learner.serving().signatures)
@@ -78,19 +78,19 @@ def test_an_item_of_a_list_stops_by_itself_and_is_scored_with_its_end():
 @given(st.text("ab'-., \n\u00a0e\u0301🙂東<unk>", max_size=30))
 @pytest.mark.parametrize("kind", [(False, False), (True, False), (True, True)])
 def test_tensorflow_and_python_cut_the_same_tokens(kind, text):
-    (tokens,) = tokenize(tf.constant([text]), Tokenizer(*kind)).to_list()
-    assert [token.decode() for token in tokens] == list(Tokenizer(*kind)(text))
+    (tokens,) = tokenize(tf.constant([text]), LmTokenizer(*kind)).to_list()
+    assert [token.decode() for token in tokens] == list(LmTokenizer(*kind)(text))
 
 
 def test_words_are_joined_as_they_are_written():
     tokens = tf.constant([["so", ",", "(", "it", ")", "\n", "ends", ""]] * 2)
-    joined = join(tokens, tf.constant(["", "And"]), Tokenizer(True, False))
+    joined = join(tokens, tf.constant(["", "And"]), LmTokenizer(True, False))
     assert joined.numpy().tolist() == [b"so, (it)\nends", b" so, (it)\nends"]
 
 
 def test_each_stream_goes_on_where_it_stopped_and_an_epoch_covers_the_text():
     cache = ArrayCache([(Origin("a"), {"ids": np.arange(120)})])
-    streams = Streams(cache, LmTraining(batch_tokens=15, span=5))
+    streams = BpttBatches(cache, LmTraining(batch_tokens=15, span=5))
     epoch = [streams.read(index)["ids"] for index in range(streams.per_epoch)]
     np.testing.assert_array_equal(epoch[0][:, -1], epoch[1][:, 0])
     assert sorted(np.concatenate([batch[:, 1:].ravel() for batch in epoch])) == [*range(120)]
@@ -99,7 +99,7 @@ def test_each_stream_goes_on_where_it_stopped_and_an_epoch_covers_the_text():
 def test_the_gain_decides_between_vanishing_and_exploding_gradients():
     def growth(gain):
         config = LmModel(encoder="rnn", units=64, recurrent_gain=gain)
-        sizes = gradient_reach(LanguageModel(config, 9), IDS)
+        sizes = gradient_norms(LanguageModel(config, 9), IDS)
         return sizes[-1] / sizes[0]
 
     assert growth(0.5) < 1e-9
@@ -107,9 +107,9 @@ def test_the_gain_decides_between_vanishing_and_exploding_gradients():
 
 
 def test_a_long_item_of_a_list_is_learnt_whole_in_bounded_parts():
-    vocabulary = LmVocabulary(Tokenizer(False, False), Vocabulary.of(Counter("ab\n"), 99), True)
+    vocabulary = LmVocabulary(LmTokenizer(False, False), Vocabulary.of(Counter("ab\n"), 99), True)
     learner = LmLearner(LmConfig(model=small("rnn")), vocabulary)
     batches = learner.batches([Passage("a" * 3000, Origin(""), is_item=True)])
     read = [batches.read(index)["ids"] for index in range(batches.per_epoch)]
-    assert max(ids.size for ids in read) == LONGEST_ITEM + 1
+    assert max(ids.size for ids in read) == MAX_ITEM_TOKENS + 1
     assert sum(np.count_nonzero(ids[:, 1:]) for ids in read) == 3000 + 1  # and its end

@@ -4,7 +4,7 @@ from seqwright.shared.data.examples import Split
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.errors import UserError
 from seqwright.tasks.lm.config import LmData
-from seqwright.tasks.lm.reading import cut_in_order, read_passages
+from seqwright.tasks.lm.reading import read_passages, split_in_order
 from seqwright.tasks.lm.records import Passage
 
 PROSE = "".join(f"Line {n} of a long and winding text, it goes on.\n\n" for n in range(300))
@@ -21,7 +21,7 @@ def read(write):
 
 
 def parts(passages, missing=("dev", "test"), between_words=False):
-    cut = list(cut_in_order(passages, missing, between_words))
+    cut = list(split_in_order(passages, missing, between_words))
     return ["".join(p.text for to, p in cut if to == name) for name in ("train", "dev", "test")]
 
 
@@ -36,7 +36,7 @@ def test_running_text_is_split_in_order_with_the_last_tenth_for_testing(read, te
 
 def test_each_passages_context_is_the_text_before_it(read):
     position = 0
-    for _, passage in cut_in_order(read(PROSE), ["dev", "test"], False):
+    for _, passage in split_in_order(read(PROSE), ["dev", "test"], False):
         assert PROSE[:position].endswith(passage.context)
         assert bool(passage.context) == bool(position)
         assert passage.origin.line == PROSE[:position].count("\n") + 1

@@ -4,8 +4,8 @@ import pytest
 
 from seqwright.shared.contract import Evaluation
 from seqwright.shared.errors import Origin
-from seqwright.tasks.lm.records import Passage, Surprise
-from seqwright.tasks.lm.report import copied_shares
+from seqwright.tasks.lm.records import Passage, PassageLoss
+from seqwright.tasks.lm.report import copied_percentages
 from seqwright.tasks.lm.scoring import score
 
 
@@ -26,7 +26,7 @@ def test_evaluation_scores_every_token_of_the_split_exactly_once(run):
 
 
 def test_the_three_scores_worked_by_hand():
-    metrics = score([Passage("two word", Origin(""))], [Surprise("", 2 * math.log(16), 2)])
+    metrics = score([Passage("two word", Origin(""))], [PassageLoss("", 2 * math.log(16), 2)])
     assert [metric.value for metric in metrics.values()] == pytest.approx([math.log(16), 1, 16])
 
 
@@ -54,4 +54,4 @@ def test_the_copied_share_counts_characters_in_long_matches(run):
     train = [Passage("abcdefghijklmnopqrstuvwxyz", Origin(""))]
     evaluation = Evaluation(None, run.spec.vocabulary, None, train, [], [], None)
     groups = [["bcdefghijklmnopqrstuv" + "0" * 21], ["abcdefghij" * 3]]
-    assert copied_shares(evaluation, groups) == [50, 0]
+    assert copied_percentages(evaluation, groups) == [50, 0]
