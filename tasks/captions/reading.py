@@ -117,9 +117,8 @@ def _numbered_lines(path: Path, config: CaptionsData) -> Iterator[Annotation]:
         if parts := re.fullmatch(r"(.+?)#\d+(\s.*)?", line.strip()):
             yield Annotation(parts[1], parts[2] or "", origin)
         elif line.strip():
-            raise UserError(
-                "The line names no image.", "Write NAME#0, a tab and a caption.", origin
-            )
+            remedy = "Write NAME#0, a tab and a caption."
+            raise UserError("The line names no image.", remedy, origin)
 
 
 def _listed_images(path: Path, config: CaptionsData) -> Iterator[Annotation]:

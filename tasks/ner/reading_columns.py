@@ -19,16 +19,8 @@ from seqwright.tasks.ner.tags import Span, are_span_tags
 
 WORD_NAMES = ("word", "words", "token", "tokens", "form")
 TAG_NAMES = (
-    "tag",
-    "tags",
-    "label",
-    "labels",
-    "ner",
-    "ner tag",
-    "ner tags",
-    "entity",
-    "pos",
-    "upos",
+    *("tag", "tags", "label", "labels", "ner", "ner tag", "ner tags", "entity"),
+    *("pos", "upos"),
 )
 MAX_UNMARKED_TOKENS = 50
 """A file that marks no sentences and has no full stops is cut after about this many tokens."""
