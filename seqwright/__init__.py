@@ -4,10 +4,10 @@
 >>> run.predict(["Ada Okafor flew to Lisbon."])
 """
 
-from seqwright.shared.backend import without_collection
+from seqwright.shared.backend import gc_paused
 from seqwright.shared.errors import UserError
 
-with without_collection():
+with gc_paused():
     from seqwright.api.audit import audit
     from seqwright.api.check import check
     from seqwright.api.debias import debias

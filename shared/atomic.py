@@ -15,7 +15,7 @@ _LOCK = ".in-use"
 
 
 @contextmanager
-def draft_folder(parent: Path | None = None) -> Iterator[Path]:
+def staging_dir(parent: Path | None = None) -> Iterator[Path]:
     """A hidden folder for unfinished work, by default among the system's temporary files.
 
     It is deleted when the block ends. If the process is killed first, its lock is released, and the
@@ -36,14 +36,14 @@ def draft_folder(parent: Path | None = None) -> Iterator[Path]:
 
 
 @contextmanager
-def replacing(path: Path, through_hard_links: bool = False) -> Iterator[Path]:
+def atomic_write(path: Path, through_hard_links: bool = False) -> Iterator[Path]:
     """Yield a temporary path that atomically replaces `path` if the block succeeds.
 
     A symbolic link stays one, and a file that is replaced keeps its permissions. Hard links can be
     kept only by writing in place, which a crash would leave half done.
     """
     is_stream, target = is_device(path), path.resolve()
-    with draft_folder(None if is_stream else target.parent) as folder:
+    with staging_dir(None if is_stream else target.parent) as folder:
         draft = folder / path.name  # some writers need the suffix
         yield draft
         with draft.open("rb") as written:
@@ -66,5 +66,5 @@ def is_device(path: Path) -> bool:
 
 
 def write_file(path: Path, content: str | bytes) -> None:
-    with replacing(path) as draft:
+    with atomic_write(path) as draft:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)

@@ -29,7 +29,7 @@ def start_tensorflow() -> None:
         os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 
     quiet = _environment("TF_CPP_MIN_LOG_LEVEL", os.environ.get("TF_CPP_MIN_LOG_LEVEL", "3"))
-    with quiet, _suppress_stderr(), _without_keras(), without_collection():
+    with quiet, _suppress_stderr(), _without_keras(), gc_paused():
         import tensorflow as tf
 
         # These hold the ops. Importing tensorflow_text would load them too, and Keras with them.
@@ -53,7 +53,7 @@ def start_keras() -> None:
 
 
 @contextmanager
-def own_random_state() -> Iterator[None]:
+def preserve_random_state() -> Iterator[None]:
     """Restore Python's and NumPy's global random state on exit, since seeding Keras resets both."""
     python, numpy = random.getstate(), np.random.get_state()
     try:
@@ -112,7 +112,7 @@ def _without_keras() -> Iterator[None]:
 
 
 @contextmanager
-def without_collection() -> Iterator[None]:
+def gc_paused() -> Iterator[None]:
     """Pause garbage collection during an import, which makes a million objects and no garbage."""
     was_enabled = gc.isenabled()
     gc.disable()

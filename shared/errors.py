@@ -54,7 +54,7 @@ def without_folders(text: str) -> str:
     return re.sub(r"""(?<![^\s('"])(?:/[^/\n]*[^/\s])+/(?=\S)""", "", text)
 
 
-def listed(origins: Iterable[Origin]) -> str:
+def format_origins(origins: Iterable[Origin]) -> str:
     """Format origins grouped by file, as in `a.csv, lines 2, 7; b.csv, line 1`."""
     lines: dict[str, set[int]] = defaultdict(set)
     for origin in origins:

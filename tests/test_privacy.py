@@ -12,7 +12,7 @@ from seqwright.api.job import configure
 from seqwright.shared.data.examples import Split
 from seqwright.shared.errors import Origin
 from seqwright.tasks import TASKS
-from seqwright.tasks.ner.records import Tagged
+from seqwright.tasks.ner.records import TaggedExample
 from seqwright.tasks.ner.tags import Span
 from seqwright.tasks.sentiment.records import Labelled
 
@@ -26,7 +26,7 @@ COMMON = ["Ada liked the tea", "Bo liked the cake", "Ada left the cake", "Bo lef
 def example(task, text, number):
     origin, words = Origin("data", number), text.split()
     if task == "ner":
-        return Tagged.of_tokens(words, [Span(0, 1, "PER")], False, origin)
+        return TaggedExample.of_tokens(words, [Span(0, 1, "PER")], False, origin)
     return Labelled(text, origin, "ab"[number % 2])
 
 

@@ -48,7 +48,7 @@ def read(name, path, **settings):
     config = configure(task, None, None, settings)
     (source,) = find_split(task, [path], config, "train", Findings())
     examples = task.reader.read(source, config, Findings())
-    return [(fingerprint(e.content), fingerprint(e.expected())) for e in examples]
+    return [(fingerprint(e.dedup_key), fingerprint(e.gold_text())) for e in examples]
 
 
 @pytest.mark.parametrize(

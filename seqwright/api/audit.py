@@ -12,8 +12,8 @@ from seqwright.api.job import Job
 from seqwright.api.predict import require_writable
 from seqwright.api.run import Run
 from seqwright.api.warm_start import FromRun
-from seqwright.shared.atomic import draft_folder, replacing
-from seqwright.shared.backend import own_random_state
+from seqwright.shared.atomic import atomic_write, staging_dir
+from seqwright.shared.backend import preserve_random_state
 from seqwright.shared.config.recipes import Settings
 from seqwright.shared.contract import Learner, Suspect
 from seqwright.shared.data.locating import DataArgument
@@ -24,7 +24,7 @@ from seqwright.tasks import find_task, working_tasks
 FIELDS = [field.name for field in dataclasses.fields(Suspect)]
 
 
-@own_random_state()
+@preserve_random_state()
 def audit(
     task: str,
     data: DataArgument,
@@ -60,7 +60,7 @@ def audit(
         if job.start:
             job.start.initialize(learner)
 
-    with draft_folder() as scratch:
+    with staging_dir() as scratch:
         _, spec, splits = job.prepare(scratch)
         suspects = list(find_suspects(spec, splits["train"], initialize))
     return [dataclasses.asdict(s) for s in sorted(suspects, key=lambda suspect: -suspect.score)]
@@ -75,7 +75,7 @@ def check_output(output: Path, data: Sequence[str], overwrite: bool) -> None:
 
 
 def write_suspects(suspects: Sequence[dict[str, Any]], output: Path) -> None:
-    with replacing(output, through_hard_links=True) as draft:
+    with atomic_write(output, through_hard_links=True) as draft:
         if output.suffix.lower() in WRITABLE_SUFFIXES:
             write_rows(draft, itertools.chain([FIELDS], ([*each.values()] for each in suspects)))
         else:

@@ -6,7 +6,7 @@ from typing import Any
 
 from seqwright.api.job import Job
 from seqwright.api.warm_start import FromAuto, FromCheckpoint
-from seqwright.shared.atomic import draft_folder
+from seqwright.shared.atomic import staging_dir
 from seqwright.shared.console import say
 from seqwright.shared.data.examples import Split
 from seqwright.shared.errors import UserError
@@ -27,7 +27,7 @@ def choose_start(job: Job, resumed: Path | None = None) -> Job:
     if resumed and is_begun and (stored := Manifest.read(resumed).start or "").startswith(HUB):
         return _starting_from(job, stored)
 
-    with draft_folder() as scratch:
+    with staging_dir() as scratch:
         splits = job.check(scratch).splits
         train, search = splits["train"], job.start.search
         share = english_share([example.text[:500] for example in train.sample(300)])

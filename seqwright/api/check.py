@@ -4,7 +4,7 @@ from pathlib import Path
 
 from seqwright.api.job import Job
 from seqwright.api.run import Run
-from seqwright.shared.atomic import draft_folder
+from seqwright.shared.atomic import staging_dir
 from seqwright.shared.config.recipes import Settings
 from seqwright.shared.data.findings import Finding, FindingList, Findings
 from seqwright.shared.data.locating import DataArgument
@@ -36,7 +36,7 @@ def check(
     findings = Findings(patience=MOST_FAILURES - 1)
     try:
         job = Job.of(task, data, dev, test, recipe, settings, start_from, findings)
-        with draft_folder() as scratch:
+        with staging_dir() as scratch:
             job.check(scratch)
     except UserError as error:
         findings.failures.append(error)

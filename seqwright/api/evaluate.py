@@ -6,8 +6,8 @@ from pathlib import Path
 
 from seqwright.api.load import load
 from seqwright.api.run import Run
-from seqwright.shared.atomic import draft_folder
-from seqwright.shared.backend import own_random_state
+from seqwright.shared.atomic import staging_dir
+from seqwright.shared.backend import preserve_random_state
 from seqwright.shared.config.recipes import Settings, adjust
 from seqwright.shared.config.sections import Config
 from seqwright.shared.data.findings import Findings
@@ -24,7 +24,7 @@ _REPORT_FILES = {
 """Each with what it always holds."""
 
 
-@own_random_state()
+@preserve_random_state()
 def evaluate(
     run: str | Path | Run,
     data: DataArgument = None,
@@ -78,7 +78,7 @@ def _read_dataset(run: Run, data: Sequence[Given], config: Config) -> Dataset:
         config = adjust(config, {k: v for k, v in named.settings.items() if k in unset}, ["data"])
     findings = Findings()
     sources = find_split(run.task, data, config, "test", findings)
-    with draft_folder() as scratch:
+    with staging_dir() as scratch:
         split = read_split(run.task, sources, "test", config, findings, scratch)
         run.task.builder.check(split, run.spec.vocabulary, findings)
         findings.announce()

@@ -13,8 +13,8 @@ from seqwright.shared.contract import AnyTask, Refusal
 from seqwright.shared.data.files import NOT_TEXT, STDIN, scan_lines, suffix
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.formats import TABLE_SUFFIXES, other_kind, refuse_other_kind
-from seqwright.shared.data.headers import plain_name
-from seqwright.shared.data.opening import Expected, open_tables
+from seqwright.shared.data.headers import normalise_name
+from seqwright.shared.data.opening import TableHints, open_tables
 from seqwright.shared.data.pairs import joined_text
 from seqwright.shared.data.records import Source
 from seqwright.shared.data.rows import Row
@@ -86,8 +86,8 @@ class Inputs:
             getattr(config.data, "text_column", None) if task.predictor.input_name == "text" else ()
         )
         trained_on = [trained_on] if isinstance(trained_on, str) else trained_on or []
-        usual = [*map(plain_name, trained_on), *task.predictor.input_columns]
-        expected = Expected(usual, columns, cautious=True)
+        usual = [*map(normalise_name, trained_on), *task.predictor.input_columns]
+        expected = TableHints(usual, columns, cautious=True)
         tables = open_tables(source, options, findings, expected)
         readers = [_input_reader(table, task, columns, trained_on) for table in tables]
 
@@ -113,18 +113,20 @@ def _is_media(path: Path) -> bool:
 def _input_reader(
     table: Table, task: AnyTask, asked: Sequence[str], trained_on: Sequence[str]
 ) -> Callable[[Row], str]:
-    names = {*map(plain_name, table.names)}
-    known = [name for name in trained_on if plain_name(name) in names]
+    names = {*map(normalise_name, table.names)}
+    known = [name for name in trained_on if normalise_name(name) in names]
     if not asked and known and len(known) < len(trained_on):
         cause = f"The model was trained on the columns {' and '.join(trained_on)}."
-        raise table.ask_for("--text-column", cause)
+        raise table.column_error("--text-column", cause)
     columns = table.find_all("--text-column", asked or known, task.predictor.input_columns)
     evidence = "by name" if columns else "the only one"
     if not columns and len(columns := table.free_columns() or [0]) > 1:
         cause = f"It is not clear which column holds the {task.predictor.input_name}."
-        raise table.ask_for("--text-column or, if each line is one input, --format text", cause)
+        raise table.column_error(
+            "--text-column or, if each line is one input, --format text", cause
+        )
     if columns[1:] and task.predictor.input_name == "file":
-        raise table.ask_for("one --text-column", "A row names one file.")
+        raise table.column_error("one --text-column", "A row names one file.")
     table.use({task.predictor.input_name: columns}, evidence)
     return (
         partial(joined_text, columns=columns)

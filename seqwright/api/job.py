@@ -14,7 +14,7 @@ from seqwright.shared.config.sections import Config
 from seqwright.shared.contract import AnySpec, AnyTask, ModelSpec
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.findings import Findings
-from seqwright.shared.data.loading import Data, Inherited, check_data, inline_held_out
+from seqwright.shared.data.loading import Data, WarmStart, check_data, inline_held_out
 from seqwright.shared.data.locating import (
     DataArgument,
     Files,
@@ -93,9 +93,9 @@ class Job:
 
     def check(self, scratch: Path) -> Data:
         """Read the data into the folder `scratch`, and check it. This needs no TensorFlow."""
-        inherited = Inherited()
+        inherited = WarmStart()
         if self.start and self.start_spec:
-            inherited = Inherited(self.start_spec.vocabulary, self.start.replay(self.config))
+            inherited = WarmStart(self.start_spec.vocabulary, self.start.replay(self.config))
         return check_data(
             self.task, self.files, self.config, scratch, inherited, self.findings, self.is_whole
         )

@@ -7,7 +7,7 @@ from filelock import FileLock
 from seqwright.api.job import Job
 from seqwright.api.run import Run
 from seqwright.api.warm_start import task_of
-from seqwright.shared.atomic import draft_folder
+from seqwright.shared.atomic import staging_dir
 from seqwright.shared.models.checkpoint import HUB, Checkpoint
 from seqwright.shared.runs.manifest import FORMAT
 from seqwright.shared.runs.writing import create_run
@@ -38,7 +38,7 @@ def _cached(checkpoint: Checkpoint) -> Run:
     if not path.is_dir():
         job = Job.of(task_of(checkpoint).name, settings={"max_steps": 0}, start_from=checkpoint)
         cache.mkdir(parents=True, exist_ok=True)
-        with FileLock(cache / ".lock"), draft_folder() as scratch:
+        with FileLock(cache / ".lock"), staging_dir() as scratch:
             if job.start and not path.is_dir():
                 manifest, spec, splits = job.prepare(scratch)
                 create_run(path, manifest, spec, splits, job.start.untrained(spec))

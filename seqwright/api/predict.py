@@ -9,12 +9,12 @@ from pathlib import Path
 
 from seqwright.api.inputs import Entry, Inputs
 from seqwright.api.run import Run
-from seqwright.shared.atomic import is_device, replacing
+from seqwright.shared.atomic import atomic_write, is_device
 from seqwright.shared.config.sections import Config
 from seqwright.shared.console import warn
 from seqwright.shared.contract import Answer, Refusal
 from seqwright.shared.data.formats import OTHER_KINDS
-from seqwright.shared.data.table_writing import WRITABLE_SUFFIXES, Extended, write_table
+from seqwright.shared.data.table_writing import WRITABLE_SUFFIXES, OutputRow, write_table
 from seqwright.shared.errors import UserError
 from seqwright.shared.runs.evaluation import as_record
 
@@ -66,7 +66,7 @@ def write_answers(
         read += [Path(entry.input) for entry in inputs.entries if isinstance(entry.input, str)]
     require_writable(output, read, overwrite)
 
-    with replacing(output, through_hard_links=True) as draft:
+    with atomic_write(output, through_hard_links=True) as draft:
         if write := run.task.predictor.documents.get(ending):
             draft.write_bytes(write(_only_answer(run, inputs, config, output)).encode())
             return
@@ -109,7 +109,7 @@ def _only_answer(run: Run, inputs: Inputs, config: Config, output: Path) -> Answ
     return answer
 
 
-def _extended(entry: Entry, answer: Answer, names: list[str]) -> Extended:
+def _extended(entry: Entry, answer: Answer, names: list[str]) -> OutputRow:
     is_empty_row = entry.table and not entry.row.width and not isinstance(answer, Refusal)
     cells = {} if is_empty_row else answer.columns()
-    return Extended(entry.row, [cells.get(name) for name in names], entry.table)
+    return OutputRow(entry.row, [cells.get(name) for name in names], entry.table)

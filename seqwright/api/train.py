@@ -12,8 +12,8 @@ from seqwright.api.evaluate import evaluate
 from seqwright.api.job import Job
 from seqwright.api.run import Run
 from seqwright.api.warm_start import Start
-from seqwright.shared.atomic import draft_folder
-from seqwright.shared.backend import own_random_state, start_keras
+from seqwright.shared.atomic import staging_dir
+from seqwright.shared.backend import preserve_random_state, start_keras
 from seqwright.shared.config.recipes import Settings
 from seqwright.shared.console import say
 from seqwright.shared.contract import Predictor
@@ -76,7 +76,7 @@ def train(
     path = Path(out).expanduser() if out else _default_folder(job, resume)
 
     # In this order, since TensorFlow's strategy for several workers takes SIGTERM for itself.
-    with _joined(cluster), on_stop_request(interrupt), own_random_state():
+    with _joined(cluster), on_stop_request(interrupt), preserve_random_state():
         try:
             return _lead(job, path, resume, started) if cluster.is_chief else _follow(job, path)
         except KeyboardInterrupt:
@@ -89,7 +89,7 @@ def _lead(job: Job, path: Path, resume: bool, started: float) -> Run:
     """Nothing is written to the run folder until the data has been found fit."""
     _claim(path, resume)
     job = choose_start(job, path if resume else None)
-    with draft_folder() as scratch:
+    with staging_dir() as scratch:
         manifest, spec, splits = job.prepare(scratch)
         with locked(path):
             _claim(path, resume)
@@ -107,9 +107,9 @@ def _lead(job: Job, path: Path, resume: bool, started: float) -> Run:
 
 def _train_in(run: Run, start: Start | None, started: float) -> Run:
     start_keras()
-    from seqwright.shared.training.devices import wait_for_all
+    from seqwright.shared.training.devices import barrier
 
-    wait_for_all()  # the other workers may open the run now
+    barrier()  # the other workers may open the run now
     if run.is_finished:
         say("The run is trained already.")
     elif start and not run.config.training.max_steps:
@@ -141,10 +141,10 @@ def _score_start(run: Run, predictor: Predictor[Any, Any, Any, Any]) -> None:
 
 def _follow(job: Job, path: Path) -> Run:
     """A worker other than the chief gets its data and its first weights from the run folder."""
-    from seqwright.shared.training.devices import wait_for_all
+    from seqwright.shared.training.devices import barrier
     from seqwright.shared.training.loop import Trainer
 
-    wait_for_all()
+    barrier()
     run = Run(path)
     if run.config != job.config:
         raise UserError("The chief has other settings.", "Give all workers one command.", path)
@@ -157,9 +157,9 @@ def _joined(cluster: Cluster) -> AbstractContextManager[None]:
     if cluster.workers == 1:
         return nullcontext()
     start_keras()
-    from seqwright.shared.training.devices import joined
+    from seqwright.shared.training.devices import join_cluster
 
-    return joined(cluster)
+    return join_cluster(cluster)
 
 
 def _claim(path: Path, resume: bool) -> None:

@@ -50,13 +50,13 @@ def set_option(text: str) -> Callable[[Any], Any]:
 
 
 def field_options(
-    sections: Iterable[type[DataConfig]], but: Collection[str] = ()
+    sections: Iterable[type[DataConfig]], skip: Collection[str] = ()
 ) -> Callable[[Any], Any]:
     """An option for each field of the data settings: `--text-column` and so on."""
     fields: dict[str, Any] = {}
     repeatable, formats = set(), dict.fromkeys(TABLE_FORMATS)
     for section in sections:
-        fields |= {name: field for name, field in section.model_fields.items() if name not in but}
+        fields |= {name: field for name, field in section.model_fields.items() if name not in skip}
         repeatable |= {name for name, field in fields.items() if field.default == ()}
         formats |= dict.fromkeys(section.formats)
 

@@ -32,7 +32,7 @@ _PATH = click.Path(path_type=Path, dir_okay=False, allow_dash=True)
     multiple=True,
     help="The column of a table that holds the inputs. Several are joined.",
 )
-@field_options([InputOptions], but=["group_column"])
+@field_options([InputOptions], skip=["group_column"])
 @set_option("Change a decoding setting.")
 def predict(
     run: str,

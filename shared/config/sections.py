@@ -55,7 +55,13 @@ class ConfigSection(BaseModel):
 class DataConfig(ConfigSection):
     """How to read the files. Each field is also an option of its own, such as `--encoding`."""
 
-    of_the_files: ClassVar[tuple[str, ...]] = ("encoding", "format", "delimiter", "header", "sheet")
+    file_specific: ClassVar[tuple[str, ...]] = (
+        "encoding",
+        "format",
+        "delimiter",
+        "header",
+        "sheet",
+    )
     """The fields that describe only the training files, and so do not carry over to other data."""
     formats: ClassVar[tuple[str, ...]] = ()
     """The task's values for `format`, in addition to `TABLE_FORMATS`."""

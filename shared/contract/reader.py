@@ -11,7 +11,7 @@ from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.records import Source
 from seqwright.shared.data.sources import NamedSet, splits_in
 from seqwright.shared.data.split_names import Splits
-from seqwright.shared.data.splitting import cut_by_hash
+from seqwright.shared.data.splitting import split_by_hash
 from seqwright.shared.errors import UserError
 
 
@@ -38,7 +38,7 @@ class Reader(ABC, Generic[C, E]):
         self, examples: Split[E], missing: Sequence[str], config: C
     ) -> Iterable[tuple[str, E]]:
         """Assign each example to `train` or to one of the `missing` splits."""
-        return cut_by_hash(examples, missing)
+        return split_by_hash(examples, missing)
 
     def inline_media(self, example: E) -> E:
         """Embed the example's audio or image, so that a run can be scored after it is moved."""

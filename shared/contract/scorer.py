@@ -51,7 +51,7 @@ class Suspect:
     @classmethod
     def of(cls, example: Example, suggested: str, score: float) -> "Suspect":
         rounded = round(float(score), 6)
-        return cls(example.text, example.expected(), suggested, rounded, str(example.origin))
+        return cls(example.text, example.gold_text(), suggested, rounded, str(example.origin))
 
 
 class Scorer(ABC, Generic[C, E, V, P]):

@@ -16,7 +16,7 @@ BOOKKEEPING = (
     *("annotation id", "annotator", "created at", "updated at", "lead time", "agreement"),
     *("input hash", "task hash", "view id", "timestamp", "annotator id", "session id"),
 )
-"""Metadata columns that Label Studio and Prodigy add, normalised by `plain_name`."""
+"""Metadata columns that Label Studio and Prodigy add, normalised by `normalise_name`."""
 SPANS = "spans"
 
 _PRODIGY_ANSWERS = ("accept", "reject", "ignore")

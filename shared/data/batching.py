@@ -31,15 +31,15 @@ class Shard:
         per_replica = -(-total // self.replicas)
         return range(self.first * per_replica, (self.first + self.count) * per_replica)
 
-    def of(self, whole: np.ndarray) -> np.ndarray:
+    def slice(self, whole: np.ndarray) -> np.ndarray:
         rows = self.rows(len(whole))
-        return with_rows(whole[rows.start :], len(rows))
+        return pad_rows(whole[rows.start :], len(rows))
 
 
 WHOLE = Shard()
 
 
-def with_rows(values: np.ndarray, rows: int) -> np.ndarray:
+def pad_rows(values: np.ndarray, rows: int) -> np.ndarray:
     """Truncate or zero-pad the first axis to `rows`."""
     if len(values) >= rows:
         return values[:rows]

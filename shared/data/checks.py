@@ -28,7 +28,7 @@ class SplitStats:
     def _summarise(self, example: Example) -> tuple[int, int, int]:
         self.labels.update(example.labels)
         self.group_key.add(example.group_key)
-        return fingerprint(example.content), fingerprint(example.expected()), len(example)
+        return fingerprint(example.dedup_key), fingerprint(example.gold_text()), len(example)
 
     def warn_where(self, mask: np.ndarray, message: str, findings: Findings) -> None:
         for example, is_flagged in zip(self.split if mask.any() else (), mask, strict=False):
@@ -56,10 +56,10 @@ def check_splits(
         _check_overlap(name, by_split[name], by_split["train"], findings)
 
 
-def count_shared(examples: Iterable[Example], others: Iterable[Example]) -> int:
+def count_overlap(examples: Iterable[Example], others: Iterable[Example]) -> int:
     """How many of `examples` have an input that is also among `others`."""
     ours, theirs = (
-        np.fromiter((fingerprint(example.content) for example in side), "u8")
+        np.fromiter((fingerprint(example.dedup_key) for example in side), "u8")
         for side in (examples, others)
     )
     return int(np.isin(ours, theirs).sum())

@@ -35,14 +35,14 @@ class Dialect:
 
 
 @dataclass(frozen=True)
-class Trial:
+class TrialParse:
     """The first rows of a file, parsed with one candidate delimiter."""
 
     delimiter: str
     rows: Sequence[Row]
 
     @classmethod
-    def of(cls, lines: Sequence[str], delimiter: str) -> "Trial":
+    def of(cls, lines: Sequence[str], delimiter: str) -> "TrialParse":
         numbered = [TextLine(Origin("", n), line) for n, line in enumerate(lines, start=1)]
         rows = _parse(numbered, Dialect(delimiter, spaced=_is_spaced(lines, delimiter)))
         return cls(delimiter, [row for row in rows if row.width])
@@ -82,9 +82,11 @@ def plausible_delimiters(
     lines: Sequence[str], format: str, is_name: Callable[[str], bool]
 ) -> list[Decision[str]]:
     """The delimiters that give most rows the same width, narrowed down by tie-breakers."""
-    trials = [Trial.of(lines, char) for char in DELIMITERS if any(char in line for line in lines)]
+    trials = [
+        TrialParse.of(lines, char) for char in DELIMITERS if any(char in line for line in lines)
+    ]
 
-    def names_columns(trial: Trial) -> bool:
+    def names_columns(trial: TrialParse) -> bool:
         return any(row.cells[1:] and any(map(is_name, row.cells)) for row in trial.rows[:5])
 
     with_header = [trial for trial in trials if names_columns(trial) and trial.consistency >= 0.25]
@@ -94,7 +96,7 @@ def plausible_delimiters(
         return [Decision("delimiter", ONE_COLUMN, "", "no delimiter divides most rows")]
 
     evidence = "it divides the header's names" if with_header else "it divides the rows evenly"
-    tie_breakers: list[tuple[str, Callable[[Trial], bool]]] = [
+    tie_breakers: list[tuple[str, Callable[[TrialParse], bool]]] = [
         ("tabs do not occur in prose", lambda t: t.delimiter == "\t" and t.consistency > 0.8),
         ("its name says so", lambda t: t.delimiter == "\t" and format == "tsv"),
         ("only then are the quotes in place", lambda t: not any(r.error for r in t.rows[:-1])),

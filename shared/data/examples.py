@@ -27,7 +27,7 @@ class Example(ABC):
     group: str | None = field(default=None, kw_only=True)
 
     @property
-    def content(self) -> str:
+    def dedup_key(self) -> str:
         """The key for deduplication: equal for examples with the same input."""
         return self.text
 
@@ -55,7 +55,7 @@ class Example(ABC):
     def __len__(self) -> int: ...
 
     @abstractmethod
-    def expected(self) -> str:
+    def gold_text(self) -> str:
         """The gold answer as one line, for display."""
 
     def unannotated_for(self, labels: Sequence[str]) -> Self:
@@ -64,7 +64,7 @@ class Example(ABC):
 
     def preview(self) -> str:
         """The input and gold answer on one line, so that a user can check the parsing."""
-        text, answer = quoted(self.text, 100), self.expected()
+        text, answer = quoted(self.text, 100), self.gold_text()
         return f"{text} → {quoted(answer, 100)}" if answer else text
 
 

@@ -16,7 +16,7 @@ _ONE_WORD = re.compile(r"[^\W\d][\w-]{0,30}")
 _NUMBER = re.compile(r"[-+(]?\d[\d .,:/+T-]*\)?")
 
 
-def plain_name(name: str) -> str:
+def normalise_name(name: str) -> str:
     return re.sub(r"[\s_-]+", " ", name).strip().casefold()
 
 

@@ -17,7 +17,7 @@ from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.locating import Files
 from seqwright.shared.data.records import Records, Source
 from seqwright.shared.data.replay import with_replay
-from seqwright.shared.data.split_names import SPLITS, held_out_as, split_called
+from seqwright.shared.data.split_names import SPLITS, held_out_as, split_named
 from seqwright.shared.errors import Origin, UserError
 
 PREVIEWS = 3
@@ -30,7 +30,7 @@ class Data:
 
 
 @dataclass(frozen=True)
-class Inherited:
+class WarmStart:
     """What a run inherits from the model that it is warm-started from."""
 
     vocabulary: object = None
@@ -43,7 +43,7 @@ def check_data(
     files: Files,
     config: Config,
     folder: Path,
-    inherited: Inherited,
+    inherited: WarmStart,
     findings: Findings,
     is_whole: bool = False,
 ) -> Data:
@@ -146,7 +146,7 @@ def _named_split(origin: Origin, source: Source) -> str | None:
 def _split_of_file(file: str, source: Path) -> str | None:
     if Path(file) == source or not Path(file).is_relative_to(source):
         return None
-    folders = map(split_called, Path(file).relative_to(source).parts[:-1])
+    folders = map(split_named, Path(file).relative_to(source).parts[:-1])
     return next((split for split in folders if split in SPLITS[1:]), held_out_as(Path(file)))
 
 

@@ -12,7 +12,7 @@ from seqwright.shared.data.decisions import Decision, decide
 from seqwright.shared.data.delimited import decide_dialect, delimited_rows
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.formats import RECORD_FORMATS, format_of, is_table, known_format
-from seqwright.shared.data.headers import Header, decide_header, plain_name
+from seqwright.shared.data.headers import Header, decide_header, normalise_name
 from seqwright.shared.data.records import Record, Source, read_records
 from seqwright.shared.data.rows import Row, record_rows
 from seqwright.shared.data.tables import SAMPLE_ROWS, Layout, Table
@@ -23,11 +23,11 @@ Reshape = Callable[[Iterable[Record]], Iterable[Record]]
 
 
 @dataclass(frozen=True)
-class Expected:
+class TableHints:
     """Hints about the table that a reader expects. A known column name identifies the header."""
 
     usual: Collection[str]
-    """Common column names, normalised by `plain_name`."""
+    """Common column names, normalised by `normalise_name`."""
     asked: Iterable[str | None] = ()
     """The columns that the user named."""
     is_usual: Callable[[str], object] | None = None
@@ -38,15 +38,15 @@ class Expected:
     """Whether a first row counts as data only if there is evidence for that."""
 
     def is_name(self, cell: str) -> bool:
-        name = plain_name(cell)
+        name = normalise_name(cell)
         if not name or name.isdecimal():
             return False
-        is_asked = any(name == plain_name(asked) for asked in self.asked if asked)
+        is_asked = any(name == normalise_name(asked) for asked in self.asked if asked)
         return is_asked or name in self.usual or bool(self.is_usual and self.is_usual(name))
 
 
 def open_tables(
-    source: Source, config: DataConfig, findings: Findings, expected: Expected
+    source: Source, config: DataConfig, findings: Findings, expected: TableHints
 ) -> list[Table]:
     """The table in a file or, of a workbook, one for each sheet that is to be read."""
     format = known_format(source, config)
@@ -79,7 +79,7 @@ def _open_records(
     format: Decision[str],
     config: DataConfig,
     findings: Findings,
-    expected: Expected,
+    expected: TableHints,
 ) -> Table:
     def records() -> Iterable[Record]:
         return expected.reshape(read_records(source, format.value, config.encoding))
@@ -99,7 +99,7 @@ def _open_workbook(
     format: Decision[str],
     config: DataConfig,
     findings: Findings,
-    expected: Expected,
+    expected: TableHints,
 ) -> list[Table]:
     tops = {s: list(itertools.islice(workbook.rows(s), SAMPLE_ROWS)) for s in workbook.sheets}
     tops = {sheet: top for sheet, top in tops.items() if any(row.width for row in top)}
@@ -124,7 +124,7 @@ def _open_workbook(
 
 
 def _asked_sheet(workbook: Workbook, filled: Collection[str], asked: str) -> str:
-    named = [sheet for sheet in workbook.sheets if plain_name(sheet) == plain_name(asked)]
+    named = [sheet for sheet in workbook.sheets if normalise_name(sheet) == normalise_name(asked)]
     if asked.isdecimal() and int(asked):
         named += workbook.sheets[int(asked) - 1 :][:1]
     if not named or named[0] not in filled:
@@ -134,7 +134,7 @@ def _asked_sheet(workbook: Workbook, filled: Collection[str], asked: str) -> str
 
 
 def _decide_sheets(
-    workbook: Workbook, tops: dict[str, list[Row]], expected: Expected
+    workbook: Workbook, tops: dict[str, list[Row]], expected: TableHints
 ) -> Decision[Sequence[str]]:
     """Choose the sheets to read. Sheets with the same header form one table.
 
@@ -165,10 +165,10 @@ def _decide_sheets(
     return replace(chosen, evidence=reason if tops.keys() - {*chosen.value} else "")
 
 
-def _header_names(top: Sequence[Row], expected: Expected) -> frozenset[str]:
+def _header_names(top: Sequence[Row], expected: TableHints) -> frozenset[str]:
     """The expected names in a sheet's header or, if it has none of them, all its names."""
     index: int | None = next(index for index, row in enumerate(top) if row.width)
     with suppress(UserError):  # a row that starts several sheets is a header after all
         index = decide_header(top, None, expected.is_name).value
-    names = frozenset() if index is None else frozenset(map(plain_name, top[index].cells))
+    names = frozenset() if index is None else frozenset(map(normalise_name, top[index].cells))
     return frozenset(filter(expected.is_name, names)) or names

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from seqwright.shared.config.sections import TableConfig
 from seqwright.shared.data.annotations import SPANS, flattened
 from seqwright.shared.data.findings import Findings
-from seqwright.shared.data.headers import plain_name
-from seqwright.shared.data.opening import Expected, open_tables
+from seqwright.shared.data.headers import normalise_name
+from seqwright.shared.data.opening import TableHints, open_tables
 from seqwright.shared.data.records import Source
 from seqwright.shared.data.rows import Row
 from seqwright.shared.data.tables import Table
@@ -40,7 +40,7 @@ def read_pairs(
 ) -> Iterator[LabelledRow]:
     """Yield labelled rows. The label column is chosen by option, `label_names` or pattern."""
     asked = [*config.text_column, *config.label_column, config.group_column]
-    expected = Expected([*TEXT_NAMES, *label_names], asked, reshape=flattened)
+    expected = TableHints([*TEXT_NAMES, *label_names], asked, reshape=flattened)
     for table in open_tables(source, config, findings, expected):
         if not table.sample:
             continue
@@ -83,7 +83,7 @@ def _choose_columns(
 ) -> tuple[list[int], list[int]]:
     texts = table.find_all("--text-column", config.text_column, TEXT_NAMES)
     marked = {name for row in table.sample if row.record for name in row.record.answers}
-    names = ["", *map(plain_name, marked)] if marked else names  # none wins over the others
+    names = ["", *map(normalise_name, marked)] if marked else names  # none wins over the others
     labels = table.find_all("--label-column", config.label_column, names)
     if config.text_column and not config.label_column:  # what is asked for wins over a name
         labels = [column for column in labels if column not in texts]
@@ -102,9 +102,9 @@ def _choose_columns(
         texts, labels = texts or free, labels or free
     if not texts or not labels or {*texts} & {*labels}:
         cause = "It is not clear which columns hold the text and the label."
-        raise table.ask_for("--text-column and --label-column", cause)
+        raise table.column_error("--text-column and --label-column", cause)
     table.use({"text": texts, "label": labels, "group": [group]}, evidence)
-    table.name_unused(group, *texts, *labels)
+    table.report_unused(group, *texts, *labels)
     return texts, labels
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from seqwright.shared.config.sections import TABLE_FORMATS, DataConfig
 from seqwright.shared.data.files import read_lines
 from seqwright.shared.data.findings import Findings
-from seqwright.shared.data.opening import Expected, open_tables
+from seqwright.shared.data.opening import TableHints, open_tables
 from seqwright.shared.data.pairs import TEXT_NAMES
 from seqwright.shared.data.records import Source
 from seqwright.shared.errors import Origin
@@ -26,13 +26,13 @@ def text_lines(
     if isinstance(source, Path) and config.format not in TABLE_FORMATS:
         yield from read_lines(source, config.encoding)
         return
-    for table in open_tables(source, config, findings, Expected(TEXT_NAMES)):
+    for table in open_tables(source, config, findings, TableHints(TEXT_NAMES)):
         named = table.find("a table that has one column of text", None, TEXT_NAMES)
         columns = table.free_columns() if named is None else [named]
         if len(columns) != 1:
-            raise table.ask_for("a column named text", "It is not clear which holds the text.")
+            raise table.column_error("a column named text", "It is not clear which holds the text.")
         table.use({"text": columns}, "the only one" if named is None else "by name")
-        table.name_unused(*columns)
+        table.report_unused(*columns)
         yield from ((row.origin, row[columns[0]]) for row in table.examples())
 
 

@@ -24,7 +24,7 @@ def distinct(examples: Iterable[E]) -> Iterator[E]:
     """Deduplicate examples by input, ignoring labels, letter case and spacing."""
     seen = set()
     for example in examples:
-        if (digest := fingerprint(example.content)) not in seen:
+        if (digest := fingerprint(example.dedup_key)) not in seen:
             seen.add(digest)
             yield example
 
@@ -42,13 +42,13 @@ class DocumentFrequencies(Generic[Feature]):
             self.counts.update(features)
             self.recurring.update(x for x in features if self.counts[x] >= MIN_EXAMPLES)
 
-    def recurs(self, features: np.ndarray) -> np.ndarray:
+    def recurring_mask(self, features: np.ndarray) -> np.ndarray:
         """A boolean mask of the features that occur in at least `MIN_EXAMPLES` examples."""
         found = map(self.recurring.__contains__, features.ravel().tolist())
         return np.fromiter(found, bool).reshape(features.shape)
 
     def vocabulary(self: "DocumentFrequencies[str]", limit: int) -> Vocabulary:
-        return Vocabulary.of(self.counts, limit, MIN_EXAMPLES)
+        return Vocabulary.from_counts(self.counts, limit, MIN_EXAMPLES)
 
     def frozen_ids(self, vocabulary: Vocabulary) -> np.ndarray:
         """A mask of the ids whose embeddings stay frozen because their entries do not recur.

@@ -22,10 +22,10 @@ def with_replay(
     """
     found = {label for split in new.values() for example in split for label in example.labels}
     only_old, only_new = sorted({*known_labels} - found), sorted(found - {*known_labels})
-    replaced = {fingerprint(example.content) for split in new.values() for example in split}
+    replaced = {fingerprint(example.dedup_key) for split in new.values() for example in split}
     merged = {}
     for name, split in new.items():
-        kept = (e for e in old.get(name, ()) if fingerprint(e.content) not in replaced)
+        kept = (e for e in old.get(name, ()) if fingerprint(e.dedup_key) not in replaced)
         examples = itertools.chain(
             (example.unannotated_for(only_old) for example in split),
             (example.unannotated_for(only_new) for example in kept),

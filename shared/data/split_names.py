@@ -32,7 +32,7 @@ _REMEDY = "Name the files with --data, --dev and --test."
 
 
 @functools.lru_cache(maxsize=1024)
-def split_called(name: str) -> str | None:
+def split_named(name: str) -> str | None:
     """The split that a name, or one of its dot-separated parts, consists of.
 
     Matches `TestData.csv`, `test-00001-of-00002.parquet` and `ptb.test.txt`, but not
@@ -66,7 +66,7 @@ def held_out_as(path: Path) -> str | None:
         split_mentioned(other.name) == "train" and _stem(other.name) == _stem(path.name)
         for other in siblings
     )
-    return split if has_counterpart or split_called(path.name) else None
+    return split if has_counterpart or split_named(path.name) else None
 
 
 def splits_among(entries: Sequence[Path], folder: Path, findings: Findings) -> Splits:
@@ -78,7 +78,7 @@ def splits_among(entries: Sequence[Path], folder: Path, findings: Findings) -> S
     named = {entry: split_mentioned(entry.name) for entry in entries}
     if sum(split is None for split in named.values()) > _MAX_UNNAMED_FILES:
         named = {
-            entry: split if split_called(entry.name) or not re.search(r"\s", entry.name) else None
+            entry: split if split_named(entry.name) or not re.search(r"\s", entry.name) else None
             for entry, split in named.items()
         }
     found: Splits = defaultdict(list)
@@ -94,7 +94,7 @@ def splits_among(entries: Sequence[Path], folder: Path, findings: Findings) -> S
         raise UserError(cause, f"{_REMEDY} If they are labels, give --format folders.", folder)
     if "train" not in found:
         found["train"], unnamed = unnamed, []
-    elif unnamed and not any(split_called(entry.name) for entry in found["train"]):
+    elif unnamed and not any(split_named(entry.name) for entry in found["train"]):
         raise UserError(cause, f"{_REMEDY} If all are training data, rename the first.", folder)
     for entry in unnamed:
         findings.unused(folder, "what is named after no split", entry.name)

@@ -25,13 +25,13 @@ def split_of(key: str) -> str:
 
 def assign_folds(examples: Sequence[Example], folds: int) -> list[int]:
     """Each example's fold, stratified by label. Duplicates and groups stay together."""
-    keys = [fingerprint(example.group or example.content) for example in examples]
+    keys = [fingerprint(example.group or example.dedup_key) for example in examples]
     labels = {key: sorted(example.labels) for key, example in zip(keys, examples, strict=True)}
     ranks = {key: rank for rank, key in enumerate(sorted(labels, key=lambda k: (labels[k], k)))}
     return [ranks[key] % folds for key in keys]
 
 
-def cut_by_hash(examples: Iterable[E], missing: Sequence[str]) -> Iterator[tuple[str, E]]:
+def split_by_hash(examples: Iterable[E], missing: Sequence[str]) -> Iterator[tuple[str, E]]:
     for example in examples:
-        split = split_of(example.group or example.content)
+        split = split_of(example.group or example.dedup_key)
         yield (split if split in missing else "train"), example

@@ -19,7 +19,7 @@ _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"\s*[-+]?\d[\d.,]*([eE][-+]?\d+)?%?\s*")
 
 
-class Extended(NamedTuple):
+class OutputRow(NamedTuple):
     """A row of the input, and the cells to add to it."""
 
     row: Row
@@ -32,7 +32,7 @@ def write_table(
     tables: Sequence[Table],
     input_name: str,
     names: Sequence[str],
-    rows: Iterable[Extended],
+    rows: Iterable[OutputRow],
 ) -> None:
     """Write `rows` in the format of the file's suffix, like the `tables` that they came from.
 
@@ -74,7 +74,7 @@ def write_rows(path: Path, rows: Iterable[Sequence[Cell]], delimiter: str = ",")
 
 
 def _output_rows(
-    tables: Sequence[Table], input_name: str, headings: Sequence[str], rows: Iterable[Extended]
+    tables: Sequence[Table], input_name: str, headings: Sequence[str], rows: Iterable[OutputRow]
 ) -> Iterator[Sequence[Cell]]:
     """Yield the header and rows, with the added cells aligned even if a row is ragged.
 

@@ -13,10 +13,10 @@ from seqwright.shared.data.annotations import BOOKKEEPING
 from seqwright.shared.data.decisions import Decision, Subject
 from seqwright.shared.data.delimited import ONE_COLUMN, Dialect
 from seqwright.shared.data.findings import Findings
-from seqwright.shared.data.headers import Header, plain_name
+from seqwright.shared.data.headers import Header, normalise_name
 from seqwright.shared.data.records import Source, unique_names
 from seqwright.shared.data.rows import Row, cell_text
-from seqwright.shared.data.split_names import split_called
+from seqwright.shared.data.split_names import split_named
 from seqwright.shared.data.workbooks import Workbook
 from seqwright.shared.errors import Origin, UserError
 
@@ -99,7 +99,7 @@ class Table:
 
     def examples(self) -> Iterator[Row]:
         """Yield the usable rows, recording errors and dev or test assignments in `findings`."""
-        of_sheet = split_called(self.sheet) if self.workbook and self.workbook.sheets[1:] else None
+        of_sheet = split_named(self.sheet) if self.workbook and self.workbook.sheets[1:] else None
         for row in self:
             record = row.record
             if row.error:
@@ -110,7 +110,7 @@ class Table:
                 if record and record.warning:
                     self.findings.warn(record.warning, row.origin)
                 column = self._split_column
-                split = of_sheet if column is None else split_called(row[column])
+                split = of_sheet if column is None else split_named(row[column])
                 if split in ("dev", "test"):
                     self.findings.held_out[row.origin] = split
                 yield row
@@ -167,14 +167,14 @@ class Table:
             best = [column for column in matches if names[column] == usual[0]] or matches
             if len(best) > 1:
                 either = " or ".join(repr(self.names[column]) for column in best)
-                raise self.ask_for(option, f"Several columns could be meant: {either}.")
+                raise self.column_error(option, f"Several columns could be meant: {either}.")
             return self._require_calculated(best[0]) if best else None
-        if names.count(plain_name(asked)) == 1:
-            return self._require_calculated(names.index(plain_name(asked)))
+        if names.count(normalise_name(asked)) == 1:
+            return self._require_calculated(names.index(normalise_name(asked)))
         if asked.isdecimal() and 1 <= int(asked) <= self.width:
             return self._require_calculated(int(asked) - 1)
-        problem = "is more than one" if plain_name(asked) in names else "is no"
-        raise self.ask_for(option, f"There {problem} column {asked!r}.")
+        problem = "is more than one" if normalise_name(asked) in names else "is no"
+        raise self.column_error(option, f"There {problem} column {asked!r}.")
 
     def find_all(self, option: str, asked: Sequence[str], usual: Sequence[str] = ()) -> list[int]:
         found = [self.find(option, name) for name in asked] or [self.find(option, None, usual)]
@@ -209,7 +209,7 @@ class Table:
             message = "each line is a row, though quotes span several; to join them, --format csv"
             self.findings.warn(message, Origin(self.place))
 
-    def name_unused(self, *used: int | None) -> None:
+    def report_unused(self, *used: int | None) -> None:
         """Report unused columns: a warning for those with sentences, a note for those with
         words."""
         words = []
@@ -222,7 +222,7 @@ class Table:
         if words:
             self.findings.note(f"{self.place}: columns not used: {', '.join(words)}.")
 
-    def ask_for(self, options: str, cause: str) -> UserError:
+    def column_error(self, options: str, cause: str) -> UserError:
         columns = ", ".join(map(repr, self.names))
         where = Origin(self.place)
         return UserError(f"{cause} The columns are {columns}.", f"Choose with {options}.", where)
@@ -238,13 +238,13 @@ class Table:
 
     @cached_property
     def _plain_names(self) -> list[str]:
-        return list(map(plain_name, self.names))
+        return list(map(normalise_name, self.names))
 
     @cached_property
     def _split_column(self) -> int | None:
         for column, name in enumerate(self._plain_names):
             values = {*self.values(column)}
-            if name in _SPLIT_COLUMNS and values and all(map(split_called, values)):
+            if name in _SPLIT_COLUMNS and values and all(map(split_named, values)):
                 return column
         return None
 

@@ -18,7 +18,7 @@ class Vocabulary:
     """The first id whose entry occurred only once or twice."""
 
     @classmethod
-    def of(cls, counts: Counter[str], limit: int, min_count: int = 1) -> "Vocabulary":
+    def from_counts(cls, counts: Counter[str], limit: int, min_count: int = 1) -> "Vocabulary":
         ranked = sorted(counts, key=lambda entry: (-counts[entry], entry))[:limit]
         entries = tuple(entry for entry in ranked if counts[entry] >= min_count)
         return cls(entries, RESERVED + sum(counts[entry] > 2 for entry in entries))
@@ -28,7 +28,7 @@ class Vocabulary:
         first_rare = self.first_rare if self.entries else other.first_rare
         return Vocabulary(tuple(dict.fromkeys(self.entries + other.entries)), first_rare)
 
-    def topped_up(self, words: Iterable[str], limit: int) -> "Vocabulary":
+    def extended_to(self, words: Iterable[str], limit: int) -> "Vocabulary":
         """Append new `words` until the vocabulary has `limit` entries."""
         entries = tuple(dict.fromkeys([*self.entries, *words]))
         return Vocabulary(entries[: max(limit, len(self.entries))], self.first_rare)
@@ -40,6 +40,6 @@ class Vocabulary:
 EMPTY = Vocabulary((), RESERVED)
 
 
-def folded(text: str) -> str:
+def nfkc_casefold(text: str) -> str:
     """Apply NFKC normalisation and case folding."""
     return unicodedata.normalize("NFKC", text).casefold()

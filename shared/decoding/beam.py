@@ -90,7 +90,7 @@ def beam_search(
             tf.nest.map_structure(lambda part: tf.TensorShape([None] * part.shape.rank), beams),
             tf.TensorShape([None]),
             tf.TensorShape([None]),
-            *tf.nest.map_structure(free_shape, (state, context)),
+            *tf.nest.map_structure(shape_invariant, (state, context)),
         ),
     )[0]
 
@@ -141,6 +141,6 @@ def _append(tokens: Tensor, token: int) -> Tensor:
     return tf.pad(tokens, [[0, 0], [0, 0], [0, 1]], constant_values=token)
 
 
-def free_shape(part: Tensor) -> tf.TensorShape:
+def shape_invariant(part: Tensor) -> tf.TensorShape:
     """The `while_loop` shape invariant of a state: a cache may grow along any axis but the last."""
     return tf.TensorShape([None] * max(1, part.shape.rank - 1) + list(part.shape[1:][-1:]))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from seqwright.shared.contract import Tensor
-from seqwright.shared.decoding.beam import free_shape
+from seqwright.shared.decoding.beam import shape_invariant
 
 NextStep = Callable[[Tensor, Any], tuple[Tensor, Any]]
 """One decoder step: (last tokens [rows], state) to (logits [rows, vocabulary], state). A state is
@@ -57,7 +57,7 @@ def sample(
         lambda time, _, ended, *rest: (time < steps) & ~tf.reduce_all(ended),
         extend,
         (0, last, tf.zeros([rows], tf.bool), state, sampled),
-        (tf.TensorShape([]), per_row, per_row, tf.nest.map_structure(free_shape, state), None),
+        (tf.TensorShape([]), per_row, per_row, tf.nest.map_structure(shape_invariant, state), None),
     )
     flat = sampled.write(
         time, tf.zeros([rows], tf.int32)

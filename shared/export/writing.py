@@ -16,7 +16,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from seqwright.shared.atomic import draft_folder, write_file
+from seqwright.shared.atomic import staging_dir, write_file
 from seqwright.shared.backend import file_errors
 from seqwright.shared.config.sections import ConfigSection
 from seqwright.shared.contract import Serving
@@ -35,7 +35,7 @@ def publish(
 ) -> Path:
     """Write the next version under `base`, once a new process has reproduced its outputs."""
     with (
-        draft_folder(base) as scratch,
+        staging_dir(base) as scratch,
         _fresh_process(scratch / "moved") as process,
     ):
         written, moved = scratch / "written", scratch / "moved"

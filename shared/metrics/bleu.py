@@ -11,14 +11,14 @@ from seqwright.shared.metrics.bootstrap import Metric
 from seqwright.shared.text.patterns import UNSPACED
 
 
-def overlap_metrics(
+def bleu_and_chrf(
     hypotheses: Sequence[str], references_of_each: Sequence[Sequence[str]]
 ) -> dict[str, Metric]:
     from sacrebleu import BLEU, CHRF
 
     references = list(itertools.zip_longest(*references_of_each))
     bleu = BLEU(tokenize=tokenizer_for(references[0]), force=True)
-    meanings = {
+    descriptions = {
         "bleu": (bleu, "overlap with the references in runs of up to four words"),
         "chrf": (CHRF(), "overlap in runs of up to six characters"),
     }
@@ -28,9 +28,9 @@ def overlap_metrics(
         name: Metric(
             np.array(scorer._extract_corpus_statistics(hypotheses, references)),
             lambda sums, scorer=scorer: scorer._compute_score_from_stats(sums.tolist()).score,  # type: ignore[misc]
-            f"{meaning} (sacrebleu {scorer.get_signature()})",
+            f"{description} (sacrebleu {scorer.get_signature()})",
         )
-        for name, (scorer, meaning) in meanings.items()
+        for name, (scorer, description) in descriptions.items()
     }
 
 

@@ -32,7 +32,7 @@ class Metric:
     """[examples, ...]: each example's sufficient statistics."""
     formula: Callable[[np.ndarray], float]
     """Computes the score from the summed counts."""
-    meaning: str
+    description: str
     """A phrase for readers of the report."""
     higher_is_better: bool = True
 
@@ -40,7 +40,7 @@ class Metric:
     def value(self) -> float:
         return float(self.formula(self.counts.sum(axis=0)))
 
-    def on(self, examples: Sequence[int]) -> "Metric":
+    def subset(self, examples: Sequence[int]) -> "Metric":
         return replace(self, counts=self.counts[list(examples)])
 
     def estimate(self) -> Estimate:
@@ -60,14 +60,17 @@ class Metric:
 def ratio(
     numerator: ArrayLike,
     denominator: ArrayLike,
-    meaning: str,
+    description: str,
     scale: float = 100,
     higher_is_better: bool = True,
 ) -> Metric:
     """The ratio of two sums over examples, by default in percent; 0 if the denominator is 0."""
     counts = np.stack(np.broadcast_arrays(numerator, denominator), axis=1).astype(np.float64)
     return Metric(
-        counts, lambda sums: scale * sums[0] / sums[1] if sums[1] else 0, meaning, higher_is_better
+        counts,
+        lambda sums: scale * sums[0] / sums[1] if sums[1] else 0,
+        description,
+        higher_is_better,
     )
 
 

@@ -17,7 +17,7 @@ class Highlight:
 
 
 @dataclass(frozen=True)
-class Marked:
+class HighlightedText:
     spans: Sequence[Highlight]
 
 
@@ -39,7 +39,7 @@ class Gallery:
     pictures: Sequence[Picture]
 
 
-Cell = str | int | float | Marked | AudioPlayer | Picture
+Cell = str | int | float | HighlightedText | AudioPlayer | Picture
 
 
 @dataclass(frozen=True)
@@ -89,14 +89,14 @@ class Spectrogram:
 
 
 @dataclass(frozen=True)
-class Map:
+class ScatterPlot:
     """A labelled scatter plot. A label that would cover an earlier one is shown as a dot."""
 
     texts: Sequence[str]
     places: Sequence[Sequence[float]]
 
 
-Block = ReportTable | Heatmap | Chart | Marked | Spectrogram | Gallery | Map
+Block = ReportTable | Heatmap | Chart | HighlightedText | Spectrogram | Gallery | ScatterPlot
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from seqwright.shared.report.blocks import Chart, Map, ReportTable, Section, Spectrogram
+from seqwright.shared.report.blocks import Chart, ReportTable, ScatterPlot, Section, Spectrogram
 
 _STYLE = {
     "svg.fonttype": "none",  # the browser draws the text, in whatever script
@@ -70,10 +70,10 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def _picture(block: Chart | Spectrogram | Map) -> bytes:
+def _picture(block: Chart | Spectrogram | ScatterPlot) -> bytes:
     """The block as SVG."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
-        draw: Any = {Chart: _chart, Spectrogram: _spectrogram, Map: _map}[type(block)]
+        draw: Any = {Chart: _chart, Spectrogram: _spectrogram, ScatterPlot: _map}[type(block)]
         figure = draw(block)
         svg = io.BytesIO()
         figure.savefig(svg, format="svg", metadata={"Date": None})
@@ -106,7 +106,7 @@ def _spectrogram(block: Spectrogram) -> Figure:
     return figure
 
 
-def _map(block: Map) -> Figure:
+def _map(block: ScatterPlot) -> Figure:
     size = np.array([10, 7])  # inches, also the unit of the coordinates
     places = np.array(block.places) - np.min(block.places, axis=0)
     places = places / np.maximum(places.max(axis=0), 1e-9) * (size - [1, 0.4]) + [0.5, 0.2]

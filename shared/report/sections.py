@@ -15,7 +15,7 @@ EXAMPLES_SHOWN = 20
 
 
 @dataclass(frozen=True)
-class Contender:
+class ComparedRun:
     """One run in a comparison."""
 
     name: str
@@ -64,7 +64,7 @@ def by_group(title: str, groups: Iterable[Hashable], name: str, metric: Metric) 
     for index, group in enumerate(groups):
         members[group].append(index)
     rows: list[list[Cell]] = [
-        [str(group), len(members[group]), metric.on(members[group]).value]
+        [str(group), len(members[group]), metric.subset(members[group]).value]
         for group in sorted(members, key=str)
     ]
     return ReportTable([title, "Examples", name], rows)
@@ -81,8 +81,8 @@ def by_length(
         span = " to ".join(
             f"{end:,}" for end in sorted({min(lengths[members]), max(lengths[members])})
         )
-        reference: Cell = baseline.on(members).value if baseline else ""
-        rows.append([span, len(members), ours.on(members).value, reference])
+        reference: Cell = baseline.subset(members).value if baseline else ""
+        rows.append([span, len(members), ours.subset(members).value, reference])
     return Section(
         "By length",
         "The headline score on short and on long inputs. Small groups give rough figures.",
@@ -113,7 +113,7 @@ def training(history: History) -> Section:
     )
 
 
-def comparison(name: str, examples: Sequence[Example], runs: Sequence[Contender]) -> Section:
+def comparison(name: str, examples: Sequence[Example], runs: Sequence[ComparedRun]) -> Section:
     ours = runs[0]
     rows: list[list[Cell]] = []
     for run in runs:
@@ -123,7 +123,7 @@ def comparison(name: str, examples: Sequence[Example], runs: Sequence[Contender]
         rows.append([run.name, str(run.metric.estimate()), *test, *cost])
 
     differing = [
-        [shortened(example.text), example.expected(), *map(shortened, answers)]
+        [shortened(example.text), example.gold_text(), *map(shortened, answers)]
         for example, *answers in zip(examples, *(run.answers for run in runs), strict=True)
         if len(set(answers)) > 1
     ]
@@ -162,4 +162,4 @@ def provenance(findings: Sequence[str], settings: Mapping[str, object]) -> Secti
 
 
 def _explained(metric: Metric) -> str:
-    return f"{metric.meaning}; {'higher' if metric.higher_is_better else 'lower'} is better"
+    return f"{metric.description}; {'higher' if metric.higher_is_better else 'lower'} is better"

@@ -14,7 +14,7 @@ from seqwright.shared.config.recipes import flatten
 from seqwright.shared.config.sections import Config
 from seqwright.shared.contract import Evaluation
 from seqwright.shared.contract.predictor import OPTIONAL
-from seqwright.shared.data.checks import count_shared
+from seqwright.shared.data.checks import count_overlap
 from seqwright.shared.errors import without_folders
 from seqwright.shared.metrics.bootstrap import Estimate, Metric
 from seqwright.shared.report import sections
@@ -111,7 +111,7 @@ def evaluate_run(
     named = {"the baseline": baseline, "the model it began from": start}
     rivals = {name: theirs[headline] for name, theirs in named.items() if headline in theirs}
     summary, is_behind = summarize(headline, metrics[headline], rivals, _circumstances(run))
-    seen = count_shared(examples, itertools.chain(train, run.split("dev")))
+    seen = count_overlap(examples, itertools.chain(train, run.split("dev")))
     scores = Scores(
         run.task.name,
         dataset.name,
@@ -194,7 +194,7 @@ def _comparison(
         size = sum(file.stat().st_size for file in each.export_path.rglob("*") if file.is_file())
         metric = scorer.score(examples, predictions)[headline]
         name, answers = each.path.resolve().name, list(map(scorer.format_prediction, predictions))
-        contenders.append(sections.Contender(name, metric, answers, each.history, size))
+        contenders.append(sections.ComparedRun(name, metric, answers, each.history, size))
     return sections.comparison(headline, examples, contenders)
 
 
@@ -205,7 +205,7 @@ def _write_report(
 
     records = (
         as_record(run, prediction)
-        | {"expected": example.expected(), "origin": without_folders(str(example.origin))}
+        | {"expected": example.gold_text(), "origin": without_folders(str(example.origin))}
         for example, prediction in zip(evaluation.examples, evaluation.predictions, strict=True)
     )
     lines = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)

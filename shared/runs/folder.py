@@ -81,7 +81,7 @@ class RunFolder:
         """The run's config with the export's decoding, then `settings` from `sections`."""
         exported = read_part(self.export_path / DECODING_FILE, dict[str, Any])
         usual = type(self.config.data)()
-        reset = usual.model_dump(include=set(usual.of_the_files))
+        reset = usual.model_dump(include=set(usual.file_specific))
         config = adjust(self.config, exported | reset, ["data", "decoding"])
         return adjust(config, settings, sections)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from seqwright.shared.atomic import replacing
+from seqwright.shared.atomic import atomic_write
 from seqwright.shared.metrics.bootstrap import Metric
 from seqwright.shared.runs.parts import broken_part
 
@@ -15,7 +15,7 @@ FILE = Path("data", "start.npz")
 
 
 def save_start_metrics(run: Path, metrics: Mapping[str, Metric]) -> None:
-    with replacing(run / FILE) as draft:
+    with atomic_write(run / FILE) as draft:
         np.savez_compressed(draft, allow_pickle=False, **{k: m.counts for k, m in metrics.items()})
 
 

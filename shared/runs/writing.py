@@ -9,7 +9,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
-from seqwright.shared.atomic import draft_folder, replacing, write_file
+from seqwright.shared.atomic import atomic_write, staging_dir, write_file
 from seqwright.shared.contract import AnySpec, Learner
 from seqwright.shared.data.examples import Split
 from seqwright.shared.errors import UserError
@@ -57,7 +57,7 @@ def write_data(
         adapter = TypeAdapter(spec.task.builder.vocabulary_type)
         write_file(folder / VOCABULARY_FILE, adapter.dump_json(spec.vocabulary))
     for name, split in splits.items():
-        with replacing(folder / "data" / f"{name}.jsonl") as draft:
+        with atomic_write(folder / "data" / f"{name}.jsonl") as draft:
             shutil.copyfile(split.path, draft)
 
 
@@ -69,7 +69,7 @@ def create_run(
     learner: Learner[Any],
 ) -> None:
     """Write a finished run around weights that need no training. It appears whole or not at all."""
-    with draft_folder(path.absolute().parent) as scratch:
+    with staging_dir(path.absolute().parent) as scratch:
         write_data(draft := scratch / "run", manifest, spec, splits)
         RunFolder(draft, lambda _: spec.task).adopt(learner)
         draft.rename(path)

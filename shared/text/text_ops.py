@@ -23,7 +23,7 @@ class Tokens(NamedTuple):
     end: Tensor
 
 
-def well_formed(texts: Tensor) -> Tensor:
+def valid_utf8(texts: Tensor) -> Tensor:
     """Replace bytes that are not UTF-8 by U+FFFD. A server may be sent anything."""
     return tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8", errors="replace")
 
@@ -101,7 +101,7 @@ def rows(ragged: Tensor) -> Iterator[np.ndarray]:
     return (values[splits[row] : splits[row + 1]] for row in range(len(splits) - 1))
 
 
-def count_pieces(texts: Iterable[str], split: Callable[[Tensor], Tensor]) -> Counter[str]:
+def count_tokens(texts: Iterable[str], split: Callable[[Tensor], Tensor]) -> Counter[str]:
     """Count the tokens that the TensorFlow function `split` produces from `texts`."""
     counts: Counter[bytes] = Counter()
     for chunk in chunks(texts, 2048):

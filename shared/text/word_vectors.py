@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from seqwright.shared.atomic import replacing
+from seqwright.shared.atomic import atomic_write
 from seqwright.shared.data.files import open_bytes, read_lines, suffix
-from seqwright.shared.data.vocabulary import RESERVED, folded
+from seqwright.shared.data.vocabulary import RESERVED, nfkc_casefold
 from seqwright.shared.errors import Origin, UserError, quoted
 
 VECTOR_SUFFIXES = {".txt", ".vec", ".bin"}
@@ -46,7 +46,7 @@ class WordTable:
 
     words: Sequence[str]
     variable: Any
-    spread: float | None = None
+    init_stddev: float | None = None
     """If set, loaded vectors are centred and scaled to this standard deviation."""
 
     def vectors(self) -> WordVectors:
@@ -55,12 +55,14 @@ class WordTable:
     def fill(self, pretrained: WordVectors) -> int:
         """Copy in each word's vector, falling back on another case. Returns how many were found."""
         exact = {word: row for row, word in enumerate(pretrained.words)}
-        rows = {folded(word): row for word, row in reversed(exact.items())} | exact
-        found = np.array([rows.get(word, rows.get(folded(word), -1)) for word in self.words], int)
+        rows = {nfkc_casefold(word): row for word, row in reversed(exact.items())} | exact
+        found = np.array(
+            [rows.get(word, rows.get(nfkc_casefold(word), -1)) for word in self.words], int
+        )
         values, table = pretrained.values[found[found >= 0]], self.variable.numpy()
-        if self.spread and len(values) > 1:
+        if self.init_stddev and len(values) > 1:
             values = values - values.mean(axis=0)
-            values *= self.spread / max(values.std(), 1e-12)
+            values *= self.init_stddev / max(values.std(), 1e-12)
         table[RESERVED:][found >= 0] = values
         self.variable.assign(table)
         return len(values)
@@ -85,7 +87,7 @@ def read_vectors(path: Path) -> WordVectors:
 
 def write_vectors(path: Path, vectors: WordVectors) -> None:
     """Write word2vec's binary format if the name ends in .bin, else its text format."""
-    with replacing(path) as draft, draft.open("wb") as file:
+    with atomic_write(path) as draft, draft.open("wb") as file:
         file.write("{} {}\n".format(*vectors.values.shape).encode())
         for word, values in zip(vectors.words, vectors.values.astype("<f4"), strict=True):
             is_binary = suffix(path) == ".bin"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from seqwright.shared.atomic import replacing, write_file
+from seqwright.shared.atomic import atomic_write, write_file
 from seqwright.shared.console import warn
 from seqwright.shared.errors import UserError
 from seqwright.shared.runs import migration
@@ -33,7 +33,7 @@ class Checkpoints:
         write_file(self.history_file, history.model_dump_json())
 
     def save_best(self, model: "keras.Model") -> None:
-        with replacing(self.best_weights) as draft:
+        with atomic_write(self.best_weights) as draft:
             # HDF5 crashes the process on a full disk, so first see that there is room.
             draft.write_bytes(bytes(4 * model.count_params() + 2**20))
             model.save_weights(draft)
@@ -48,7 +48,7 @@ class Checkpoints:
 
     def save(self, history: History, snapshot: Sequence[np.ndarray]) -> None:
         path = self.path / f"step-{history.step:09d}.npz"
-        with replacing(path) as draft:
+        with atomic_write(path) as draft:
             encoded = np.frombuffer(history.model_dump_json().encode(), "u1")
             np.savez(draft, *snapshot, history=encoded)
         for old in [other for other in self._snapshots() if other <= path][:-SNAPSHOTS_KEPT]:

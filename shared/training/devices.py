@@ -36,7 +36,7 @@ def local_shard(strategy: tf.distribute.Strategy) -> Shard:
     return Shard(cluster.index * count, count, replicas)
 
 
-def wait_for_all(flag: bool = False) -> bool:
+def barrier(flag: bool = False) -> bool:
     """A barrier across the workers. Returns whether any of them passed a true `flag`."""
     if Cluster.of_environment().workers == 1:
         return flag
@@ -45,13 +45,13 @@ def wait_for_all(flag: bool = False) -> bool:
 
 
 @contextmanager
-def joined(cluster: Cluster) -> Iterator[None]:
+def join_cluster(cluster: Cluster) -> Iterator[None]:
     """Join the cluster, which must happen before any op runs, and wait at a barrier on exit."""
     say(f"Worker {cluster.index} of {cluster.workers}: waiting for the others.")
     try:
         find_strategy()
         yield
-        wait_for_all()
+        barrier()
     except _LOST_PEER as error:
         raise UserError(
             "Another worker has stopped, or cannot be reached.",

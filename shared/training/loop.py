@@ -15,17 +15,22 @@ import tensorflow as tf
 from seqwright.shared.console import say
 from seqwright.shared.contract import AnySpec, Learner
 from seqwright.shared.data.examples import Split
-from seqwright.shared.errors import UserError, listed
+from seqwright.shared.errors import UserError, format_origins
 from seqwright.shared.export.runtime import Export
 from seqwright.shared.layers.cudnn import training_with_cudnn
 from seqwright.shared.training.checkpoints import Checkpoints
 from seqwright.shared.training.cluster import Cluster
-from seqwright.shared.training.devices import find_strategy, wait_for_all
+from seqwright.shared.training.devices import barrier, find_strategy
 from seqwright.shared.training.history import Check, History, Point
 from seqwright.shared.training.monitor import Monitor
-from seqwright.shared.training.schedule import Budget, learning_rate, marks, planned_steps
+from seqwright.shared.training.schedule import (
+    Budget,
+    evenly_spaced_steps,
+    learning_rate,
+    planned_steps,
+)
 from seqwright.shared.training.signals import on_stop_request
-from seqwright.shared.training.step import Outcome, TrainStep
+from seqwright.shared.training.step import StepResult, TrainStep
 
 CURVE_POINTS = 200
 XLA_FROM_STEPS = 400
@@ -75,9 +80,9 @@ class Trainer:
             is_final = bool(self._settings.patience) and not self.served.needs_fine_tuning(
                 self._dev
             )
-            self._takes_steps = not wait_for_all(is_final)
+            self._takes_steps = not barrier(is_final)
         else:  # which gets its weights, and whatever a task caches, from the chief's files
-            self._takes_steps = not wait_for_all()
+            self._takes_steps = not barrier()
             self._batches = self.served.batches(train)
         if self._takes_steps:
             self._build_step()
@@ -100,7 +105,7 @@ class Trainer:
             return
         with on_stop_request(self._asked_to_stop.set):
             history = self._start(Budget(time.monotonic()))
-            checks = marks(self._settings.checks, history.steps)
+            checks = evenly_spaced_steps(self._settings.checks, history.steps)
             for _ in self._steps(history):
                 if history.step in checks and self._stops_early(False):
                     break
@@ -119,8 +124,8 @@ class Trainer:
         return history
 
     def _take_all_steps(self, history: History, logs: Path) -> None:
-        checks = marks(self._settings.checks, history.steps)
-        points = marks(CURVE_POINTS, history.steps) | checks
+        checks = evenly_spaced_steps(self._settings.checks, history.steps)
+        points = evenly_spaced_steps(CURVE_POINTS, history.steps) | checks
         saved_at, recent = history.seconds, []
         with Monitor(history, logs) as monitor, on_stop_request(self._asked_to_stop.set):
             if self._settings.patience and not history.checks:
@@ -144,9 +149,9 @@ class Trainer:
                     saved_at = history.seconds
 
     def _stops_early(self, chief_wishes_to: bool) -> bool:
-        return bool(self._settings.patience) and wait_for_all(chief_wishes_to)
+        return bool(self._settings.patience) and barrier(chief_wishes_to)
 
-    def _steps(self, history: History) -> Iterator[tuple[float, Outcome]]:
+    def _steps(self, history: History) -> Iterator[tuple[float, StepResult]]:
         """Each step's rate and outcome. Asked to stop, all workers do so after the same step."""
         clock_zero = time.monotonic() - history.seconds
         while history.step < history.steps:
@@ -157,14 +162,14 @@ class Trainer:
                 self._require_an_update(history.steps)
             yield rate, outcome
             if outcome.stop:
-                wait_for_all()
+                barrier()
                 say(f"Saved step {history.step}.")
                 raise KeyboardInterrupt
 
     def _start(self, budget: Budget) -> History:
         """Every run goes on from a checkpoint. A new one's first also fixes its length."""
         checkpoint = self._checkpoints.latest()
-        wait_for_all()  # so that all see the same
+        barrier()  # so that all see the same
         if not checkpoint:
             history = History(steps=self._planned, parameters=self.served.model.count_params())
             history.trained_parameters = self._step.trained_parameters
@@ -175,7 +180,7 @@ class Trainer:
                 )
             if Cluster.of_environment().is_chief:
                 self._checkpoints.save(history, self._step.snapshot())
-            wait_for_all()
+            barrier()
             checkpoint = self._checkpoints.latest()
         if not checkpoint:
             remedy = "Give all workers one --out, on a file system that they share."
@@ -213,7 +218,7 @@ class Trainer:
         step_time = float(np.mean(times)) if times else 1.0
         return max(int(left / step_time), min(10, self._planned))
 
-    def _take_step(self, step: int, rate: float, stop: bool) -> Outcome:
+    def _take_step(self, step: int, rate: float, stop: bool) -> StepResult:
         outcome = self._step(step, rate, stop)
         if not math.isfinite(outcome.gradient_norm) and (scaling := self._step.loss_scale()):
             if scaling.scale <= MIN_LOSS_SCALE:
@@ -236,7 +241,9 @@ class Trainer:
                     remedy += (
                         " The best weights so far are kept; `seqwright export` publishes them."
                     )
-                cause = f"The {name} became {value} at step {step + 1}, on {listed(origins)}."
+                cause = (
+                    f"The {name} became {value} at step {step + 1}, on {format_origins(origins)}."
+                )
                 raise UserError(cause, remedy, self._checkpoints.path.parent)
         return outcome
 

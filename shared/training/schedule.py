@@ -35,6 +35,6 @@ def learning_rate(config: TrainingConfig, step: int, steps: int) -> float:
     return config.learning_rate * factor[config.decay]
 
 
-def marks(count: int, steps: int) -> set[int]:
+def evenly_spaced_steps(count: int, steps: int) -> set[int]:
     """`count` evenly spaced step numbers, including the last step."""
     return {math.ceil(steps * (mark + 1) / count) for mark in range(count)}

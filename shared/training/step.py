@@ -8,14 +8,14 @@ import tensorflow as tf
 
 from seqwright.shared.config.sections import TrainingConfig
 from seqwright.shared.contract import Learner, Tensor
-from seqwright.shared.data.batching import Batches, with_rows
+from seqwright.shared.data.batching import Batches, pad_rows
 from seqwright.shared.training.devices import local_shard
 from seqwright.shared.training.updates import DenseUpdate, LossScale, RowUpdate
 
 Batch = Mapping[str, Tensor]
 
 
-class Outcome(NamedTuple):
+class StepResult(NamedTuple):
     """The result of a training step, identical on every worker."""
 
     loss: float
@@ -71,11 +71,11 @@ class TrainStep:
             autograph=False,
         )
 
-    def __call__(self, step: int, rate: float, stop: bool = False) -> Outcome:
+    def __call__(self, step: int, rate: float, stop: bool = False) -> StepResult:
         batches = [self._batches.read(index, self._shard) for index in self.batches_of(step)]
         stats, self._state = self._step(batches, self._state, step, rate, float(stop))
         loss, norm, stops = stats.numpy().tolist()
-        return Outcome(loss, norm, stops > 0)
+        return StepResult(loss, norm, stops > 0)
 
     def batches_of(self, step: int) -> range:
         return range(step * self._config.accumulate, (step + 1) * self._config.accumulate)
@@ -97,7 +97,7 @@ class TrainStep:
             variable.assign(value.reshape(variable.shape))  # format 1 gave heads their own axis
         saved = zip(snapshot[len(variables) :], self._state, strict=True)
         # Another number of replicas may have needed other rows of padding.
-        self._state = [tf.constant(with_rows(value, len(part))) for value, part in saved]
+        self._state = [tf.constant(pad_rows(value, len(part))) for value, part in saved]
 
     def _variables(self) -> list[tf.Variable]:
         # Dropout's seeds need no saving: each step derives them from its number.

@@ -6,9 +6,9 @@ from typing import Any
 from seqwright.shared.console import say
 
 
-def copy_weights(model: Any, earlier: Any, but: Sequence[Any] = ()) -> None:
-    """Copy all weights but those in `but`. One that has grown gets them as its leading slice."""
-    skipped = set(map(id, but))
+def copy_weights(model: Any, earlier: Any, skip: Sequence[Any] = ()) -> None:
+    """Copy all weights but those in `skip`. One that has grown gets them as its leading slice."""
+    skipped = set(map(id, skip))
     for new, old in zip(model.weights, earlier.weights, strict=True):
         if id(new) in skipped:
             continue

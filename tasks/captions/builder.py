@@ -43,7 +43,7 @@ class CaptionsBuilder(Builder[CaptionsConfig, ImageExample, CaptionsVocabulary])
                 counts.update(words)
                 longest = max(longest, len(words))
         # Rare words are not learnt, and each word makes every step slower.
-        found = Vocabulary.of(
+        found = Vocabulary.from_counts(
             counts, config.model.words, min_count=5 if counts.total() > 100_000 else 2
         )
         if not found.entries:

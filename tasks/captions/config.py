@@ -8,7 +8,7 @@ from seqwright.shared.config.sections import Config, ConfigSection, DataConfig, 
 
 
 class CaptionsData(DataConfig):
-    of_the_files = (*DataConfig.of_the_files, "images")
+    file_specific = (*DataConfig.file_specific, "images")
 
     images: str | None = None
     """The folder or zip file of the images, if they do not lie beside their captions."""

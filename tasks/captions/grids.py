@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from rich.progress import track
 
-from seqwright.shared.atomic import replacing
+from seqwright.shared.atomic import atomic_write
 from seqwright.shared.console import console, say
 from seqwright.shared.data.examples import Split, chunks
 from seqwright.shared.errors import UserError
@@ -27,7 +27,7 @@ class FeatureCache:
         say(f"Encoding {len(self._train):,} images.")
         quiet = not console.is_terminal
         progress = track(self._train, "Encoding", console=console, transient=True, disable=quiet)
-        with replacing(self._path) as draft, draft.open("wb") as file:
+        with atomic_write(self._path) as draft, draft.open("wb") as file:
             for chunk in chunks(progress, BATCH_SIZE):
                 for grid in extract_grids(export, chunk).astype("<f2"):
                     if not file.tell():

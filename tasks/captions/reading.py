@@ -10,7 +10,7 @@ from typing import NamedTuple
 from seqwright.shared.data.files import first_lines, read_lines, suffix
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.formats import TABLE_SUFFIXES, format_of, known_format
-from seqwright.shared.data.opening import Expected, open_tables
+from seqwright.shared.data.opening import TableHints, open_tables
 from seqwright.shared.data.records import Records, Source, folder_of, read_json
 from seqwright.shared.data.sources import data_entries, splits_in
 from seqwright.shared.data.split_names import Splits, splits_among
@@ -154,7 +154,7 @@ def _coco(path: Path, config: CaptionsData) -> Iterator[Annotation]:
 
 def _tables(source: Source, config: CaptionsData, findings: Findings) -> Iterator[Annotation]:
     asked = [config.image_column, config.text_column, config.group_column]
-    expected = Expected([*IMAGE_NAMES, *_CAPTION_NAMES], asked)
+    expected = TableHints([*IMAGE_NAMES, *_CAPTION_NAMES], asked)
     for table in open_tables(source, config, findings, expected):
         yield from _table(table, config) if table.sample else ()
 
@@ -172,9 +172,9 @@ def _table(table: Table, config: CaptionsData) -> Iterator[Annotation]:
         text = free[0]
     if image is None or text is None or image == text:
         cause = "It is not clear which columns hold the image's path and the caption."
-        raise table.ask_for("--image-column and --text-column", cause)
+        raise table.column_error("--image-column and --text-column", cause)
     table.use({"image": [image], "caption": [text], "group": [group]}, evidence)
-    table.name_unused(image, text, group)
+    table.report_unused(image, text, group)
     for row in table.examples():
         key = None if group is None else row[group].strip() or None
         for caption in table.texts_in(row, text):

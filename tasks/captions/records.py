@@ -7,7 +7,7 @@ import regex
 
 from seqwright.shared.contract import Answer
 from seqwright.shared.data.examples import Example
-from seqwright.shared.data.vocabulary import RESERVED, UNKNOWN, Vocabulary, folded
+from seqwright.shared.data.vocabulary import RESERVED, UNKNOWN, Vocabulary, nfkc_casefold
 from seqwright.shared.text.patterns import LETTER, UNSPACED
 
 BOUNDARY = "."
@@ -29,7 +29,7 @@ class ImageExample(Example):
     """The image in Base64, once `inline_media` has stored it."""
 
     @property
-    def content(self) -> str:
+    def dedup_key(self) -> str:
         return self.digest
 
     @property
@@ -39,7 +39,7 @@ class ImageExample(Example):
     def __len__(self) -> int:
         return round(sum(len(words_of(caption)) for caption in self.captions) / len(self.captions))
 
-    def expected(self) -> str:
+    def gold_text(self) -> str:
         return " | ".join(self.captions)
 
 
@@ -86,4 +86,4 @@ class Caption(Answer):
 
 def words_of(caption: str) -> list[str]:
     """Tokenize into lower-case words without punctuation, as captions are usually scored."""
-    return _WORDS(folded(caption).replace("’", "'"))
+    return _WORDS(nfkc_casefold(caption).replace("’", "'"))

@@ -15,7 +15,7 @@ PICTURES_SHOWN, PICTURES_WITH_ATTENTION, PIXELS = 8, 4, 128
 def sections(evaluation: Scored) -> Iterator[Section]:
     answers = evaluation.predictions
     chrf = score(evaluation.examples, answers)["chrf"]
-    ranked = sorted(range(len(answers)), key=lambda index: -chrf.on([index]).value)
+    ranked = sorted(range(len(answers)), key=lambda index: -chrf.subset([index]).value)
     spread = ranked[:: -(-len(ranked) // PICTURES_SHOWN)]
     known = {(*words_of(caption),) for example in evaluation.train for caption in example.captions}
     copied = sum((*words_of(answer.caption),) in known for answer in answers)

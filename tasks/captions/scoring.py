@@ -8,7 +8,7 @@ import numpy as np
 from seqwright.shared.contract import Evaluation, Scorer
 from seqwright.shared.data.examples import Split, chunks
 from seqwright.shared.export.runtime import Export
-from seqwright.shared.metrics.bleu import overlap_metrics
+from seqwright.shared.metrics.bleu import bleu_and_chrf
 from seqwright.shared.metrics.bootstrap import Metric
 from seqwright.tasks.captions.config import CaptionsConfig
 from seqwright.tasks.captions.grids import FeatureCache, extract_grids
@@ -18,7 +18,7 @@ from seqwright.tasks.captions.records import Caption, CaptionsVocabulary, ImageE
 
 def score(examples: Sequence[ImageExample], answers: Sequence[Caption]) -> dict[str, Metric]:
     references = [list(map(_normalise, example.captions)) for example in examples]
-    return overlap_metrics([_normalise(answer.caption) for answer in answers], references)
+    return bleu_and_chrf([_normalise(answer.caption) for answer in answers], references)
 
 
 def nearest_captions(

@@ -70,7 +70,7 @@ class SyntheticBatches(Batches):
         self._widths = bucket_limits(longest, config.training.shapes)
 
     def read(self, index: int, shard: Shard = WHOLE) -> Arrays:
-        batch = {name: shard.of(values) for name, values in self._batch_at(index)[0].items()}
+        batch = {name: shard.slice(values) for name, values in self._batch_at(index)[0].items()}
         length = batch["characters"].shape[1]
         extra = next(width for width in self._widths if width >= length) - length
         return {**batch, "characters": np.pad(batch["characters"], [(0, 0), (0, extra)])}
@@ -109,4 +109,4 @@ class SyntheticBatches(Batches):
 
 
 def character_vocabulary(texts: Iterable[str]) -> Vocabulary:
-    return Vocabulary.of(text_ops.count_pieces(texts, to_characters), 5000, min_count=2)
+    return Vocabulary.from_counts(text_ops.count_tokens(texts, to_characters), 5000, min_count=2)

@@ -41,7 +41,7 @@ class WrittenDate(Example):
     def __len__(self) -> int:
         return len(self.text)
 
-    def expected(self) -> str:
+    def gold_text(self) -> str:
         return self.date or "no date"
 
 

@@ -30,7 +30,7 @@ def sections(evaluation: Scored) -> Iterator[Section]:
     errors = [(e, a) for e, a in zip(examples, answers, strict=True) if e.date != a.date]
     errors.sort(key=lambda pair: (pair[1].date is None, -pair[1].score))
     rows: list[list[Cell]] = [
-        [shortened(e.text), e.expected(), str(a), a.score] for e, a in errors[:EXAMPLES_SHOWN]
+        [shortened(e.text), e.gold_text(), str(a), a.score] for e, a in errors[:EXAMPLES_SHOWN]
     ]
     yield Section(
         "Worst errors",

@@ -22,7 +22,7 @@ def date_serving(
     @signature(text=TEXTS, beam_width=INTEGER)
     def transcribe(text: Tensor, beam_width: Tensor) -> dict[str, Tensor]:
         """The raw transcript, before validation, and the attention weights of each symbol."""
-        characters = to_characters(text_ops.well_formed(text))
+        characters = to_characters(text_ops.valid_utf8(text))
         length = text_ops.lengths(characters)
         characters = characters[:, :MAX_LENGTH]  # `translate` refuses the texts that this cuts
         ids = text_ops.padded(tf.ragged.map_flat_values(table.lookup, characters))

@@ -40,7 +40,7 @@ class SkipGramBatches(Batches):
         stream = np.pad(ids, gap)[np.pad(kept, gap, constant_values=True)]
         rows = np.pad(stream, (0, -len(stream) % ROW_LENGTH)).reshape(-1, ROW_LENGTH)
         noise = np.searchsorted(self._noise_cdf[:-1], rng.random((len(rows), NEGATIVES)), "right")
-        return {"words": shard.of(rows), "noise": shard.of(noise.astype(np.int32))}
+        return {"words": shard.slice(rows), "noise": shard.slice(noise.astype(np.int32))}
 
     def origins(self, index: int) -> list[Origin]:
         return self._cache.origins_at("ids", self._offsets(index) % len(self._ids))
@@ -78,7 +78,7 @@ class CooccurrenceBatches(Batches):
     def read(self, index: int, shard: Shard = WHOLE) -> Arrays:
         first = index % self.per_epoch * self._rows
         rows = slice(first, first + self._rows)
-        return {"pairs": shard.of(self._pairs[rows]), "counts": shard.of(self._counts[rows])}
+        return {"pairs": shard.slice(self._pairs[rows]), "counts": shard.slice(self._counts[rows])}
 
     def origins(self, index: int) -> list[Origin]:
         return [self._corpus]

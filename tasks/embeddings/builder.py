@@ -38,7 +38,7 @@ def count_words(
             remedy = "Give questions to --test, and running text to --data."
             raise UserError("This is a file of questions, and no corpus.", remedy, item.origin)
         counts.update(words_of(item.text, pretokenized))
-    found = Vocabulary.of(counts, config.model.words, config.model.min_count)
+    found = Vocabulary.from_counts(counts, config.model.words, config.model.min_count)
     if len(train) and (counts.total() < MIN_TOKENS or len(found.entries) < MIN_WORDS):
         raise UserError(
             f"The corpus is too small to learn from: training would have {counts.total():,} "

@@ -20,8 +20,8 @@ from seqwright.shared.data.formats import (
     is_table,
     refuse_other_kind,
 )
-from seqwright.shared.data.headers import plain_name
-from seqwright.shared.data.opening import Expected, open_tables
+from seqwright.shared.data.headers import normalise_name
+from seqwright.shared.data.opening import TableHints, open_tables
 from seqwright.shared.data.pairs import TEXT_NAMES
 from seqwright.shared.data.passages import passages_of, text_lines
 from seqwright.shared.data.records import Records, Source
@@ -46,8 +46,10 @@ def read_items(source: Source, config: DataConfig, findings: Findings) -> Iterat
         )
     for file in each_file(source, config, findings, (*PROSE, "an archive")):
         if isinstance(file, Records):
-            has_ratings = any(plain_name(key) in _RATING_NAMES for row in file.rows for key in row)
-            if has_ratings and not any(plain_name(key) in TEXT_NAMES for key in file.rows[0]):
+            has_ratings = any(
+                normalise_name(key) in _RATING_NAMES for row in file.rows for key in row
+            )
+            if has_ratings and not any(normalise_name(key) in TEXT_NAMES for key in file.rows[0]):
                 yield from _rated_tables(file, config, findings)
             else:
                 yield from _passages(text_lines(file, config, findings))
@@ -137,7 +139,7 @@ def _rated_lines(lines: Lines, name: str, findings: Findings) -> Iterator[Item]:
 
 
 def _rated_tables(source: Source, config: DataConfig, findings: Findings) -> Iterator[Item]:
-    for table in open_tables(source, config, findings, Expected(_RATING_NAMES)):
+    for table in open_tables(source, config, findings, TableHints(_RATING_NAMES)):
         yield from _rated_table(table, findings)
 
 
@@ -149,7 +151,7 @@ def _rated_table(table: Table, findings: Findings) -> Iterator[Item]:
         if _mostly_match([row[column].strip() for row in rows], _NUMBER)
     ]
     words = [column for column in table.free_columns() if column not in numeric][:2]
-    ratings = [column for column in numeric if plain_name(table.names[column]) in _RATING_NAMES]
+    ratings = [column for column in numeric if normalise_name(table.names[column]) in _RATING_NAMES]
     ratings += [column for column in numeric if words and column > words[-1]]
     if len(words) < 2 or not ratings:
         remedy = "Save a corpus as .txt. A table needs two columns of words, then a rating."

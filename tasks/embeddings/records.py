@@ -11,7 +11,7 @@ import regex
 
 from seqwright.shared.contract import Answer
 from seqwright.shared.data.examples import Example
-from seqwright.shared.data.vocabulary import RESERVED, UNKNOWN, Vocabulary, folded
+from seqwright.shared.data.vocabulary import RESERVED, UNKNOWN, Vocabulary, nfkc_casefold
 from seqwright.shared.text.patterns import LETTER, UNSPACED
 
 _WORDS = regex.compile(f"[{LETTER}]+|[{UNSPACED}]").findall
@@ -30,7 +30,7 @@ class Item(Example):
     def __len__(self) -> int:
         return len(self.text)
 
-    def expected(self) -> str:
+    def gold_text(self) -> str:
         if self.kind == "analogy":
             return self.text.split()[3]
         return f"{self.rating:g}" if self.kind == "similarity" else ""
@@ -61,7 +61,7 @@ class EmbeddingsVocabulary:
     def ids(self) -> dict[str, int]:
         """The id of each word. A case-folded form maps to its most frequent spelling."""
         exact = {word: index for index, word in enumerate(self.words.entries, start=RESERVED)}
-        return {folded(word): index for word, index in reversed(exact.items())} | exact
+        return {nfkc_casefold(word): index for word, index in reversed(exact.items())} | exact
 
     @cached_property
     def first_content_word(self) -> int:
@@ -69,7 +69,7 @@ class EmbeddingsVocabulary:
         return RESERVED + int(np.searchsorted(np.cumsum(self.counts), sum(self.counts) / 2))
 
     def find(self, word: str) -> int:
-        return self.ids.get(word) or self.ids.get(folded(word), UNKNOWN)
+        return self.ids.get(word) or self.ids.get(nfkc_casefold(word), UNKNOWN)
 
     def encode(self, text: str) -> np.ndarray:
         """Token ids, with out-of-vocabulary words dropped."""
@@ -116,5 +116,5 @@ class ItemResult:
 
 
 def words_of(text: str, pretokenized: bool) -> Sequence[str]:
-    text = folded(text)
+    text = nfkc_casefold(text)
     return text.split() if pretokenized else (_ASCII_WORDS if text.isascii() else _WORDS)(text)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from seqwright.shared.data.vocabulary import RESERVED
-from seqwright.shared.report.blocks import Cell, Map, ReportTable, Section
+from seqwright.shared.report.blocks import Cell, ReportTable, ScatterPlot, Section
 from seqwright.shared.report.sections import EXAMPLES_SHOWN
 from seqwright.tasks.embeddings.records import Bias
 from seqwright.tasks.embeddings.scoring import Scored, normalised, score
@@ -24,7 +24,7 @@ def sections(evaluation: Scored) -> Iterator[Section]:
     pairs = zip(evaluation.examples, evaluation.predictions, strict=True)
     if wrong := [(item, result) for item, result in pairs if result.word and not result.value]:
         rows: list[list[Cell]] = [
-            ["{1} - {0} + {2}".format(*item.text.split()), item.expected(), result.word]
+            ["{1} - {0} + {2}".format(*item.text.split()), item.gold_text(), result.word]
             for item, result in wrong[:: -(-len(wrong) // EXAMPLES_SHOWN)]
         ]
         text = "An even sample. The three words of a question are never its answer."
@@ -107,5 +107,5 @@ def _map(evaluation: Scored) -> Section:
         "Map",
         f"{len(words)} common words, laid out by t-SNE. Words that stand together are alike, but "
         "the distance between two groups means nothing.",
-        [Map(words, coordinates)],
+        [ScatterPlot(words, coordinates)],
     )

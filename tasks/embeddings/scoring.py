@@ -41,7 +41,7 @@ class Evaluator:
             elif item.kind == "similarity":
                 results.append(self._similarity(item))
             elif word := answers.get(item.text):
-                is_correct = word.casefold() == item.expected().casefold()
+                is_correct = word.casefold() == item.gold_text().casefold()
                 results.append(ItemResult(item.text, 1, word, float(is_correct)))
             else:
                 results.append(ItemResult(item.text))
@@ -118,19 +118,19 @@ def score(items: Sequence[Item], results: Sequence[ItemResult]) -> dict[str, Met
     covered, values = np.array([(result.covered, result.value) for result in results]).T
     metrics = {}
     if (mask := kinds == "analogy").any():
-        meaning = "percent of the covered analogies whose nearest word is the right one"
-        metrics["analogy"] = ratio(values * mask, covered * mask, meaning)
+        description = "percent of the covered analogies whose nearest word is the right one"
+        metrics["analogy"] = ratio(values * mask, covered * mask, description)
         metrics["coverage"] = ratio(covered * mask, mask, "percent of analogies with known words")
     if (mask := kinds == "similarity").any():
         metrics["similarity"] = spearman(items, values, mask & (covered > 0))
         name = "similarity_coverage" if "coverage" in metrics else "coverage"
         metrics[name] = ratio(covered * mask, mask, "percent of rated pairs with known words")
     if (mask := kinds == "passage").any():
-        meaning = (
+        description = (
             "percent of words in held-out text that are nearer to the next word than to an equally "
             "common one, leaving out the commonest; 50 is chance"
         )
-        metrics["cohesion"] = ratio(values * mask, covered * mask, meaning)
+        metrics["cohesion"] = ratio(values * mask, covered * mask, description)
     return metrics
 
 
@@ -151,10 +151,10 @@ def spearman(items: Sequence[Item], cosines: np.ndarray, mask: np.ndarray) -> Me
         spread = np.sqrt(np.maximum((n * xx - x * x) * (n * yy - y * y), 1e-9))
         return 100 * np.sum((n * xy - x * y) / spread) / max(len(names), 1)
 
-    meaning = (
+    description = (
         "Spearman's correlation of cosines with people's ratings, times 100; mean of the files"
     )
-    return Metric(terms, mean_correlation, meaning)
+    return Metric(terms, mean_correlation, description)
 
 
 Scored: TypeAlias = Evaluation[EmbeddingsConfig, Item, EmbeddingsVocabulary, ItemResult]

@@ -29,7 +29,7 @@ def vector_serving(
 
     def terms_of(text: Tensor) -> Tensor:
         """Split queries into ragged words and +/- signs. With a plus, signs need no spaces."""
-        spaced = tf.strings.regex_replace(text_ops.well_formed(text), f"[{SPACE}]", " ")
+        spaced = tf.strings.regex_replace(text_ops.valid_utf8(text), f"[{SPACE}]", " ")
         parts = tf.strings.split(tf.strings.regex_replace(spaced, "[−–]", "-"))
         is_sum = tf.gather(tf.strings.regex_full_match(spaced, r".*\+.*"), parts.value_rowids())
         apart = tf.strings.regex_replace(parts.values, "[-+]", r" \0 ")
@@ -80,7 +80,7 @@ def vector_serving(
     @signature(text=TEXTS)
     def vectors(text: Tensor) -> dict[str, Tensor]:
         """Look up each text as one word. An unknown word gets zeros."""
-        ids = lookup(text_ops.well_formed(text))
+        ids = lookup(text_ops.valid_utf8(text))
         known = ids > UNKNOWN
         return {"vector": tf.where(known[:, None], model(ids), 0.0), "known": known}
 

@@ -59,7 +59,7 @@ def _count_tokens(train: Split[Passage], config: LmConfig) -> LmVocabulary:
     min_count = 2 if tokenizer.by_words and UNKNOWN_WORD not in counts else 1
     total = counts.total()
     del counts[UNKNOWN_WORD]
-    known = Vocabulary.of(counts, config.model.vocabulary, min_count)
+    known = Vocabulary.from_counts(counts, config.model.vocabulary, min_count)
     if NEWLINE not in known.entries:
         known = Vocabulary((*known.entries, NEWLINE), known.first_rare)
     if config.model.softmax != "hierarchical":

@@ -11,7 +11,7 @@ from seqwright.tasks.lm.records import LmTokenizer
 
 def tokenize(texts: Tensor, tokenizer: LmTokenizer) -> Tensor:
     """Ragged [batch, tokens]."""
-    texts = tf_text.normalize_utf8(text_ops.well_formed(texts), "NFC")
+    texts = tf_text.normalize_utf8(text_ops.valid_utf8(texts), "NFC")
     texts = tf.strings.regex_replace(texts, "\r\n?", "\n")  # as in the files that were read
     if tokenizer.by_words:
         return text_ops.find_tokens(texts, tokenizer.word_pattern).text

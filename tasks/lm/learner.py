@@ -14,7 +14,7 @@ from seqwright.shared.data.batching import (
     BucketedBatches,
     Encoded,
     Shard,
-    with_rows,
+    pad_rows,
 )
 from seqwright.shared.data.examples import Split, chunks
 from seqwright.shared.data.vocabulary import PAD, RESERVED
@@ -104,7 +104,7 @@ class BpttBatches(Batches):
     def read(self, index: int, shard: Shard = WHOLE) -> Arrays:
         rows = shard.rows(len(self._starts))
         ids = self._ids[self._positions(index)[rows.start : rows.stop]]
-        return {"ids": with_rows(ids, len(rows))}
+        return {"ids": pad_rows(ids, len(rows))}
 
     def origins(self, index: int) -> list[Origin]:
         return self._cache.origins_at("ids", self._positions(index)[:, 0])

@@ -28,7 +28,7 @@ class Passage(Example):
     def __len__(self) -> int:
         return len(self.text) + self.is_item
 
-    def expected(self) -> str:
+    def gold_text(self) -> str:
         return ""
 
 

@@ -10,8 +10,8 @@ from seqwright.shared.report.blocks import (
     Cell,
     Chart,
     Highlight,
+    HighlightedText,
     Line,
-    Marked,
     ReportTable,
     Section,
     shortened,
@@ -105,7 +105,7 @@ def _surprisal(evaluation: Scored) -> Section:
             prob = f"{100 * math.exp(log_prob):.2g}%"
             spans += [Highlight(shown, "heat", prob, min(1, -log_prob / darkest)), Highlight(gap)]
     text = "The darker a token, the less the model expected it. Point at one for its probability."
-    return Section("Surprise", text, [Marked(spans)])
+    return Section("Surprise", text, [HighlightedText(spans)])
 
 
 def _gradients(evaluation: Scored) -> Section:

@@ -4,7 +4,7 @@ import tensorflow as tf
 
 from seqwright.shared.contract import Serving, Tensor
 from seqwright.shared.data.vocabulary import PAD, RESERVED
-from seqwright.shared.decoding.beam import free_shape
+from seqwright.shared.decoding.beam import shape_invariant
 from seqwright.shared.decoding.sampling import Sampling, sample, uniform_for
 from seqwright.shared.export.grouping import empty_ragged, map_by_length
 from seqwright.shared.export.signatures import INTEGER, NUMBER, TEXTS, signature
@@ -51,7 +51,7 @@ def lm_serving(
             lambda log_probs, _: tf.shape(log_probs)[1] < tf.shape(targets)[1],
             score_chunk,
             (tf.zeros([tf.shape(ids)[0], 0]), state),
-            (tf.TensorShape([None, None]), tf.nest.map_structure(free_shape, state)),
+            (tf.TensorShape([None, None]), tf.nest.map_structure(shape_invariant, state)),
             parallel_iterations=1,
         )
 
@@ -95,7 +95,7 @@ def lm_serving(
         uniform = uniform_for(text, seed, length)
         ids = sample(step, state, last, uniform, Sampling(temperature, top_k, top_p), end)
         tokens = tf.gather(names, tf.where(tf.equal(ids, end), PAD, ids))
-        return {"continuation": join(tokens, text_ops.well_formed(text), tokenizer)}
+        return {"continuation": join(tokens, text_ops.valid_utf8(text), tokenizer)}
 
     @signature(text=TEXTS)
     def serving_default(text: Tensor) -> dict[str, Tensor]:

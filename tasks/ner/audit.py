@@ -5,20 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from seqwright.shared.atomic import draft_folder
+from seqwright.shared.atomic import staging_dir
 from seqwright.shared.console import say
 from seqwright.shared.contract import AnySpec, Learner, Suspect
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.splitting import assign_folds
 from seqwright.shared.export.runtime import Export
 from seqwright.shared.training.fit import fit
-from seqwright.tasks.ner.records import Tagged
+from seqwright.tasks.ner.records import TaggedExample
 
 FOLDS = 3
 
 
 def find_suspects(
-    spec: AnySpec, data: Split[Tagged], initialize: Callable[[Learner[Tagged]], None]
+    spec: AnySpec, data: Split[TaggedExample], initialize: Callable[[Learner[TaggedExample]], None]
 ) -> Iterator[Suspect]:
     """The score is 1 minus the lowest out-of-fold probability of any of an example's tags."""
     training = spec.config.training  # with a single check, the fold selects nothing
@@ -36,7 +36,7 @@ def find_suspects(
             for is_held_out in (False, True)
         )
         train, held_out = data.sibling("fit").write(inside), data.sibling("fold").write(outside)
-        with draft_folder() as scratch:
+        with staging_dir() as scratch:
             learner, serving, _ = fit(spec, train, held_out, scratch, initialize)
         from seqwright.tasks.ner.learner import TaggerLearner
 

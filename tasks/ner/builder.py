@@ -10,7 +10,7 @@ from seqwright.shared.contract import Builder, Learner, PretrainedHead
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.recurrence import DocumentFrequencies, distinct
-from seqwright.shared.data.vocabulary import EMPTY, folded
+from seqwright.shared.data.vocabulary import EMPTY, nfkc_casefold
 from seqwright.shared.errors import Origin, UserError
 from seqwright.shared.models.checkpoint import Checkpoint
 from seqwright.shared.models.protocols import TextEncoder
@@ -18,7 +18,7 @@ from seqwright.shared.models.registry import Backbone
 from seqwright.shared.tokenizers.reading import read_tokenizer
 from seqwright.shared.training.transfer import merge_labels
 from seqwright.tasks.ner.config import NerConfig
-from seqwright.tasks.ner.records import NerVocabulary, Tagged
+from seqwright.tasks.ner.records import NerVocabulary, TaggedExample
 from seqwright.tasks.ner.tags import TagSet, are_span_tags, is_span_tag, to_spans
 from seqwright.tasks.ner.token_rules import TokenRules
 
@@ -27,11 +27,11 @@ MAX_TAGS = 1000
 _TITLES = ("Dr", "Jr", "Mr", "Mrs", "Ms", "Prof", "St")
 
 
-class NerBuilder(Builder[NerConfig, Tagged, NerVocabulary]):
+class NerBuilder(Builder[NerConfig, TaggedExample, NerVocabulary]):
     vocabulary_type = NerVocabulary
 
     def extend_vocabulary(
-        self, known: NerVocabulary | None, train: Split[Tagged], config: NerConfig
+        self, known: NerVocabulary | None, train: Split[TaggedExample], config: NerConfig
     ) -> NerVocabulary:
         found, rules = _survey(train)
         if not known:
@@ -42,7 +42,7 @@ class NerBuilder(Builder[NerConfig, Tagged, NerVocabulary]):
         return replace(known, tag_set=tag_set, rules=rules, lenient=False)
 
     def finalize_vocabulary(
-        self, vocabulary: NerVocabulary, train: Split[Tagged], config: NerConfig
+        self, vocabulary: NerVocabulary, train: Split[TaggedExample], config: NerConfig
     ) -> NerVocabulary:
         from seqwright.tasks.ner.learner import token_frequencies
 
@@ -56,8 +56,10 @@ class NerBuilder(Builder[NerConfig, Tagged, NerVocabulary]):
     def labels(self, vocabulary: NerVocabulary) -> Sequence[str]:
         return vocabulary.tag_set.labels
 
-    def check(self, split: Split[Tagged], vocabulary: NerVocabulary, findings: Findings) -> None:
-        for doubt in vocabulary.tag_set.doubts():
+    def check(
+        self, split: Split[TaggedExample], vocabulary: NerVocabulary, findings: Findings
+    ) -> None:
+        for doubt in vocabulary.tag_set.warnings():
             findings.warn(doubt, Origin(""))
         for example in split:
             if example.plain != vocabulary.tag_set.plain:
@@ -72,13 +74,13 @@ class NerBuilder(Builder[NerConfig, Tagged, NerVocabulary]):
                     problem = "a span cuts a token: training widens it, and scoring counts a miss"
                     findings.warn(problem, example.origin)
 
-    def learner(self, config: NerConfig, vocabulary: NerVocabulary) -> Learner[Tagged]:
+    def learner(self, config: NerConfig, vocabulary: NerVocabulary) -> Learner[TaggedExample]:
         from seqwright.tasks.ner.learner import NerLearner
 
         return NerLearner(config, vocabulary)
 
 
-class NerHead(PretrainedHead[NerConfig, Tagged, NerVocabulary]):
+class NerHead(PretrainedHead[NerConfig, TaggedExample, NerVocabulary]):
     protocol, class_suffix = TextEncoder, "TokenClassification"
 
     def from_pretrained(
@@ -103,18 +105,18 @@ class NerHead(PretrainedHead[NerConfig, Tagged, NerVocabulary]):
 
     def learner(
         self, config: NerConfig, vocabulary: NerVocabulary, backbone: Backbone
-    ) -> Learner[Tagged]:
+    ) -> Learner[TaggedExample]:
         from seqwright.tasks.ner.pretrained import PretrainedLearner
 
         return PretrainedLearner(config, vocabulary, backbone)
 
 
 def add_words(vocabulary: NerVocabulary, words: Sequence[str], config: NerConfig) -> NerVocabulary:
-    keys = (re.sub("[1-9]", "0", folded(word)) for word in words)  # as `features.word_key`
-    return replace(vocabulary, words=vocabulary.words.topped_up(keys, config.model.words))
+    keys = (re.sub("[1-9]", "0", nfkc_casefold(word)) for word in words)  # as `features.word_key`
+    return replace(vocabulary, words=vocabulary.words.extended_to(keys, config.model.words))
 
 
-def _survey(train: Split[Tagged]) -> tuple[TagSet, TokenRules]:
+def _survey(train: Split[TaggedExample]) -> tuple[TagSet, TokenRules]:
     first, labels = next(iter(train)), {label for example in train for label in example.labels}
     tag_set = TagSet(tuple(sorted(labels)), first.plain)
     if not 2 <= len(tag_set.tags) <= MAX_TAGS:

@@ -19,12 +19,12 @@ from seqwright.tasks.ner import features
 from seqwright.tasks.ner.config import NerConfig
 from seqwright.tasks.ner.features import Featurizer
 from seqwright.tasks.ner.model import Tagger
-from seqwright.tasks.ner.records import NerVocabulary, Tagged
+from seqwright.tasks.ner.records import NerVocabulary, TaggedExample
 from seqwright.tasks.ner.serving import tagger_serving
 from seqwright.tasks.ner.token_rules import TokenRules
 
 
-class TaggerLearner(Learner[Tagged]):
+class TaggerLearner(Learner[TaggedExample]):
     """All that does not depend on the network, which ends in the layers `emit` and `crf`."""
 
     def __init__(
@@ -34,7 +34,7 @@ class TaggerLearner(Learner[Tagged]):
 
     def warm_start(self, earlier: Self) -> None:
         new, old = self.model, earlier.model
-        copy_weights(new, old, but=new.emit.weights + new.crf.weights)
+        copy_weights(new, old, skip=new.emit.weights + new.crf.weights)
         tags, earlier_tags = self._vocabulary.tag_set.tags, earlier._vocabulary.tag_set.tags
         copy_outputs(new.emit, tags, old.emit, earlier_tags)
         if tags[: len(earlier_tags)] == earlier_tags:
@@ -42,15 +42,15 @@ class TaggerLearner(Learner[Tagged]):
             transitions[np.ix_(kept, kept)] = old.crf.transitions.numpy()
             new.crf.transitions.assign(transitions)
 
-    def batches(self, train: Split[Tagged]) -> BucketedBatches:
+    def batches(self, train: Split[TaggedExample]) -> BucketedBatches:
         return BucketedBatches(ArrayCache(self.encode(train)), self._config.training)
 
-    def encode(self, train: Split[Tagged]) -> Iterator[Encoded]:
+    def encode(self, train: Split[TaggedExample]) -> Iterator[Encoded]:
         is_partial = any(example.unannotated for example in train)
         for chunk in chunks(train, 2048):
             yield from self._encode(chunk, is_partial)
 
-    def worst_log_prob(self, example: Tagged) -> float:
+    def worst_log_prob(self, example: TaggedExample) -> float:
         """Of the example's own tags, the lowest marginal log-probability."""
         worst = 0.0
         for _, sentence in self._encode([example]):
@@ -71,7 +71,9 @@ class TaggerLearner(Learner[Tagged]):
     def serving(self) -> Serving:
         return tagger_serving(self.model, self._featurize, self._vocabulary)
 
-    def _encode(self, examples: Sequence[Tagged], is_partial: bool = False) -> Iterator[Encoded]:
+    def _encode(
+        self, examples: Sequence[TaggedExample], is_partial: bool = False
+    ) -> Iterator[Encoded]:
         """The sentences of the examples, cut as the export will cut them."""
         words, tags, starts, owners = [], [], [], []
         for example, offsets, opens in self._tokens(examples):
@@ -93,8 +95,8 @@ class TaggerLearner(Learner[Tagged]):
             yield owners[first].origin, arrays
 
     def _tokens(
-        self, examples: Sequence[Tagged]
-    ) -> Iterator[tuple[Tagged, Sequence[tuple[int, int]], list[bool]]]:
+        self, examples: Sequence[TaggedExample]
+    ) -> Iterator[tuple[TaggedExample, Sequence[tuple[int, int]], list[bool]]]:
         """Each example with its tokens' offsets, and which of them start a sentence."""
         texts = tf.constant(["" if example.tokens else example.text for example in examples])
         tokens = features.tokenize(texts, self._vocabulary.rules)
@@ -113,9 +115,11 @@ class NerLearner(TaggerLearner):
         self.model = Tagger(config.model, vocabulary)
 
     def word_table(self) -> WordTable:
-        return WordTable(self._vocabulary.words.entries, self.model.words.embeddings, spread=0.3)
+        return WordTable(
+            self._vocabulary.words.entries, self.model.words.embeddings, init_stddev=0.3
+        )
 
-    def encode(self, train: Split[Tagged]) -> Iterator[Encoded]:
+    def encode(self, train: Split[TaggedExample]) -> Iterator[Encoded]:
         """Keep training off the rows of words and characters that only one example has."""
         words, characters = token_frequencies(train, self._vocabulary.rules)
         frozen_words = words.frozen_ids(self._vocabulary.words)
@@ -126,7 +130,7 @@ class NerLearner(TaggerLearner):
 
 
 def token_frequencies(
-    train: Split[Tagged], rules: TokenRules
+    train: Split[TaggedExample], rules: TokenRules
 ) -> tuple[DocumentFrequencies[str], DocumentFrequencies[str]]:
     """Of the words and of the characters, in the form that features give them."""
     words, characters = DocumentFrequencies[str](), DocumentFrequencies[str]()

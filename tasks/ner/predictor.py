@@ -5,21 +5,21 @@ from collections.abc import Sequence
 from seqwright.shared.contract import Predictor
 from seqwright.shared.export.runtime import Outputs
 from seqwright.tasks.ner.config import NerConfig
-from seqwright.tasks.ner.records import NerVocabulary, Tagged, Tagging
+from seqwright.tasks.ner.records import NerVocabulary, TaggedAnswer, TaggedExample
 from seqwright.tasks.ner.scoring import entity_at
 
 
-class NerPredictor(Predictor[NerConfig, Tagged, NerVocabulary, Tagging]):
-    answer_type = Tagging
+class NerPredictor(Predictor[NerConfig, TaggedExample, NerVocabulary, TaggedAnswer]):
+    answer_type = TaggedAnswer
 
-    def predict(self, texts: Sequence[str]) -> list[Tagging]:
+    def predict(self, texts: Sequence[str]) -> list[TaggedAnswer]:
         rows = self.export.rows("serving_default", text=list(texts))
         return [
             _tagging(text, row, [token.decode() for token in row["tokens"] if token])
             for text, row in zip(texts, rows, strict=True)
         ]
 
-    def predict_examples(self, examples: Sequence[Tagged]) -> list[Tagging]:
+    def predict_examples(self, examples: Sequence[TaggedExample]) -> list[TaggedAnswer]:
         """Examples that come with tokens are tagged on those, as published scores are."""
         raw = iter(self.predict([e.text for e in examples if not e.tokens]))
         rows = iter(self.export.rows("tag_tokens", tokens=[e.words for e in examples if e.tokens]))
@@ -31,7 +31,7 @@ class NerPredictor(Predictor[NerConfig, Tagged, NerVocabulary, Tagging]):
 
 def _tagging(
     text: str, row: Outputs, tokens: Sequence[str], offsets: Sequence[tuple[int, int]] | None = None
-) -> Tagging:
+) -> TaggedAnswer:
     """An answer from a row of outputs. With `offsets`, the row counts in those tokens."""
     entities = []
     for start, end, label, score in zip(
@@ -41,4 +41,4 @@ def _tagging(
             if offsets:
                 start, end = offsets[start][0], offsets[end - 1][1]
             entities.append(entity_at(text, start, end, label.decode(), score))
-    return Tagging(text, entities, list(tokens), [tag.decode() for tag in row["tags"] if tag])
+    return TaggedAnswer(text, entities, list(tokens), [tag.decode() for tag in row["tags"] if tag])

@@ -23,7 +23,7 @@ from seqwright.shared.training.logistic import Features, Standardizer, fit_logis
 from seqwright.tasks.ner.config import NerConfig
 from seqwright.tasks.ner.learner import TaggerLearner
 from seqwright.tasks.ner.model import tagging_loss
-from seqwright.tasks.ner.records import NerVocabulary, Tagged
+from seqwright.tasks.ner.records import NerVocabulary, TaggedExample
 from seqwright.tasks.ner.tags import OUTSIDE, TagSet, is_span_tag, to_spans
 
 _STAND_INS = {"B": "BI", "I": "IMB", "E": "ELIMB", "S": "SUBI"}
@@ -108,7 +108,7 @@ class PretrainedLearner(TaggerLearner):
         encoder = SlidingWindows(network, tokenizer.special_ids)
         self.model = PretrainedTagger(encoder, vocabulary, dropout)
 
-    def fit_head(self, train: Split[Tagged]) -> None:
+    def fit_head(self, train: Split[TaggedExample]) -> None:
         """A new head starts as a linear probe, so that its first gradients do not distort the
         encoder (Kumar et al. 2022)."""
         if self.model.emit.kernel.numpy().any():

@@ -12,18 +12,18 @@ from seqwright.shared.data.annotations import flattened
 from seqwright.shared.data.decisions import Decision
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.formats import RECORD_FORMATS, each_file, format_of, known_format
-from seqwright.shared.data.headers import plain_name
-from seqwright.shared.data.opening import Expected, open_tables
+from seqwright.shared.data.headers import normalise_name
+from seqwright.shared.data.opening import TableHints, open_tables
 from seqwright.shared.data.records import Record, Source, read_records
 from seqwright.shared.data.tables import Table
 from seqwright.tasks.ner.config import NerData
 from seqwright.tasks.ner.conll import TokenBlock, TokenLine, conll_blocks
 from seqwright.tasks.ner.reading_columns import TAG_NAMES, WORD_NAMES, read_columns
 from seqwright.tasks.ner.reading_records import SPAN_FIELDS, read_tagged_records
-from seqwright.tasks.ner.records import Tagged
+from seqwright.tasks.ner.records import TaggedExample
 
 
-def read_tagged(source: Source, config: NerData, findings: Findings) -> Iterator[Tagged]:
+def read_tagged(source: Source, config: NerData, findings: Findings) -> Iterator[TaggedExample]:
     for file in each_file(source, config, findings):
         format = known_format(file, config)
         name = format.value if format else "conll"
@@ -35,7 +35,7 @@ def read_tagged(source: Source, config: NerData, findings: Findings) -> Iterator
             yield from _read_conll(file, config, findings)
         else:
             asked = [config.word_column, config.tag_column, config.text_column]
-            expected = Expected([*WORD_NAMES, *TAG_NAMES, *SPAN_FIELDS, "text"], asked)
+            expected = TableHints([*WORD_NAMES, *TAG_NAMES, *SPAN_FIELDS, "text"], asked)
             for table in open_tables(file, config, findings, expected):
                 yield from _read_table(table, config, findings)
 
@@ -45,19 +45,19 @@ def _flat_records(source: Source, format: str, config: NerData) -> Iterator[Reco
 
 
 def _is_token_per_record(source: Source, format: str, config: NerData) -> bool:
-    names = [plain_name(config.word_column)] if config.word_column else WORD_NAMES
+    names = [normalise_name(config.word_column)] if config.word_column else WORD_NAMES
     return any(
-        plain_name(key) in names and isinstance(value, str)
+        normalise_name(key) in names and isinstance(value, str)
         for record in itertools.islice(read_records(source, format, config.encoding), 1)
         for key, value in record.fields.items()
     )
 
 
-def _read_conll(path: Path, config: NerData, findings: Findings) -> Iterator[Tagged]:
+def _read_conll(path: Path, config: NerData, findings: Findings) -> Iterator[TaggedExample]:
     first = next((block.lines[0] for block in conll_blocks(path, config.encoding)), None)
-    names = {plain_name(cell) for cell in first.cells} if first else set()
+    names = {normalise_name(cell) for cell in first.cells} if first else set()
     is_header = bool(names & {*TAG_NAMES}) and bool(
-        names & {*WORD_NAMES} or (first and plain_name(first.cells[-1]) in TAG_NAMES)
+        names & {*WORD_NAMES} or (first and normalise_name(first.cells[-1]) in TAG_NAMES)
     )
     header = first if config.header == "yes" or (is_header and not config.header) else None
     findings.decide(path, format_of("conll", "", "CoNLL columns"))
@@ -74,7 +74,7 @@ def _read_conll(path: Path, config: NerData, findings: Findings) -> Iterator[Tag
     return read_columns(blocks, header.cells if header else (), str(path), config, findings)
 
 
-def _read_table(table: Table, config: NerData, findings: Findings) -> Iterator[Tagged]:
+def _read_table(table: Table, config: NerData, findings: Findings) -> Iterator[TaggedExample]:
     """Read a table with a token per row or, if its cells hold JSON lists, an example per row."""
     if not table.sample:
         return
@@ -84,7 +84,9 @@ def _read_table(table: Table, config: NerData, findings: Findings) -> Iterator[T
 
         def records() -> Iterator[Record]:
             for row in table.examples():
-                fields = {plain_name(k).replace(" ", "_"): v for k, v in table.fields(row).items()}
+                fields = {
+                    normalise_name(k).replace(" ", "_"): v for k, v in table.fields(row).items()
+                }
                 yield Record(row.origin, {k: _parse_cell(v) for k, v in fields.items() if v})
 
         yield from read_tagged_records(records, table.place, config, findings)

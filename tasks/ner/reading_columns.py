@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 
 from seqwright.shared.data.decisions import Decision
 from seqwright.shared.data.findings import Findings
-from seqwright.shared.data.headers import plain_name
+from seqwright.shared.data.headers import normalise_name
 from seqwright.shared.errors import Origin, UserError
 from seqwright.tasks.ner.config import NerData
 from seqwright.tasks.ner.conll import CONLLU_COLUMNS, TokenBlock, TokenLine
-from seqwright.tasks.ner.records import Tagged
+from seqwright.tasks.ner.records import TaggedExample
 from seqwright.tasks.ner.schemes import TagReader
 from seqwright.tasks.ner.tags import Span, are_span_tags
 
@@ -60,11 +60,11 @@ class ColumnStats:
 
 def read_columns(
     blocks: Blocks, header: Sequence[str], place: str, config: NerData, findings: Findings
-) -> Iterator[Tagged]:
+) -> Iterator[TaggedExample]:
     if not (columns := _column_stats(blocks, findings)):
         return
     is_conllu = len(columns) == len(CONLLU_COLUMNS) and columns[0].is_numbers and not header
-    names = list(map(plain_name, header or (CONLLU_COLUMNS if is_conllu else [])))
+    names = list(map(normalise_name, header or (CONLLU_COLUMNS if is_conllu else [])))
     word, tag = _choose_columns(columns, names, config, Origin(place))
     group = _find_column("--group-column", config.group_column, names, len(columns), Origin(place))
     reader = TagReader(columns[tag].values, config.tag_names, Origin(place))
@@ -99,7 +99,7 @@ def read_columns(
             for start, end in itertools.pairwise([0, *ends]):
                 within = spans[bisect_left(spans, (start,)) : bisect_left(spans, (end,))]
                 own = [Span(a - start, b - start, label) for a, b, label in within]
-                yield Tagged.of_tokens(
+                yield TaggedExample.of_tokens(
                     words[start:end], own, reader.plain, origins[start], block.text, key
                 )
     reader.report(findings)
@@ -168,8 +168,8 @@ def _find_column(
 ) -> int | None:
     if asked is None:
         return None
-    if plain_name(asked) in names:
-        return names.index(plain_name(asked))
+    if normalise_name(asked) in names:
+        return names.index(normalise_name(asked))
     if asked.isdecimal() and 1 <= int(asked) <= width:
         return int(asked) - 1
     choices = "".join(f", {name}" for name in names)

@@ -11,7 +11,7 @@ from seqwright.shared.data.records import Record
 from seqwright.shared.errors import Origin, UserError, quoted
 from seqwright.tasks.ner.config import NerData
 from seqwright.tasks.ner.offsets import CHARACTERS, Convention, RawSpan, align_spans, conventions_in
-from seqwright.tasks.ner.records import Tagged
+from seqwright.tasks.ner.records import TaggedExample
 from seqwright.tasks.ner.schemes import TagReader
 from seqwright.tasks.ner.tags import Span
 
@@ -26,7 +26,7 @@ _SHAPES = 'Write {"tokens": [...], "tags": [...]} or {"text": ..., "spans": [[st
 
 def read_tagged_records(
     records: Callable[[], Iterable[Record]], place: str, config: NerData, findings: Findings
-) -> Iterator[Tagged]:
+) -> Iterator[TaggedExample]:
     """Read in two passes. The first detects the tag scheme and the offset convention."""
     tags = Counter[str]()
 
@@ -89,7 +89,7 @@ def _group(record: Record, name: str | None) -> str | None:
 
 def _from_tokens(
     record: Record, config: NerData, reader: TagReader, place: str, findings: Findings
-) -> Tagged:
+) -> TaggedExample:
     fields, origin = record.fields, record.origin
     words, tags = _tokens(fields, config), list(map(str, _tags(fields, config)))
     if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
@@ -107,7 +107,9 @@ def _from_tokens(
     spans = reader.spans([tag for _, tag in kept], [origin] * len(kept))
     text = fields["text"] if isinstance(fields.get("text"), str) else None
     group = _group(record, config.group_column)
-    return Tagged.of_tokens([word for word, _ in kept], spans, reader.plain, origin, text, group)
+    return TaggedExample.of_tokens(
+        [word for word, _ in kept], spans, reader.plain, origin, text, group
+    )
 
 
 def _from_spans(
@@ -117,7 +119,7 @@ def _from_spans(
     conventions: Sequence[Convention],
     config: NerData,
     findings: Findings,
-) -> Tagged:
+) -> TaggedExample:
     spans, convention = align_spans(text, raw_spans, conventions, record.origin)
     if convention != CHARACTERS:
         message = f"mended offsets that fit the words only if they count {convention.description}"
@@ -129,7 +131,7 @@ def _from_spans(
         else:
             kept.append(span)
     group = _group(record, config.group_column)
-    return Tagged(text, record.origin, tuple(sorted(kept)), group=group)
+    return TaggedExample(text, record.origin, tuple(sorted(kept)), group=group)
 
 
 def _text_and_spans(record: Record, config: NerData) -> tuple[str, list[RawSpan]] | None:

@@ -17,7 +17,7 @@ from seqwright.tasks.ner.token_rules import TokenRules
 
 
 @dataclass(frozen=True)
-class Tagged(Example):
+class TaggedExample(Example):
     """A text with labelled spans, in characters. Plain tags are a span for every token."""
 
     spans: tuple[Span, ...]
@@ -36,7 +36,7 @@ class Tagged(Example):
         origin: Origin,
         text: str | None = None,
         group: str | None = None,
-    ) -> "Tagged":
+    ) -> "TaggedExample":
         """Build an example from token-indexed `spans`. `text` is kept if it differs from the words
         only in white space."""
         if text is None or not (offsets := _locate(words, text)):
@@ -60,7 +60,7 @@ class Tagged(Example):
             return self
         return replace(self, unannotated=tuple(dict.fromkeys([*self.unannotated, *labels])))
 
-    def annotated_part(self, tagging: "Tagging") -> "Tagging":
+    def annotated_part(self, tagging: "TaggedAnswer") -> "TaggedAnswer":
         """A prediction without the entities whose labels are unannotated in this example."""
         kept = [entity for entity in tagging.entities if entity.label not in self.unannotated]
         return replace(tagging, entities=kept)
@@ -78,11 +78,11 @@ class Tagged(Example):
     def __len__(self) -> int:
         return len(self.tokens or self.text.split())
 
-    def expected(self) -> str:
+    def gold_text(self) -> str:
         return bracketed(self.text, self.spans)
 
     def preview(self) -> str:
-        return quoted(self.expected(), 200)
+        return quoted(self.gold_text(), 200)
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class Entity:
 
 
 @dataclass(frozen=True)
-class Tagging(Answer):
+class TaggedAnswer(Answer):
     entities: list[Entity]
     """For plain tags, one for each token."""
     tokens: list[str] = field(default_factory=list)

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from seqwright.shared.report import blocks
-from seqwright.shared.report.blocks import Cell, Marked, ReportTable, Section
+from seqwright.shared.report.blocks import Cell, HighlightedText, ReportTable, Section
 from seqwright.shared.report.sections import EXAMPLES_SHOWN
-from seqwright.tasks.ner.records import Tagged, Tagging
+from seqwright.tasks.ner.records import TaggedAnswer, TaggedExample
 from seqwright.tasks.ner.scoring import Scored, errors
 from seqwright.tasks.ner.tags import Span
 
-Pairs = Sequence[tuple[Tagged, Tagging]]
+Pairs = Sequence[tuple[TaggedExample, TaggedAnswer]]
 
 
 def sections(evaluation: Scored) -> Iterator[Section]:
@@ -97,7 +97,9 @@ def _confusions(pairs: Pairs) -> ReportTable:
     return ReportTable(["True label", "Mistaken for", "Times"], rows, len(counts))
 
 
-def _marked(text: str, spans: Sequence[Span], others: Sequence[Span], plain: bool) -> Marked:
+def _marked(
+    text: str, spans: Sequence[Span], others: Sequence[Span], plain: bool
+) -> HighlightedText:
     """The text around the first disagreement, with `spans` highlighted."""
     agreed = {*spans} & {*others}
     position = max(0, min({*spans, *others} - agreed).start - 200)
@@ -109,4 +111,4 @@ def _marked(text: str, spans: Sequence[Span], others: Sequence[Span], plain: boo
             parts.append(blocks.Highlight(covered, "good" if span in agreed else "bad", span.label))
             position = span.end
     ellipsis = " …" if len(text) > limit else ""
-    return Marked([*parts, blocks.Highlight(text[position:limit] + ellipsis)])
+    return HighlightedText([*parts, blocks.Highlight(text[position:limit] + ellipsis)])

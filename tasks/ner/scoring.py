@@ -9,12 +9,12 @@ import numpy as np
 from seqwright.shared.contract import Evaluation, Scorer
 from seqwright.shared.metrics.bootstrap import Metric, ratio
 from seqwright.tasks.ner.config import NerConfig
-from seqwright.tasks.ner.records import Entity, NerVocabulary, Tagged, Tagging
+from seqwright.tasks.ner.records import Entity, NerVocabulary, TaggedAnswer, TaggedExample
 from seqwright.tasks.ner.tags import OUTSIDE, Span, token_spans
 from seqwright.tasks.ner.token_rules import TokenRules
 
 
-def score(examples: Sequence[Tagged], taggings: Sequence[Tagging]) -> dict[str, Metric]:
+def score(examples: Sequence[TaggedExample], taggings: Sequence[TaggedAnswer]) -> dict[str, Metric]:
     """Exact-match span scores, as in conlleval: start, end and label must all be correct."""
     pairs = [
         (set(e.spans), set(e.annotated_part(t).spans))
@@ -50,8 +50,8 @@ def errors(gold: Sequence[Span], predicted: Sequence[Span]) -> Iterator[str]:
 
 
 def most_frequent_tags(
-    train: Iterable[Tagged], examples: Sequence[Tagged], rules: TokenRules
-) -> list[Tagging]:
+    train: Iterable[TaggedExample], examples: Sequence[TaggedExample], rules: TokenRules
+) -> list[TaggedAnswer]:
     """The baseline: each word's most frequent tag, or the most frequent overall if it is unseen."""
     seen: dict[str, Counter[str]] = defaultdict(Counter)
     overall = Counter[str]()
@@ -71,7 +71,7 @@ def most_frequent_tags(
             entity_at(example.text, offsets[first][0], offsets[after - 1][1], label, 1.0)
             for first, after, label in token_spans(tags, example.plain)
         ]
-        taggings.append(Tagging(example.text, entities))
+        taggings.append(TaggedAnswer(example.text, entities))
     return taggings
 
 
@@ -79,7 +79,7 @@ def entity_at(text: str, start: int, end: int, label: str, score: float) -> Enti
     return Entity(int(start), int(end), label, text[start:end], round(float(score), 6))
 
 
-def _tags(example: Tagged, offsets: Sequence[tuple[int, int]]) -> list[str]:
+def _tags(example: TaggedExample, offsets: Sequence[tuple[int, int]]) -> list[str]:
     tags = [OUTSIDE] * len(offsets)
     for first, after, label in example.token_spans(offsets):
         iob = [f"B-{label}"] + [f"I-{label}"] * (after - first - 1)
@@ -91,10 +91,10 @@ def _overlap(one: Span, other: Span) -> bool:
     return one.start < other.end and other.start < one.end
 
 
-Scored: TypeAlias = Evaluation[NerConfig, Tagged, NerVocabulary, Tagging]
+Scored: TypeAlias = Evaluation[NerConfig, TaggedExample, NerVocabulary, TaggedAnswer]
 
 
-class NerScorer(Scorer[NerConfig, Tagged, NerVocabulary, Tagging]):
+class NerScorer(Scorer[NerConfig, TaggedExample, NerVocabulary, TaggedAnswer]):
     baseline_name = "each word's most frequent tag in the training data"
     score = staticmethod(score)
 
@@ -103,7 +103,7 @@ class NerScorer(Scorer[NerConfig, Tagged, NerVocabulary, Tagging]):
             return ["accuracy", "accuracy_raw_text"]
         return ["f1", "precision", "recall", "f1_raw_text"]
 
-    def baseline(self, evaluation: Scored) -> list[Tagging]:
+    def baseline(self, evaluation: Scored) -> list[TaggedAnswer]:
         rules = evaluation.vocabulary.rules
         return most_frequent_tags(evaluation.train, evaluation.examples, rules)
 
@@ -111,7 +111,7 @@ class NerScorer(Scorer[NerConfig, Tagged, NerVocabulary, Tagging]):
         examples = evaluation.examples
         if not any(example.tokens for example in examples):
             return {}
-        raw = cast(list[Tagging], evaluation.predictor.predict([e.text for e in examples]))
+        raw = cast(list[TaggedAnswer], evaluation.predictor.predict([e.text for e in examples]))
         name, metric = next(iter(self.score(examples, raw).items()))
-        meaning = f"{name} when the model must find the tokens itself, as in use"
-        return {f"{name}_raw_text": Metric(metric.counts, metric.formula, meaning)}
+        description = f"{name} when the model must find the tokens itself, as in use"
+        return {f"{name}_raw_text": Metric(metric.counts, metric.formula, description)}

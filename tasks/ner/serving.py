@@ -72,7 +72,7 @@ def tagger_serving(
 
     @signature(text=TEXTS)
     def serving_default(text: Tensor) -> dict[str, Tensor]:
-        text = text_ops.well_formed(text)
+        text = text_ops.valid_utf8(text)
         tokens = features.tokenize(text, vocabulary.rules)
         tags, entities = tag(tokens.text, features.sentence_starts(text, tokens))
         first_byte = tf.gather(tokens.start.flat_values, entities["first"])
@@ -91,7 +91,7 @@ def tagger_serving(
     @signature(tokens=tf.TensorSpec([None, None], tf.string))
     def tag_tokens(tokens: Tensor) -> dict[str, Tensor]:
         """Each row is a sentence, padded with "". Here `start` and `end` count tokens."""
-        words = tf.RaggedTensor.from_tensor(text_ops.well_formed(tokens), padding="")
+        words = tf.RaggedTensor.from_tensor(text_ops.valid_utf8(tokens), padding="")
         position = tf.cast(tf.ragged.range(words.row_lengths()).flat_values, tf.int32)
         tags, entities = tag(words, tf.equal(position, 0))
         return {

@@ -94,7 +94,7 @@ class TagSet:
         """A mask of the tags that a token annotated O may really have: those of `unannotated`."""
         return np.array([label in unannotated for label in self.label_of_each()])
 
-    def doubts(self) -> Iterator[str]:
+    def warnings(self) -> Iterator[str]:
         if self.plain and OUTSIDE in self.labels:
             yield "O counts as a plain tag. To find entities, write I-PER for PER."
         for one, other in itertools.combinations(self.labels, 2):

@@ -13,16 +13,18 @@ from seqwright.tasks.ner.config import NerConfig
 from seqwright.tasks.ner.named_sets import NAMED_SETS
 from seqwright.tasks.ner.predictor import NerPredictor
 from seqwright.tasks.ner.reading import read_tagged
-from seqwright.tasks.ner.records import Tagged
+from seqwright.tasks.ner.records import TaggedExample
 from seqwright.tasks.ner.scoring import NerScorer
 
 
-class NerReader(Reader[NerConfig, Tagged]):
-    example_type = Tagged
+class NerReader(Reader[NerConfig, TaggedExample]):
+    example_type = TaggedExample
     named_sets = NAMED_SETS
     length_unit = "words"
 
-    def read(self, source: Source, config: NerConfig, findings: Findings) -> Iterator[Tagged]:
+    def read(
+        self, source: Source, config: NerConfig, findings: Findings
+    ) -> Iterator[TaggedExample]:
         return read_tagged(source, config.data, findings)
 
 

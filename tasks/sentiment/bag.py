@@ -73,7 +73,7 @@ def _recurring_counts(texts: Sequence[str], count: CountNgrams, buckets: int) ->
     blocks = []
     for chunk in chunks(texts, 1024):
         ngrams = counted(chunk)
-        kept = frequencies.recurs(ngrams.columns)
+        kept = frequencies.recurring_mask(ngrams.columns)
         row, column, counts = (part[kept] for part in ngrams)
         blocks.append(sparse.csr_matrix((counts, (row, column % buckets)), (len(chunk), buckets)))
     return sparse.vstack(blocks, "csr")

@@ -11,7 +11,7 @@ import numpy as np
 from seqwright.shared.contract import Builder, Learner, PretrainedHead
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.findings import Findings
-from seqwright.shared.data.vocabulary import EMPTY, folded
+from seqwright.shared.data.vocabulary import EMPTY, nfkc_casefold
 from seqwright.shared.errors import UserError, quoted
 from seqwright.shared.models.checkpoint import Checkpoint
 from seqwright.shared.models.protocols import TextEncoder
@@ -125,8 +125,8 @@ def trial_loss(
 def add_words(
     vocabulary: SentimentVocabulary, words: Sequence[str], config: SentimentConfig
 ) -> SentimentVocabulary:
-    keys = map(folded, words)
-    return replace(vocabulary, words=vocabulary.words.topped_up(keys, config.model.words))
+    keys = map(nfkc_casefold, words)
+    return replace(vocabulary, words=vocabulary.words.extended_to(keys, config.model.words))
 
 
 def _count_labels(train: Split[Labelled]) -> dict[str, int]:

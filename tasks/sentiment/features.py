@@ -24,7 +24,7 @@ class Counts(NamedTuple):
 
 def tokenize(texts: Tensor) -> Tensor:
     """Ragged [batch, tokens], in lower case."""
-    texts = text_ops.fold_case(text_ops.well_formed(texts))
+    texts = text_ops.fold_case(text_ops.valid_utf8(texts))
     for pattern, tidier in _TIDYING.items():
         texts = tf.strings.regex_replace(texts, pattern, tidier)
     return text_ops.find_tokens(texts, TOKEN).text

@@ -178,7 +178,7 @@ class PretrainedLearner(ClassifierLearner):
         return [count for _ in self.model.bags]
 
     def features(self, texts: Tensor) -> dict[str, Tensor]:
-        texts = text_ops.well_formed(texts)
+        texts = text_ops.valid_utf8(texts)
         return {"pieces": self._tokenizer(self._prompt + texts if self._prompt else texts) + 1}
 
     def logits(self, batch: Mapping[str, Tensor]) -> Tensor:

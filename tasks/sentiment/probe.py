@@ -53,7 +53,7 @@ class Probe:
         return [self.standardizer(self.embeddings), *(bag.matrix for bag in self.bags)]
 
     def fit(self, penalty: Penalty, rows: np.ndarray | slice = slice(None)) -> Linear:
-        values, weights, multi_label = self.targets.of(rows)
+        values, weights, multi_label = self.targets.subset(rows)
         blocks: list[Features] = []
         for matrix in (matrix[rows] for matrix in self._matrices):
             scale = (
@@ -79,7 +79,7 @@ class Probe:
     def loss(self, penalty: Penalty) -> float:
         """The mean held-out cross-entropy, at the best temperature."""
         rows, logits = self.held_out(penalty)
-        return fit_temperature(logits.sum(axis=0), self.targets.of(rows))[1]
+        return fit_temperature(logits.sum(axis=0), self.targets.subset(rows))[1]
 
     def search(self) -> Penalty:
         """One setting at a time, from the usual penalty on."""

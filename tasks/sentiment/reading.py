@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from seqwright.shared.data.decisions import Decision, decide
-from seqwright.shared.data.delimited import DELIMITERS, SAMPLE_LINES, Trial, is_punctuation
+from seqwright.shared.data.delimited import DELIMITERS, SAMPLE_LINES, TrialParse, is_punctuation
 from seqwright.shared.data.files import first_lines, read_lines, suffix
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.formats import (
@@ -143,7 +143,7 @@ def _plausible_formats(path: Path, config: SentimentData) -> list[Decision[str]]
     if not _recur([line.split()[0] for line in lines]):
         return [table]
     label_first = _line_format("label-first", "the first words recur")
-    marks = [mark for mark in DELIMITERS if _cuts_off_labels(Trial.of(lines, mark))]
+    marks = [mark for mark in DELIMITERS if _cuts_off_labels(TrialParse.of(lines, mark))]
     if not marks:
         return [label_first]
     if not all(is_punctuation(lines, mark) for mark in marks):
@@ -156,7 +156,7 @@ def _line_format(name: str, evidence: str) -> Decision[str]:
     return format_of(name, evidence, _LINE_FORMATS[name].description)
 
 
-def _cuts_off_labels(trial: Trial) -> bool:
+def _cuts_off_labels(trial: TrialParse) -> bool:
     """Whether nearly every line has the delimiter, with a label before or after it."""
     rows = [row.cells for row in trial.rows if row.cells[1:]]
     ends = [[cells[end] for cells in rows] for end in (0, -1)]

@@ -16,7 +16,7 @@ from seqwright.shared.contract import Answer
 from seqwright.shared.contract.predictor import OPTIONAL, Columns
 from seqwright.shared.data.examples import Example
 from seqwright.shared.data.splitting import fingerprint
-from seqwright.shared.data.vocabulary import Vocabulary, folded
+from seqwright.shared.data.vocabulary import Vocabulary, nfkc_casefold
 from seqwright.shared.models.sentence_embedding import SentenceEmbedding
 from seqwright.shared.text.patterns import LETTER, SPACE
 
@@ -37,7 +37,7 @@ class Labelled(Example):
     def __len__(self) -> int:
         return len(self.text.split())
 
-    def expected(self) -> str:
+    def gold_text(self) -> str:
         return self.label
 
     @property
@@ -56,7 +56,7 @@ class Targets(NamedTuple):
     """[examples]."""
     multi_label: bool
 
-    def of(self, rows: np.ndarray | slice) -> "Targets":
+    def subset(self, rows: np.ndarray | slice) -> "Targets":
         return Targets(self.values[rows], self.weights[rows], self.multi_label)
 
 
@@ -175,7 +175,7 @@ def label_key(label: str) -> str:
 
     Other trailing zeros stay: 1,000 may be a thousand, and 1.10 may follow 1.9.
     """
-    plain = " ".join(folded(label).split())
+    plain = " ".join(nfkc_casefold(label).split())
     if number := re.fullmatch(r"\+?(-?\d+)(?:[.,](?:0{1,2}|0{4,})|[.,](5)0*|[.,](\d+))?", plain):
         return ".".join(filter(None, number.groups()))
     return plain

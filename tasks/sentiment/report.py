@@ -9,8 +9,8 @@ from seqwright.shared.report.blocks import (
     Chart,
     Heatmap,
     Highlight,
+    HighlightedText,
     Line,
-    Marked,
     ReportTable,
     Section,
 )
@@ -148,7 +148,9 @@ def _texts(evaluation: Scored, indices: Sequence[int], total: int = 0) -> Report
         spans = [
             Highlight(f"{token.decode()} ", "heat", heat=share) for token, share in pairs if token
         ]
-        text = Marked(spans[:TOKENS_SHOWN] + ([Highlight("…")] if spans[TOKENS_SHOWN:] else []))
+        text = HighlightedText(
+            spans[:TOKENS_SHOWN] + ([Highlight("…")] if spans[TOKENS_SHOWN:] else [])
+        )
         chosen = joined_labels(answer.chosen)
         rows.append([text, example.label, chosen, answer.score, example.origin.brief])
     return ReportTable(["Text", "Label", "Answer", "Score", "Where"], rows, total)

@@ -45,8 +45,8 @@ class SentimentScorer(Scorer[SentimentConfig, Labelled, SentimentVocabulary, Cla
         numbers = np.array([label_number(example.label) for example in examples], float)
         errors = np.abs(numbers - np.array([answer.rating for answer in answers], float))
         if (is_rated := ~np.isnan(errors)).any():
-            meaning = "mean absolute error of the expected rating"
-            metrics["mae"] = ratio(np.nan_to_num(errors), is_rated, meaning, 1, False)
+            description = "mean absolute error of the expected rating"
+            metrics["mae"] = ratio(np.nan_to_num(errors), is_rated, description, 1, False)
         return metrics
 
     def baseline(self, evaluation: Scored) -> list[Classification]:

@@ -47,7 +47,9 @@ class SentimentLearner(ClassifierLearner):
         )
 
     def word_table(self) -> WordTable:
-        return WordTable(self._vocabulary.words.entries, self.model.words.embeddings, spread=0.3)
+        return WordTable(
+            self._vocabulary.words.entries, self.model.words.embeddings, init_stddev=0.3
+        )
 
     def warm_start(self, earlier: Self) -> None:
         for layer in ("words", "affixes", "encoder", "pool"):
@@ -100,7 +102,7 @@ class SentimentLearner(ClassifierLearner):
         for origin, ids in super().encoded(train):
             hashes = ids["affixes"]
             decoys = random.integers(rows, size=hashes.shape, dtype=hashes.dtype)
-            affix_ids = np.where(affixes.recurs(hashes), hashes % rows, decoys)
+            affix_ids = np.where(affixes.recurring_mask(hashes), hashes % rows, decoys)
             yield origin, {**ids, "affixes": affix_ids, "frozen": frozen[ids["words"]]}
 
     def features(self, texts: Tensor) -> dict[str, Tensor]:

@@ -18,7 +18,7 @@ from seqwright.shared.data.formats import (
 from seqwright.shared.data.records import Records, Source
 from seqwright.shared.data.rows import Row
 from seqwright.shared.data.sources import data_entries, data_files, splits_in
-from seqwright.shared.data.split_names import Splits, split_called, splits_among
+from seqwright.shared.data.split_names import Splits, split_named, splits_among
 from seqwright.shared.errors import Origin, UserError
 from seqwright.tasks.speech.audio import SUFFIXES
 from seqwright.tasks.speech.config import SpeechData
@@ -38,7 +38,7 @@ def locate(path: Path, findings: Findings) -> Splits:
     entries = data_entries(path)
     if lists := sorted(path.glob("etc/*.fileids")):
         return splits_among(lists, path, findings) or {"train": [path / "etc"]}
-    if len(entries) == 1 and entries[0].is_dir() and not split_called(entries[0].name):
+    if len(entries) == 1 and entries[0].is_dir() and not split_named(entries[0].name):
         return locate(entries[0], findings)
     if entries and all(_DIGIT_FILE.fullmatch(entry.name) for entry in entries):
         return {split: [path / name] for split, name in _DIGIT_SPLITS.items()}

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from seqwright.shared.data.findings import Findings
-from seqwright.shared.data.opening import Expected, open_tables
+from seqwright.shared.data.opening import TableHints, open_tables
 from seqwright.shared.data.records import Source, folder_of
 from seqwright.shared.data.rows import Row
 from seqwright.shared.data.tables import Table
@@ -41,7 +41,7 @@ def read_manifest(
     source: Source, config: SpeechData, findings: Findings
 ) -> Iterator[ManifestEntry]:
     requested = [config.audio_column, config.text_column, config.group_column]
-    expected = Expected([*AUDIO_NAMES, *_TEXT_NAMES, *_SPEAKER_NAMES], requested)
+    expected = TableHints([*AUDIO_NAMES, *_TEXT_NAMES, *_SPEAKER_NAMES], requested)
     for table in open_tables(source, config, findings, expected):
         if not table.sample:
             continue
@@ -120,9 +120,9 @@ def _choose_columns(
         text = free[0]
     if text is None or text == audio or (audio is None and not _sibling_audio(table.source)):
         cause = "It is not clear which columns hold the recording's path and the transcript."
-        raise table.ask_for("--audio-column and --text-column", cause)
+        raise table.column_error("--audio-column and --text-column", cause)
     table.use({"audio": [audio], "transcript": [text], "speaker": [speaker]}, evidence)
-    table.name_unused(audio, text, speaker)
+    table.report_unused(audio, text, speaker)
     return audio, text
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.records import Source
-from seqwright.shared.data.splitting import cut_by_hash, fingerprint, split_of
+from seqwright.shared.data.splitting import fingerprint, split_by_hash, split_of
 from seqwright.shared.errors import UserError
 from seqwright.tasks.speech import audio
 from seqwright.tasks.speech.config import SpeechData
@@ -52,12 +52,12 @@ def split_by_speaker(clips: Split[Clip], missing: Sequence[str]) -> Iterator[tup
     any group, but their number per split is bounded: of a few, a hash could pick none or half."""
     speakers = sorted({clip.speaker for clip in clips if clip.speaker}, key=fingerprint)
     if len(speakers) < MIN_SPEAKERS:
-        yield from cut_by_hash(clips, missing)
+        yield from split_by_hash(clips, missing)
         return
     chosen: dict[str, str] = {}
     for split in sorted(missing, reverse=True):
         hashed = [speaker for speaker in speakers if split_of(speaker) == split]
         spare = [s for s in speakers if s not in chosen and split_of(s) not in missing]
         chosen |= dict.fromkeys(hashed[: len(speakers) // 7] or spare[:1], split)
-    for split, clip in cut_by_hash(clips, missing):
+    for split, clip in split_by_hash(clips, missing):
         yield chosen.get(clip.speaker, "train") if clip.speaker else split, clip

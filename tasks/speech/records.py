@@ -35,7 +35,7 @@ class Clip(Example):
     """The audio as Base64 FLAC, set by `inline_media`."""
 
     @property
-    def content(self) -> str:
+    def dedup_key(self) -> str:
         return self.digest
 
     @property
@@ -49,7 +49,7 @@ class Clip(Example):
     def __len__(self) -> int:
         return -(-self.samples // SAMPLE_RATE)
 
-    def expected(self) -> str:
+    def gold_text(self) -> str:
         return self.transcript
 
 

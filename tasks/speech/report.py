@@ -10,8 +10,8 @@ from seqwright.shared.report.blocks import (
     AudioPlayer,
     Cell,
     Highlight,
+    HighlightedText,
     Line,
-    Marked,
     ReportTable,
     Section,
     Spectrogram,
@@ -94,7 +94,9 @@ def _worst(evaluation: Scored, indices: list[int]) -> Section:
         clip, answer = evaluation.examples[index], evaluation.predictions[index]
         player = AudioPlayer(audio.as_flac(audio.samples_of(clip)[: SECONDS_PLAYED * SAMPLE_RATE]))
         spans = list(_differences(scoring.word_alignments([clip], [answer.transcript])))
-        shown = Marked(spans[:WORDS_SHOWN] + ([Highlight("…")] if spans[WORDS_SHOWN:] else []))
+        shown = HighlightedText(
+            spans[:WORDS_SHOWN] + ([Highlight("…")] if spans[WORDS_SHOWN:] else [])
+        )
         rows.append([player, shown, clip.text.rpartition("/")[2]])
     return Section(
         "Worst clips",

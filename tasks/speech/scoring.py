@@ -21,9 +21,9 @@ _N_FFT = 512
 
 def score(clips: Sequence[Clip], answers: Sequence[Transcript]) -> dict[str, Metric]:
     counts = error_counts(clips, answers)
-    meaning = "{0}s replaced, left out or added, per hundred {0}s of the reference"
+    description = "{0}s replaced, left out or added, per hundred {0}s of the reference"
     return {
-        name: Metric(counts[unit], _error_rate, meaning.format(unit), higher_is_better=False)
+        name: Metric(counts[unit], _error_rate, description.format(unit), higher_is_better=False)
         for name, unit in [("wer", "word"), ("cer", "character")]
     }
 
@@ -104,4 +104,4 @@ class SpeechScorer(Scorer[SpeechConfig, Clip, SpeechVocabulary, Transcript]):
             return {}
         predictor, clips = cast(SpeechPredictor, evaluation.predictor), evaluation.examples
         wer = score(clips, predictor.predict_examples(clips, with_lm=True))["wer"]
-        return {"wer_with_lm": replace(wer, meaning="wer when searching with the n-gram model")}
+        return {"wer_with_lm": replace(wer, description="wer when searching with the n-gram model")}

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from seqwright.shared.data.decisions import Decision, decide
 from seqwright.shared.data.findings import Findings
-from seqwright.shared.data.headers import plain_name
-from seqwright.shared.data.opening import Expected, open_tables
+from seqwright.shared.data.headers import normalise_name
+from seqwright.shared.data.opening import TableHints, open_tables
 from seqwright.shared.data.pairs import joined_text
 from seqwright.shared.data.records import Record, Source
 from seqwright.shared.data.tables import Table
@@ -32,7 +32,7 @@ def read_table(
     """Yield each row's origin, source, translations and group."""
     requested = [*config.text_column, *config.label_column, config.group_column]
     requested += [config.source_lang, config.target_lang]
-    expected = Expected([*_SOURCE_NAMES, *_TARGET_NAMES], requested, is_language, _flatten)
+    expected = TableHints([*_SOURCE_NAMES, *_TARGET_NAMES], requested, is_language, _flatten)
     for table in open_tables(source, config, findings, expected):
         if not table.sample:
             continue
@@ -41,7 +41,7 @@ def read_table(
         sources, targets = direction.value
         roles = {"source": sources, "translation": targets}
         table.use({**roles, "group": [group]}, direction.evidence, "direction")
-        table.name_unused(group, *sources, *targets, *_metadata_columns(table))
+        table.report_unused(group, *sources, *targets, *_metadata_columns(table))
         for row in table.examples():
             cells = [text for column in targets for text in table.texts_in(row, column)]
             key = None if group is None else row[group].strip() or None
@@ -63,7 +63,7 @@ def _decide_direction(table: Table, config: TranslationData, group: int | None) 
     targets = targets or _in_language(table, config.target_lang, sources)
     is_chosen = bool(sources or targets)
     if sources[1:] and not config.text_column:
-        raise table.ask_for("--text-column", f"Several columns are {config.source_lang!r}.")
+        raise table.column_error("--text-column", f"Several columns are {config.source_lang!r}.")
     sources = sources or [
         c for c in table.find_all("--text-column", (), _SOURCE_NAMES) if c not in targets
     ]
@@ -75,12 +75,12 @@ def _decide_direction(table: Table, config: TranslationData, group: int | None) 
         sources, targets = sources or [free.pop(0)], targets or free
     if not sources or not targets or {*sources} & {*targets}:
         cause = "It is not clear which columns hold the source and the translation."
-        raise table.ask_for("--text-column and --label-column", cause)
+        raise table.column_error("--text-column and --label-column", cause)
     for column, language in [(sources[0], config.source_lang), (targets[0], config.target_lang)]:
         name = table.names[column]
-        if language and is_language(plain_name(name)) and not is_same_language(name, language):
+        if language and is_language(normalise_name(name)) and not is_same_language(name, language):
             cause = f"No column is {language!r}, or not the one that was asked for."
-            raise table.ask_for("--source-lang and --target-lang", cause)
+            raise table.column_error("--source-lang and --target-lang", cause)
     if is_chosen or not (config.source_lang or config.target_lang):
         return Decision("direction", (sources, targets), "", "by name" if is_chosen else evidence)
     is_named = evidence == "by name"
@@ -115,7 +115,7 @@ def _in_language(table: Table, language: str | None, taken: Sequence[int]) -> li
     if not language or not table.header:
         return []
     columns = [c for c in range(table.width) if c not in (*taken, *_metadata_columns(table))]
-    exact = [c for c in _numbered(table, [plain_name(language)]) if c in columns]
+    exact = [c for c in _numbered(table, [normalise_name(language)]) if c in columns]
     return exact or [
         column for column in columns if is_same_language(table.names[column], language)
     ]
@@ -123,7 +123,7 @@ def _in_language(table: Table, language: str | None, taken: Sequence[int]) -> li
 
 def _numbered(table: Table, names: Sequence[str]) -> list[int]:
     """The columns with one of the names, perhaps followed by a number: `ref 1`, `ref 2`."""
-    plain = (re.sub(r" ?\d+$", "", plain_name(name)) for name in table.names)
+    plain = (re.sub(r" ?\d+$", "", normalise_name(name)) for name in table.names)
     return [column for column, name in enumerate(plain) if name in names]
 
 

@@ -16,7 +16,7 @@ _PLACEHOLDER = "\ufdd1"
 
 def normalise(texts: Tensor) -> Tensor:
     """Normalise to NFC, and collapse white space to single spaces."""
-    texts = tf_text.normalize_utf8(text_ops.well_formed(texts), "NFC")
+    texts = tf_text.normalize_utf8(text_ops.valid_utf8(texts), "NFC")
     return tf.strings.strip(tf.strings.regex_replace(texts, f"[{SPACE}]+", " "))
 
 

@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Sequence
 
-from seqwright.shared.data.headers import plain_name
+from seqwright.shared.data.headers import normalise_name
 from seqwright.tasks.translation.config import TranslationData
 
 _GENERIC_WORDS = (
@@ -25,7 +25,7 @@ def english_names() -> dict[str, str]:
 
 def language_of(name: str) -> str | None:
     """The code for a name such as `de`, `de-DE`, `deu_Latn`, `text_de`, `German` or `Deutsch`."""
-    words = re.findall(r"[^\W\d_]+", plain_name(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
+    words = re.findall(r"[^\W\d_]+", normalise_name(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
     words = [word for word in words if word not in _GENERIC_WORDS]
     code = _codes().get(words[0]) if words else None
     if not code or not words[1:]:
@@ -46,7 +46,9 @@ def is_language(name: str) -> bool:
 
 def is_same_language(name: str, language: str) -> bool:
     code = language_of(name)
-    return plain_name(name) == plain_name(language) or bool(code and code == language_of(language))
+    return normalise_name(name) == normalise_name(language) or bool(
+        code and code == language_of(language)
+    )
 
 
 def is_swapped(

@@ -32,7 +32,7 @@ class Sentence(Example):
     def __len__(self) -> int:
         return len(self.text.split())
 
-    def expected(self) -> str:
+    def gold_text(self) -> str:
         return " | ".join(self.references)
 
     def pairs(self) -> Iterator[SentencePair]:

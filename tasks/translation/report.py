@@ -79,7 +79,7 @@ def _search_errors(evaluation: Scored) -> Section:
         for cause, holds in causes.items()
     ]
     missed: list[list[Cell]] = [
-        [wrong[i][0].text, wrong[i][0].expected(), gold[i], str(wrong[i][1]), wrong[i][1].score]
+        [wrong[i][0].text, wrong[i][0].gold_text(), gold[i], str(wrong[i][1]), wrong[i][1].score]
         for i in np.argsort(-gaps)[:5]
         if gaps[i] > TOLERANCE
     ]
@@ -140,9 +140,9 @@ def _attention_maps(evaluation: Scored) -> Iterator[Heatmap]:
 def _worst(evaluation: Scored) -> Section:
     examples, answers = evaluation.examples, evaluation.predictions
     chrf = score(examples, answers)["chrf"]
-    each = [chrf.on([index]).value for index in range(len(examples))]
+    each = [chrf.subset([index]).value for index in range(len(examples))]
     rows: list[list[Cell]] = [
-        [*map(shortened, (examples[i].text, examples[i].expected(), str(answers[i]))), each[i]]
+        [*map(shortened, (examples[i].text, examples[i].gold_text(), str(answers[i]))), each[i]]
         for i in np.argsort(each, kind="stable")[:EXAMPLES_SHOWN]
     ]
     return Section(

@@ -8,7 +8,7 @@ import regex
 
 from seqwright.shared.contract import Evaluation, Scorer
 from seqwright.shared.data.examples import Split, chunks
-from seqwright.shared.metrics.bleu import overlap_metrics
+from seqwright.shared.metrics.bleu import bleu_and_chrf
 from seqwright.shared.metrics.bootstrap import Metric
 from seqwright.shared.text.patterns import UNSPACED
 from seqwright.tasks.translation.config import TranslationConfig
@@ -19,7 +19,7 @@ BASELINE_SENTENCES = 200_000
 
 def score(examples: Sequence[Sentence], answers: Sequence[Translated]) -> dict[str, Metric]:
     outputs = [answer.translation for answer in answers]
-    return overlap_metrics(outputs, [example.references for example in examples])
+    return bleu_and_chrf(outputs, [example.references for example in examples])
 
 
 def nearest_translations(train: Split[Sentence], examples: Sequence[Sentence]) -> list[Translated]:

@@ -42,7 +42,7 @@ def translation_serving(
     @tf.function(input_signature=[TEXTS], autograph=False)
     def sentences_of(text: Tensor) -> Tensor:
         """Ragged [batch, lines, sentences]."""
-        lines = tf.strings.split(text_ops.well_formed(text), "\n")
+        lines = tf.strings.split(text_ops.valid_utf8(text), "\n")
         longest = max(vocabulary.longest, MIN_SPLIT_LENGTH)
         return lines.with_values(limit_length(split_sentences(normalise(lines.values)), longest))
 

@@ -3,12 +3,12 @@ import sys
 
 import pytest
 
-from seqwright.shared.atomic import replacing, write_file
+from seqwright.shared.atomic import atomic_write, write_file
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_draft(write):
     path = write("kept.txt", "old")
-    with pytest.raises(OSError), replacing(path) as draft:
+    with pytest.raises(OSError), atomic_write(path) as draft:
         draft.write_text("half of the n")
         raise OSError("disk full")
     assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
@@ -22,7 +22,7 @@ with replacing(pathlib.Path(sys.argv[1])) as draft:
     draft.write_text("half")
     os.kill(os.getpid(), 9)
 """
-    with replacing(tmp_path / "one.txt") as draft:
+    with atomic_write(tmp_path / "one.txt") as draft:
         draft.write_text("one")
         subprocess.run([sys.executable, "-c", script, tmp_path / "killed.txt"])
         assert len(list(tmp_path.iterdir())) == 2

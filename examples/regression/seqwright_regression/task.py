@@ -43,7 +43,7 @@ class Valued(Example):
     def __len__(self) -> int:
         return len(self.text.split())
 
-    def expected(self) -> str:
+    def gold_text(self) -> str:
         return f"{self.value:g}"
 
 
@@ -88,7 +88,7 @@ class RegressionBuilder(Builder[RegressionConfig, Valued, RegressionVocabulary])
     ) -> RegressionVocabulary:
         known = known or RegressionVocabulary(EMPTY, max(abs(e.value) for e in train) or 1)
         counts = Counter(word for example in train for word in example.text.split())
-        found = Vocabulary.of(counts, limit=50_000, min_count=2)
+        found = Vocabulary.from_counts(counts, limit=50_000, min_count=2)
         return RegressionVocabulary(known.words.extended(found), known.scale)
 
     def learner(

@@ -4,8 +4,8 @@ from seqwright.shared.report.blocks import (
     Chart,
     Heatmap,
     Highlight,
+    HighlightedText,
     Line,
-    Marked,
     ReportTable,
     Section,
 )
@@ -15,7 +15,7 @@ EVIL = '"><script>alert(1)</script>{{ 7 * 7 }}'
 
 
 def test_users_text_stays_text_in_every_kind_of_block():
-    marked = Marked(
+    marked = HighlightedText(
         [Highlight(EVIL), Highlight(EVIL, "bad", EVIL), Highlight(EVIL, "heat", EVIL, 0.5)]
     )
     blocks = [

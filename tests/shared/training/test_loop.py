@@ -10,7 +10,7 @@ from seqwright.api import training
 from seqwright.shared.data import recurrence
 from seqwright.shared.export.runtime import Export
 from seqwright.shared.training.loop import Trainer
-from seqwright.shared.training.step import Outcome, TrainStep
+from seqwright.shared.training.step import StepResult, TrainStep
 from seqwright.shared.training.updates import DenseUpdate
 
 SMALL = {"units": 8, "checks": 3, "dropout": 0.3, "averaging": 0.9}
@@ -101,7 +101,7 @@ def test_a_time_limit_becomes_a_step_count_and_changes_nothing_else(train, tmp_p
 
 
 @pytest.mark.parametrize(
-    ("outcome", "name"), [(Outcome(np.nan, 1), "loss"), (Outcome(1, np.nan), "gradient")]
+    ("outcome", "name"), [(StepResult(np.nan, 1), "loss"), (StepResult(1, np.nan), "gradient")]
 )
 def test_nan_stops_the_run_and_keeps_the_best_weights(outcome, name, train, tmp_path, monkeypatch):
     at_step(monkeypatch, 4, lambda: outcome)

@@ -70,7 +70,9 @@ def times_each_input_is_kept(strategy, rows, precision="float32"):
                 tf.reduce_sum(self.model(tf.reshape(batch["x"], [-1, 64]), training=True)), 1
             )
 
-    batches = SimpleNamespace(read=lambda _, shard: {"x": shard.of(np.ones((rows, 64), "float32"))})
+    batches = SimpleNamespace(
+        read=lambda _, shard: {"x": shard.slice(np.ones((rows, 64), "float32"))}
+    )
     with strategy.scope():
         config = TrainingConfig(optimizer="sgd", clip_norm=0, precision=precision)
         step = TrainStep(Masked(), config, batches, xla=True)

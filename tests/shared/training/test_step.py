@@ -37,7 +37,7 @@ class Given(Batches):
         self.batches = batches
 
     def read(self, index, shard=WHOLE):
-        return {k: shard.of(v) for k, v in self.batches[index % len(self.batches)].items()}
+        return {k: shard.slice(v) for k, v in self.batches[index % len(self.batches)].items()}
 
 
 def stepper(xla=False, batches=(BATCH,), **settings):

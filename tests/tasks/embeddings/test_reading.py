@@ -55,7 +55,7 @@ def test_rated_pairs_in_their_usual_forms(name, content, write):
 
 def test_analogies_know_their_sections(write):
     (item,) = read(write("a.txt", ": capitals\nOslo Norway Lima Peru\n"))
-    assert (item.kind, item.section, item.expected()) == ("analogy", "capitals", "peru")
+    assert (item.kind, item.section, item.gold_text()) == ("analogy", "capitals", "peru")
 
 
 def test_words_are_the_same_on_the_fast_path():

@@ -28,7 +28,7 @@ def small(kind, **settings):
 
 def untrained(kind, is_list=False):
     vocabulary = LmVocabulary(
-        LmTokenizer(False, False), Vocabulary.of(Counter("abcdé🙂\n"), 99), is_list
+        LmTokenizer(False, False), Vocabulary.from_counts(Counter("abcdé🙂\n"), 99), is_list
     )
     learner = LmLearner(LmConfig(model=small(kind)), vocabulary)
     return learner.model, vocabulary, Export(learner.serving().signatures)
@@ -107,7 +107,9 @@ def test_the_gain_decides_between_vanishing_and_exploding_gradients():
 
 
 def test_a_long_item_of_a_list_is_learnt_whole_in_bounded_parts():
-    vocabulary = LmVocabulary(LmTokenizer(False, False), Vocabulary.of(Counter("ab\n"), 99), True)
+    vocabulary = LmVocabulary(
+        LmTokenizer(False, False), Vocabulary.from_counts(Counter("ab\n"), 99), True
+    )
     learner = LmLearner(LmConfig(model=small("rnn")), vocabulary)
     batches = learner.batches([Passage("a" * 3000, Origin(""), is_item=True)])
     read = [batches.read(index)["ids"] for index in range(batches.per_epoch)]

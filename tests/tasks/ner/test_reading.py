@@ -15,7 +15,7 @@ SPANS = [[0, 10, "PER"], [16, 20, "LOC"]]
 
 
 def read(path, findings=None, **options):
-    return [e.expected() for e in read_tagged(path, NerData(**options), findings or Findings())]
+    return [e.gold_text() for e in read_tagged(path, NerData(**options), findings or Findings())]
 
 
 def columns(layout, tags=IOB2):

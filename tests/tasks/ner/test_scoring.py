@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from seqeval import metrics as seqeval
 
 from seqwright.shared.errors import Origin
-from seqwright.tasks.ner.records import Tagged, Tagging
+from seqwright.tasks.ner.records import TaggedAnswer, TaggedExample
 from seqwright.tasks.ner.scoring import entity_at, errors, most_frequent_tags, score
 from seqwright.tasks.ner.tags import Span, TagSet, to_spans
 from seqwright.tasks.ner.token_rules import TokenRules
@@ -15,7 +15,7 @@ TAGS = ["O", "O", "B-A", "I-A", "B-B", "I-B"]
 
 
 def tagged(tags, words=None):
-    return Tagged.of_tokens(words or ["w"] * len(tags), to_spans(tags), False, Origin(""))
+    return TaggedExample.of_tokens(words or ["w"] * len(tags), to_spans(tags), False, Origin(""))
 
 
 def test_scores_agree_with_seqeval():
@@ -23,7 +23,7 @@ def test_scores_agree_with_seqeval():
     gold = [random.choices(TAGS, k=random.randint(1, 9)) for _ in range(300)]
     ours = [[random.choice([tag] * 20 + TAGS) for tag in tags] for tags in gold]
     taggings = [
-        Tagging(e.text, [entity_at(e.text, *s, 1) for s in e.spans]) for e in map(tagged, ours)
+        TaggedAnswer(e.text, [entity_at(e.text, *s, 1) for s in e.spans]) for e in map(tagged, ours)
     ]
     for name, metric in score([*map(tagged, gold)], taggings).items():
         assert metric.value == pytest.approx(100 * getattr(seqeval, f"{name}_score")(gold, ours))

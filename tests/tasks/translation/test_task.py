@@ -78,7 +78,7 @@ def test_scores_are_sacrebleus_with_every_reference():
     streams = [[each[0] for each in references], [references[0][1], None]]
     assert metrics["bleu"].value == pytest.approx(sacrebleu.corpus_bleu(outputs, streams).score)
     assert metrics["chrf"].value == pytest.approx(sacrebleu.corpus_chrf(outputs, streams).score)
-    assert "nrefs:var|case:mixed|eff:no|tok:13a" in metrics["bleu"].meaning
+    assert "nrefs:var|case:mixed|eff:no|tok:13a" in metrics["bleu"].description
 
 
 @pytest.mark.parametrize(
