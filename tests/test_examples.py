@@ -13,7 +13,7 @@ PRINTED = {
     "sentiment": r"positive +[\d.]+ +The lamp is a delight",
     "lm": r"temperature 0.5\nOne morning, (?s:.*)\bthe\b",
     "dates": r"Day first: 2018-06-05",
-    "translation": r"Der Koch",
+    "translation": r"-0\.\d+  Der alte Hund findet einen Ball\.",
     "speech": r" to +[\d.]+ +(go|stop|up|down|left|right|yes|no)\n",
     "embeddings": r"king - man \+ woman -> \[.*'queen'",
     "captions": r"sample.png: .*red",

@@ -138,7 +138,8 @@ def test_a_second_command_on_a_run_is_refused(copy_of, tiny_settings):
             seqwright.export(path)
 
 
-@pytest.mark.parametrize("task", some_quick("embeddings"))
+@pytest.mark.slow
+@pytest.mark.parametrize("task", TASKS)
 def test_5_two_workers_train_as_one_does_and_resume_when_one_has_died(
     task, start, tmp_path, replica_settings
 ):

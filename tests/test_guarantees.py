@@ -148,7 +148,7 @@ def test_6_train_never_overwrites_a_run(run):
     with pytest.raises(seqwright.UserError, match="already exists"):
         seqwright.train(run.task.name, "sample", out=run.path)
     with pytest.raises(seqwright.UserError, match=r"cannot be resumed, as .*checks was 2"):
-        seqwright.train(run.task.name, "sample", out=run.path, resume=True)
+        seqwright.train(run.task.name, "sample", settings={"checks": 3}, out=run.path, resume=True)
     assert contents() == before
 
 

@@ -87,11 +87,12 @@ def _serve_as(name: str, wrapper: str, path: Path) -> None:
 @contextmanager
 def _fresh_process(path: Path) -> Iterator[subprocess.Popen[str]]:
     script = [sys.executable, "-P", fresh_process.__file__]
-    no_gpu = os.environ | {"CUDA_VISIBLE_DEVICES": ""}  # so that the check runs on a CPU
+    # The check runs on a CPU, whichever backend the host program has chosen for Keras.
+    env = os.environ | {"CUDA_VISIBLE_DEVICES": "", "KERAS_BACKEND": "tensorflow"}
     with (
         loadable(path) as plain,
         subprocess.Popen(
-            [*script, plain, f"{path}.json"], stdin=PIPE, stderr=PIPE, errors="replace", env=no_gpu
+            [*script, plain, f"{path}.json"], stdin=PIPE, stderr=PIPE, errors="replace", env=env
         ) as process,
     ):
         try:

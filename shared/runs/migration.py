@@ -2,14 +2,16 @@
 
 Only runs with a pretrained network differ. Format 1 described that network under `base` in the
 vocabulary, and its weights file is keyed by the layers of keras-hub. The networks of format 2 have
-the same weights in the same order, so snapshots need no conversion.
+the same weights in the same order.
 """
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from seqwright.shared.models.registry import Backbone
 from seqwright.shared.tokenizers.specs import SentencePieceSpec, SpecialIds, WordPieceSpec
@@ -47,6 +49,21 @@ def load_weights(model: "keras.Model", path: Path) -> bool:
         for weight, array in zip(model.weights, arrays, strict=True):
             weight.assign(array[()].reshape(weight.shape))  # heads had an axis of their own
     return True
+
+
+def convert_snapshot(
+    arrays: Sequence[np.ndarray], shapes: Sequence[Sequence[int]]
+) -> list[np.ndarray]:
+    """A snapshot's arrays for variables of these shapes. Those of format 2 pass unchanged.
+
+    Format 1 gave attention heads an axis of their own, and had optimizer slots for wav2vec2's
+    feature encoder. These come before the other slots, so arrays are matched from the end.
+    """
+    remaining = reversed(arrays)
+    return [
+        next(array for array in remaining if array.size == math.prod(shape)).reshape(shape)
+        for shape in reversed(shapes)
+    ][::-1]
 
 
 def _sizes(base: Fields) -> Fields:

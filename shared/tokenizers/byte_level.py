@@ -60,7 +60,7 @@ class ByteLevelTokenizer(Tokenizer):
         words = _isolate(texts, _WORD)
         pre_tokens = words.with_values(_isolate(words.values, _PRE_TOKEN)).merge_dims(1, 2)
         each_byte = tf.strings.bytes_split(pre_tokens.values)
-        codes = tf.cast(tf.io.decode_raw(each_byte.values, tf.uint8, fixed_length=1), tf.int32)
+        codes = tf.cast(tf.io.decode_raw(each_byte.values, tf.uint8), tf.int32)
         characters = each_byte.with_values(tf.gather(byte_characters(), tf.reshape(codes, [-1])))
         ids = self._merge.tokenize(tf.strings.reduce_join(characters, axis=1))
         return pre_tokens.with_values(ids).merge_dims(1, 2)

@@ -9,6 +9,7 @@ import tensorflow as tf
 from seqwright.shared.config.sections import TrainingConfig
 from seqwright.shared.contract import Learner, Tensor
 from seqwright.shared.data.batching import Batches, pad_rows
+from seqwright.shared.runs.migration import convert_snapshot
 from seqwright.shared.training.devices import local_shard
 from seqwright.shared.training.updates import DenseUpdate, LossScale, RowUpdate
 
@@ -92,10 +93,11 @@ class TrainStep:
         return [value.numpy() for value in (*self._variables(), *self._state)]
 
     def restore(self, snapshot: Sequence[np.ndarray]) -> None:
-        variables = self._variables()
-        for variable, value in zip(variables, snapshot, strict=False):
-            variable.assign(value.reshape(variable.shape))  # format 1 gave heads their own axis
-        saved = zip(snapshot[len(variables) :], self._state, strict=True)
+        variables, cut = self._variables(), len(snapshot) - len(self._state)
+        values = convert_snapshot(snapshot[:cut], [variable.shape for variable in variables])
+        for variable, value in zip(variables, values, strict=True):
+            variable.assign(value)
+        saved = zip(snapshot[cut:], self._state, strict=True)
         # Another number of replicas may have needed other rows of padding.
         self._state = [tf.constant(pad_rows(value, len(part))) for value, part in saved]
 

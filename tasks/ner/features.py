@@ -60,7 +60,7 @@ def sentence_starts(texts: Tensor, tokens: Tokens) -> Tensor:
     offsets = tf.cast(start, tf.int32) + tf.gather(
         tf.cumsum(tf.strings.length(texts), exclusive=True), row
     )
-    sentence = tf.searchsorted(breaks, offsets, side="right")
+    sentence = tf.searchsorted(breaks, offsets + 1)
     keeps_stop = matches(words, r".*\p{L}\.")  # an abbreviation that the training data has
     after_stop = tf.not_equal(sentence, tf.roll(sentence, 1, 0)) & ~tf.roll(keeps_stop, 1, 0)
     new_line = is_first | matches(gaps, ".*\n.*")

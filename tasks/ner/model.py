@@ -18,7 +18,7 @@ from seqwright.tasks.ner.records import NerVocabulary
 
 CASING_SIZE = 12
 LM_VOCAB_SIZE = 1000
-UNANNOTATED_LOG_WEIGHT = -0.7
+UNANNOTATED_LOG_WEIGHT = -0.2
 """Log-weight of an unannotated label relative to O. At 0, spurious entities would cost nothing."""
 
 

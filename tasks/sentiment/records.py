@@ -5,7 +5,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Annotated, NamedTuple
 
@@ -132,6 +132,12 @@ class SentimentVocabulary:
     def label_id(self, label: str) -> int:
         """-1 for a label that training did not have."""
         return self._ids.get(label_key(label), -1)
+
+    def covering(self, examples: Sequence[Labelled]) -> "SentimentVocabulary":
+        """With the examples' labels that it lacks, as that of a converted model may."""
+        names = (name for example in examples for name in example.label_names)
+        new = {label_key(name): name for name in names if self.label_id(name) < 0}.values()
+        return replace(self, labels=(*self.labels, *new), counts=self.counts + (0,) * len(new))
 
     def knows(self, example: Labelled) -> bool:
         """Whether the model could give the example's labels."""

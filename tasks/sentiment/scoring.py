@@ -54,7 +54,8 @@ class SentimentScorer(Scorer[SentimentConfig, Labelled, SentimentVocabulary, Cla
         from sklearn.linear_model import LogisticRegression
         from sklearn.multiclass import OneVsRestClassifier
 
-        vocabulary, train = evaluation.vocabulary, linear_model_sample(evaluation.train)
+        train = linear_model_sample(evaluation.train)
+        vocabulary = evaluation.vocabulary.covering(train)
         words, texts = regex.compile(TOKEN).findall, [e.text for e in evaluation.examples]
         vectorizer = TfidfVectorizer(
             tokenizer=lambda text: words(unicodedata.normalize("NFKC", text)),

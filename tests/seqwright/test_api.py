@@ -87,6 +87,7 @@ def test_the_host_keeps_its_global_state(tmp_path):
     script = """
 import csv, gc, os, random, sys
 import numpy as np
+import rich.style  # its import draws a random number
 
 def state():
     seeds = random.getstate(), np.random.get_state()[1].tobytes()

@@ -83,7 +83,7 @@ def test_text_written_to_a_workbook_is_a_string_cell(write, score):
 
 def test_a_scored_file_can_be_scored_again(write, score):
     header = rows_of(score(score(write("in.csv", "review\nLovely\n"), "once.csv"), "twice.csv"))[0]
-    assert len(set(header)) == len(header) == 13
+    assert len(set(header)) == len(header) == 1 + 2 * 8
 
 
 def test_the_input_is_never_replaced(cli, trained, write):

@@ -1,6 +1,6 @@
-"""Stores a tiny run of each task, and of each kind of start, that has none in the current format.
+"""Stores tiny runs in the current format: one of each task, or those of `RUNS` that are named.
 
-Usage: python tests/stored_runs/make.py
+Usage: python tests/stored_runs/make.py [NAME]...
 
 A stored run stands for those that users have, so it is never replaced. If a change stops one from
 opening, the change needs a migration.
@@ -9,6 +9,7 @@ opening, the change needs a migration.
 import contextlib
 import json
 import shutil
+import sys
 import tarfile
 import tempfile
 from pathlib import Path
@@ -35,6 +36,7 @@ SMALL = {  # lines of the sample to train on, and settings
 CHECKPOINTS = Path(__file__).absolute().parents[1] / "shared" / "models" / "checkpoints"
 CONVERTED = ["ner-bert", "sentiment-distilbert", "ner-xlm-r", "translation-t5", "speech-base"]
 TUNED = ["sentiment-bert", "ner-distilbert", "sentiment-xlm-r", "translation-flan", "speech-large"]
+TUNED += ["sentiment-roberta", "sentiment-mpnet", "ner-modernbert"]
 RUNS = {  # the start and the number of steps, by a name that begins with the task's
     **dict.fromkeys(BUILT_IN, (None, 20)),
     **{f"{name}-converted": (CHECKPOINTS / name, 0) for name in CONVERTED},
@@ -80,7 +82,8 @@ def store(name, start, steps, archive):
 
 
 if __name__ == "__main__":
-    for name, (start, steps) in RUNS.items():
+    for name in sys.argv[1:] or BUILT_IN:
+        start, steps = RUNS[name]
         archive = Path(__file__).with_name(f"{name}-{FORMAT}.tar.xz").absolute()
         if not archive.exists():
             with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):

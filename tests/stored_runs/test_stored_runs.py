@@ -23,6 +23,7 @@ def test_each_task_has_a_stored_run_of_the_current_format():
     assert {f"{task}-{FORMAT}.tar.xz" for task in BUILT_IN} <= {path.name for path in ARCHIVES}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name)
 def test_a_stored_run_opens_whole(archive, tmp_path):
     with tarfile.open(archive) as stored:

@@ -3,13 +3,13 @@ import pytest
 from seqwright.api.job import configure
 from seqwright.shared.config.recipes import adjust, describe
 from seqwright.shared.errors import UserError
-from seqwright.tasks import TASKS
+from seqwright.tasks import BUILT_IN, TASKS
 
 
 @pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
 def test_every_shipped_recipe_is_valid_and_every_setting_explained(task):
     recipes = {path.stem for path in task.folder.glob("recipes/*.toml")}
-    assert recipes >= {"default", "best"}
+    assert recipes >= ({"default", "best"} if task.name in BUILT_IN else {"default"})
     for recipe in recipes:
         assert all(
             not text.startswith("None") for *_, text in describe(configure(task, None, recipe, {}))

@@ -8,7 +8,6 @@ import pytest
 
 from seqwright import UserError
 from seqwright.api.job import Job
-from seqwright.shared.data.loading import check_data
 
 
 def rows(word):
@@ -22,9 +21,7 @@ def table(word):
 def first_words(data, test=None, **settings):
     job = Job.of("sentiment", data, None, test, None, settings, None)
     with tempfile.TemporaryDirectory() as scratch:
-        splits = check_data(
-            job.task, job.files, job.config, Path(scratch), None, job.findings
-        ).splits
+        splits = job.check(Path(scratch)).splits
         return {name: {e.text.split()[0] for e in split} for name, split in splits.items()}
 
 

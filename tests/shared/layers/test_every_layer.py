@@ -94,8 +94,9 @@ def test_a_mistake_is_named(mistake, message):
 def test_a_layer_has_finite_gradients_even_with_an_empty_row(name, policy):
     config, arrays = CASES[name]
     layer = getattr(layers, name)(**config, dtype=policy)
+    inputs = keras.tree.map_structure(tf.constant, arrays)
     with tf.GradientTape() as tape:
-        loss = tf.reduce_sum(first(layer(*map(tf.constant, arrays), training=True)) ** 2)
+        loss = tf.reduce_sum(first(layer(*inputs, training=True)) ** 2)
     sources = [variable.value for variable in layer.trainable_variables]
     gradients = tape.gradient(loss, sources, unconnected_gradients="zero")
     assert 0 < tf.linalg.global_norm(gradients) < np.inf

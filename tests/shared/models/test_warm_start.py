@@ -70,6 +70,7 @@ def test_predict_converts_a_hub_model_once_and_a_crash_leaves_nothing(cli, hub, 
     assert seqwright.evaluate(model, "sample").baseline == {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["ner-modernbert", "sentiment-roberta", "translation-flan", "speech-base"]
 )
@@ -89,7 +90,8 @@ def test_fine_tuning_gives_an_ordinary_run_and_leaves_frozen_layers_alone(
     losses = [point.loss for point in run.history.curve]
     assert np.mean(losses[-8:]) < np.mean(losses[:8])
     before, after = converted(task.name, tiny(name))[1].model, run.keras_model()
-    pairs = [(a, b) for a, b in zip(after.weights, before.weights, strict=True) if a.ndim > 1]
+    shared = zip(after.weights, before.weights, strict=False)  # a classifier has gained a bag
+    pairs = [(a, b) for a, b in shared if a.ndim > 1]
     assert all(np.array_equal(a, b) != a.trainable for a, b in pairs if a.shape == b.shape)
     assert sum(not a.trainable for a, _ in pairs) > 4
     if task.name == "speech":

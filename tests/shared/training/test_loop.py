@@ -6,7 +6,6 @@ import pytest
 import tensorflow as tf
 
 import seqwright
-from seqwright.api import training
 from seqwright.shared.data import recurrence
 from seqwright.shared.export.runtime import Export
 from seqwright.shared.training.loop import Trainer
@@ -25,12 +24,12 @@ def train(monkeypatch):
         return seqwright.train(task, "sample", settings=settings, out=out, **options)
 
     monkeypatch.setattr(seqwright.Run, "publish", lambda *args: None)
-    monkeypatch.setattr(training, "evaluate", lambda run: None)
+    monkeypatch.setattr("seqwright.api.train.evaluate", lambda run: None)
     return train
 
 
 def last_state(run):
-    with np.load(max(run.checkpoints.glob("step-*"))) as arrays:
+    with np.load(max(run.checkpoints.path.glob("step-*"))) as arrays:
         return [arrays[name].tobytes() for name in arrays if name != "history"]
 
 

@@ -52,6 +52,6 @@ def test_next_tokens_agree_with_the_score(run):
 
 def test_the_copied_share_counts_characters_in_long_matches(run):
     train = [Passage("abcdefghijklmnopqrstuvwxyz", Origin(""))]
-    evaluation = Evaluation(None, run.spec.vocabulary, None, train, [], [], None)
+    evaluation = Evaluation(run.predictor(), train, [], [], False, None)
     groups = [["bcdefghijklmnopqrstuv" + "0" * 21], ["abcdefghij" * 3]]
     assert copied_percentages(evaluation, groups) == [50, 0]

@@ -5,6 +5,7 @@ import pytest
 import seqwright
 
 
+@pytest.mark.slow
 def test_a_file_with_only_a_new_label_does_not_unteach_the_old(trained, tiny_settings, tmp_path):
     """Its people are not marked, and so must not be learnt as no entity."""
     earlier = trained("ner")

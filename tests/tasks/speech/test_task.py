@@ -79,7 +79,9 @@ def test_subtitles_are_for_one_recording_and_never_replace_it(run, cli, tmp_path
     assert (
         "one input" in cli("predict", run.path, file, file, "--output", tmp_path / "a.vtt").stderr
     )
-    assert "replace the input" in cli("predict", run.path, file, "--output", file).stderr
+    recording = file.read_bytes()
+    assert cli("predict", run.path, file, "--output", file, "--overwrite").exit_code == 1
+    assert file.read_bytes() == recording
 
 
 def test_subtitles_worked_by_hand():

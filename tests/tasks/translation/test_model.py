@@ -8,9 +8,10 @@ from seqwright.shared.training.losses import cross_entropy
 from seqwright.tasks.translation.config import TranslationModel
 from seqwright.tasks.translation.learner import SamplingSchedule
 from seqwright.tasks.translation.model import make_translator
-from seqwright.tasks.translation.records import END, PAD
+from seqwright.tasks.translation.records import PAD, SPECIAL_IDS
 from seqwright.tasks.translation.serving import shift_right
 
+END = SPECIAL_IDS.eos
 SOURCE = tf.constant([[5, 3, 8, 4, END], [7, END, 0, 0, 0], [6, 6, END, 0, 0]])
 LIMITS = tf.constant([6, 3, 5])
 

@@ -5,8 +5,8 @@ import pytest
 
 from seqwright import UserError
 from seqwright.api.job import configure
+from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.locating import find_files
-from seqwright.shared.findings import Findings
 from seqwright.tasks import TASKS
 
 TASK = TASKS["translation"]
