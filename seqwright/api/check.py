@@ -33,7 +33,7 @@ def check(
         All findings, each with a `grade` ("good", "warn" or "fail"), a `message`, a `file` and its
         `places`. `train` refuses the data if any has failed; `check` raises nothing for it.
     """
-    findings = Findings(patience=MOST_FAILURES - 1)
+    findings = Findings(max_failures=MOST_FAILURES - 1)
     try:
         job = Job.of(task, data, dev, test, recipe, settings, start_from, findings)
         with staging_dir() as scratch:

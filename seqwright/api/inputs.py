@@ -3,13 +3,14 @@
 import select
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from seqwright.shared.config.sections import Config, DataConfig
 from seqwright.shared.contract import AnyTask, Refusal
+from seqwright.shared.data.annotations import with_task_data
 from seqwright.shared.data.files import NOT_TEXT, STDIN, scan_lines, suffix
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.formats import TABLE_SUFFIXES, other_kind, refuse_other_kind
@@ -73,7 +74,14 @@ class Inputs:
         findings: Findings,
     ) -> "Inputs":
         """`columns` are those that the user named; `config` may name those of training."""
-        if isinstance(source, Path) and not _is_table(source, options, columns):
+        trained_on = (
+            getattr(config.data, "text_column", None) if task.predictor.input_name == "text" else ()
+        )
+        trained_on = [trained_on] if isinstance(trained_on, str) else trained_on or []
+        usual = [*map(normalise_name, trained_on), *task.predictor.input_columns]
+        hints = TableHints(usual, columns, cautious=True)
+
+        if isinstance(source, Path) and not _is_table(source, options, columns, hints):
             if task.predictor.input_name == "file" and not options.format and _is_media(source):
                 return cls.of_texts([str(source)])  # not a list of files, but one of them
             if not options.format:
@@ -82,13 +90,8 @@ class Inputs:
             rows = (Row([text], origin, error) for origin, text, error in lines)
             return cls((_entry(row, lambda row: row[0]) for row in rows), source=source)
 
-        trained_on = (
-            getattr(config.data, "text_column", None) if task.predictor.input_name == "text" else ()
-        )
-        trained_on = [trained_on] if isinstance(trained_on, str) else trained_on or []
-        usual = [*map(normalise_name, trained_on), *task.predictor.input_columns]
-        expected = TableHints(usual, columns, cautious=True)
-        tables = open_tables(source, options, findings, expected)
+        hints = replace(hints, reshape=partial(with_task_data, is_name=hints.is_name))
+        tables = open_tables(source, options, findings, hints)
         readers = [_input_reader(table, task, columns, trained_on) for table in tables]
 
         def entries() -> Iterator[Entry]:
@@ -98,11 +101,17 @@ class Inputs:
         return cls(entries(), tables, source)
 
 
-def _is_table(path: Path, options: InputOptions, columns: Sequence[str]) -> bool:
+def _is_table(path: Path, options: InputOptions, columns: Sequence[str], hints: TableHints) -> bool:
     if options.format:
         return options.format != "text"
     has_table_options = columns or options.delimiter or options.header or options.sheet
-    return suffix(path) in TABLE_SUFFIXES or bool(has_table_options)
+    if suffix(path) in TABLE_SUFFIXES or has_table_options:
+        return True
+    if suffix(path) != ".txt" or not path.is_file():  # a pipe cannot be looked into
+        return False
+    # Spreadsheets save tab-separated tables as .txt.
+    header = next((line.text for line in scan_lines(path, options.encoding)), "").split("\t")
+    return len(header) > 1 and any(map(hints.is_name, header))
 
 
 def _is_media(path: Path) -> bool:

@@ -5,7 +5,7 @@ rejected examples.
 """
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -35,6 +35,16 @@ def flattened(records: Iterable[Record]) -> Iterator[Record]:
         is_binary = _is_binary_task(sample)
         return (_prodigy(record, is_binary) for record in records)
     return (replace(record, fields=_unwrap_choices(record.fields)) for record in records)
+
+
+def with_task_data(records: Iterable[Record], is_name: Callable[[str], bool]) -> Iterator[Record]:
+    """For `predict`: a Label Studio task keeps its fields, and gains those of its `data` that
+    have a wanted name."""
+    for record in records:
+        fields, data = record.fields, record.fields.get("data")
+        if isinstance(data, dict) and not any(is_name(key) for key in fields.keys() - {"data"}):
+            fields = {**fields, **{key: value for key, value in data.items() if is_name(key)}}
+        yield replace(record, fields=fields)
 
 
 def _label_studio(task: Record) -> Record:

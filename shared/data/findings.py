@@ -46,10 +46,10 @@ class FindingList(list[Finding]):
 
 
 class Findings:
-    """Collects notes, warnings and errors. Up to `patience` errors are recorded, not raised."""
+    """Collects notes, warnings and errors. Up to `max_failures` errors are recorded, not raised."""
 
-    def __init__(self, patience: int = 0) -> None:
-        self._max_failures = patience
+    def __init__(self, max_failures: int = 0) -> None:
+        self._max_failures = max_failures
         self.decisions: dict[str, list[Decision[Any]]] = defaultdict(list)
         """How each file was read."""
         self.held_out: dict[Origin, str] = {}
@@ -86,7 +86,7 @@ class Findings:
         self.warn(message, origin)
 
     def fail(self, error: UserError) -> None:
-        """Record an error that prevents training, or raise it once `patience` is used up."""
+        """Record an error that prevents training, or raise it once `max_failures` is used up."""
         if len(self.failures) >= self._max_failures:
             raise error
         self.failures.append(error)
@@ -111,12 +111,14 @@ class Findings:
         yield from (Finding("good", message) for message in self._info_messages() + self._passed)
         for (file, message), places in self._places.items():
             yield Finding("warn", message, file, tuple(sorted({*places})))
+        failed: dict[tuple[str, str], list[tuple[int, str]]] = defaultdict(list)
         for error in self.failures:
             where = (
                 error.where if isinstance(error.where, Origin) else Origin(str(error.where or ""))
             )
-            message = f"{error.cause} {error.remedy}".strip()
-            yield Finding("fail", message, where.file, ((where.line, ""),))
+            failed[where.file, f"{error.cause} {error.remedy}".strip()].append((where.line, ""))
+        for (file, message), places in failed.items():
+            yield Finding("fail", message, file, tuple(places))
 
     def announce(self) -> None:
         for note in self._info_messages(FILES_SHOWN):

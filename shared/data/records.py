@@ -162,16 +162,21 @@ def _json_line(line: TextLine) -> Record:
 
 
 def _array_items(lines: Sequence[TextLine], file: str) -> Iterator[Record]:
+    """An item's origin is its line or, if items share lines, its number. No two are the same."""
     if error := next((line.error for line in lines if line.error), None):
         raise error
     text = "\n".join(line.text for line in lines)
     decoder, gap = json.JSONDecoder(), re.compile(r"[\s,]*")
     line, counted, end = 1, 0, text.index("[") + 1
+    found = []
     for item in _parse(text, Origin(file, 1)):  # walk the text again, to learn each item's line
         start = cast(re.Match[str], gap.match(text, end)).end()
         line, counted = line + text.count("\n", counted, start), start
         end = decoder.raw_decode(text, start)[1]
-        yield _record(item, text[start:end], Origin(file, line))
+        found.append((item, text[start:end], line))
+    share_lines = len({line for *_, line in found}) < len(found)
+    for number, (item, spelling, line) in enumerate(found, start=1):
+        yield _record(item, spelling, Origin(file, number if share_lines else line))
 
 
 def _record(value: Any, text: str, origin: Origin, error: UserError | None = None) -> Record:

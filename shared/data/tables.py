@@ -16,9 +16,9 @@ from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.headers import Header, normalise_name
 from seqwright.shared.data.records import Source, unique_names
 from seqwright.shared.data.rows import Row, cell_text
-from seqwright.shared.data.split_names import split_named
+from seqwright.shared.data.split_names import split_mentioned, split_named
 from seqwright.shared.data.workbooks import Workbook
-from seqwright.shared.errors import Origin, UserError
+from seqwright.shared.errors import Origin, UserError, quoted
 
 SAMPLE_ROWS = 500
 _SPLIT_COLUMNS = ("split", "set", "subset", "partition", "fold", "dataset", "data split", "usage")
@@ -109,9 +109,7 @@ class Table:
             elif row.width and not (self.header and row.cells == self.header.cells):
                 if record and record.warning:
                     self.findings.warn(record.warning, row.origin)
-                column = self._split_column
-                split = of_sheet if column is None else split_named(row[column])
-                if split in ("dev", "test"):
+                if (split := self._split_of(row) or of_sheet) in ("dev", "test"):
                     self.findings.held_out[row.origin] = split
                 yield row
 
@@ -243,10 +241,17 @@ class Table:
     @cached_property
     def _split_column(self) -> int | None:
         for column, name in enumerate(self._plain_names):
-            values = {*self.values(column)}
-            if name in _SPLIT_COLUMNS and values and all(map(split_named, values)):
+            if name in _SPLIT_COLUMNS and any(map(split_named, self.values(column))):
                 return column
         return None
+
+    def _split_of(self, row: Row) -> str | None:
+        """The split that the row's own cell names; None if that is blank."""
+        cell = "" if self._split_column is None else row[self._split_column].strip()
+        if cell and not split_mentioned(cell):
+            cause = f"The column of splits says {quoted(cell)}, which is not train, dev or test."
+            raise UserError(cause, "Remove such rows, or give them a split.", row.origin)
+        return split_mentioned(cell)
 
     @cached_property
     def _uncalculated(self) -> dict[int, Origin]:

@@ -55,6 +55,11 @@ class CRF(keras.layers.Layer):
         self.input_spec = keras.InputSpec(ndim=3, axes={-1: tags})
         self.tags = tags
         self.legal = np.ones((tags + 1, tags + 1), bool) if legal is None else np.array(legal)
+        if self.legal.shape != (tags + 1, tags + 1):
+            raise ValueError(
+                f"`legal` must have the shape {(tags + 1, tags + 1)}, with a last row for the "
+                f"start and a last column for the end, but has {self.legal.shape}."
+            )
         self.transitions = self.add_weight(self.legal.shape, "zeros", name="transitions")
         self.built = True
 
@@ -91,7 +96,8 @@ class CRF(keras.layers.Layer):
         return time_major(path)
 
     def log_likelihood(self, emissions: Tensor, tags: Tensor, lengths: Tensor) -> Tensor:
-        """[batch]: the log-probability of the paths `tags`; 0 for an empty sequence."""
+        """[batch]: the log-probability of the paths `tags`. It is 0 for an empty sequence, and
+        NaN for one with a tag out of range."""
         self._require_model_to_own_transitions()
         emissions = ops.cast(emissions, "float32")
         start, between, end = self._scores()
@@ -102,6 +108,7 @@ class CRF(keras.layers.Layer):
             [ops.zeros_like(gold[:, :1]) + start, ops.matmul(gold[:, :-1], between)], axis=1
         )
         score = ops.sum(gold * (emissions + transitions + is_last[:, :, None] * end), axis=(1, 2))
+        score += ops.where(ops.sum(gold, axis=(1, 2)) < ops.sum(mask, axis=1), np.nan, 0.0)
         return ops.where(lengths > 0, score - self._log_partition(emissions, lengths), 0.0)
 
     def partial_log_likelihood(

@@ -24,6 +24,7 @@ from seqwright.tasks.sentiment.records import (
     Labelled,
     SentimentVocabulary,
     label_key,
+    label_number,
     with_phrases,
 )
 
@@ -69,12 +70,23 @@ class SentimentBuilder(Builder[SentimentConfig, Labelled, SentimentVocabulary]):
     def check(
         self, split: Split[Labelled], vocabulary: SentimentVocabulary, findings: Findings
     ) -> None:
+        separators = {  # of the labels that seem to join another label to something
+            name: separator
+            for name in vocabulary.labels
+            for separator in "#|;,"
+            if separator in name
+            and any(vocabulary.label_id(part) >= 0 for part in name.split(separator))
+            and label_number(name) is None
+        }
         for example in split:
             for name in example.label_names:
                 if (label := vocabulary.label_id(name)) < 0:
                     findings.unknown_label(name, example.origin)
                 elif 0 < vocabulary.counts[label] < 3:
                     problem = f"the label {name!r} is too rare to learn; is it mistyped?"
+                    findings.warn(problem, example.origin)
+                if separator := separators.get(name):
+                    problem = f"a label may be several; if so, give --label-separator {separator!r}"
                     findings.warn(problem, example.origin)
             if example.label_set is not None and not vocabulary.multi_label:
                 problem = "several labels or none, which counts as an error: the model gives one"

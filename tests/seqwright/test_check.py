@@ -62,7 +62,7 @@ def test_all_unreadable_lines_fail_and_train_stops_at_the_first(task, content, l
     result = cli("check", task, "--data", path, "--json")
     findings = map(json.loads, result.stdout.splitlines())
     assert result.exit_code == 1
-    assert [f["places"][0][0] for f in findings if f["grade"] == "fail"] == lines
+    assert [n for f in findings if f["grade"] == "fail" for n, _ in f["places"]] == lines
     with pytest.raises(seqwright.UserError, match=f"line {lines[0]}:"):
         seqwright.train(task, path, out=path.with_name("run"))
 

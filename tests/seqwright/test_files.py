@@ -257,3 +257,18 @@ def test_formats_that_cannot_be_read_or_written_are_refused(cli, trained, write,
         result = cli(*words)
         assert result.exit_code == 1 and message in result.stderr
     assert list(tmp_path.iterdir()) == [notes]
+
+
+def test_a_label_studio_task_is_answered_for_its_text(write, score):
+    task = {"id": 3, "data": {"text": "Lovely"}, "annotations": []}
+    [answer] = json.loads(score(write("in.json", json.dumps([task])), "out.json").read_bytes())
+    assert answer["text"] == "Lovely" and answer["row"].items() >= task.items()
+
+
+@pytest.mark.parametrize(
+    ("content", "texts"),
+    [("text\tlabel\nLovely\tpos\n", ["Lovely"]), ("a\tb\nc\n", ["a\tb", "c"]), ("", [])],
+)
+def test_a_txt_is_a_table_only_with_a_header(content, texts, write, score):
+    answers = json.loads(score(write("in.txt", content), "out.json").read_bytes())
+    assert [answer["text"] for answer in answers] == texts

@@ -1,5 +1,6 @@
 """What is named as a development or a test split is never trained on."""
 
+import json
 import tempfile
 from pathlib import Path
 
@@ -80,3 +81,20 @@ def test_a_folder_called_dev_may_be_a_label(write, tmp_path):
     with pytest.raises(UserError, match="--format folders"):
         first_words(tmp_path)
     assert first_words(tmp_path, format="folders")["train"] == {"learn"}
+
+
+def test_a_stray_value_in_the_column_of_splits_is_refused_and_a_blank_is_training(write):
+    def marked(last):
+        groups = [("learn", "train"), ("held", "PublicTest"), ("held", "test"), ("learn", last)]
+        lines = [f"{text},{label},{split}\n" for w, split in groups for text, label in rows(w)]
+        return write("a.csv", "text,label,split\n" + "".join(lines))
+
+    assert first_words(marked("")) == KEPT_APART
+    with pytest.raises(UserError, match="line 122: The column of splits says 'exclude'"):
+        first_words(marked("exclude"))
+
+
+def test_json_on_one_line_keeps_its_splits_apart(write):
+    groups = [("learn", "train"), ("held", "test")]
+    records = [{"text": t, "label": y, "split": split} for w, split in groups for t, y in rows(w)]
+    assert first_words(write("a.json", json.dumps(records))) == KEPT_APART

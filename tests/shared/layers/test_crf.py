@@ -117,3 +117,8 @@ def test_the_partial_likelihood_sums_the_allowed_paths():
     ]
     ours = crf.partial_log_likelihood(emissions, np.where(allowed, 0, -1e4).astype("f"), lengths)
     np.testing.assert_allclose(np.exp(ours), np.exp(paths).sum(), rtol=1e-5)
+
+
+def test_a_tag_out_of_range_gives_nan_unless_it_is_padding(crf):
+    tags = np.array([[0, 0, 0, 5], [0, 0, 5, -1], [-1, 0, 0, 0]])
+    assert np.isnan(crf.log_likelihood(EMISSIONS, tags, LENGTHS)).tolist() == [True, False, True]

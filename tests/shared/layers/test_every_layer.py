@@ -78,6 +78,7 @@ def test_a_layer_keeps_its_config_and_predicts_the_shapes_of_its_outputs(name):
         (lambda: layers.Recurrent("LSTM", 4), "one of rnn, gru, lstm"),
         (lambda: layers.Pooling("average"), "one of attention, mean"),
         (lambda: layers.MultiHeadAttention(8, 3), "multiple of `heads`"),
+        (lambda: layers.CRF(3, np.ones((3, 3))), r"shape \(4, 4\)"),
         (lambda: layers.CRF(3)(VECTORS), "to have value 3"),
         (lambda: layers.TransformerBlock(4, 2)(VECTORS), "to have value 4"),
         (lambda: layers.TransformerDecoderBlock(8, 2)(VECTORS, VECTORS), "source="),

@@ -97,3 +97,10 @@ def test_spellings_of_a_number_are_one_label_but_codes_stay_apart(write):
 def test_unusable_labels_are_refused(write, labels, message):
     with pytest.raises(UserError, match=message):
         labels_of(write, labels)
+
+
+def test_labels_that_seem_joined_suggest_their_separator(checked):
+    labels = ["pos", "neg", "pos#price", "yes, mostly"]
+    records = [{"text": f"text {n}", "label": labels[n % 4]} for n in range(80)]
+    hints = [w for w in checked("sentiment", records)[1].warnings if "--label-separator" in w]
+    assert len(hints) == 1 and "'#'" in hints[0] and "20 times" in hints[0]
