@@ -6,8 +6,7 @@ that weight.
 """
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
-from typing import Generic, TypeVar
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -16,8 +15,6 @@ from seqwright.shared.data.splitting import fingerprint
 from seqwright.shared.data.vocabulary import RESERVED, Vocabulary
 
 MIN_EXAMPLES = 2
-
-Feature = TypeVar("Feature", bound=Hashable)
 
 
 def distinct(examples: Iterable[E]) -> Iterator[E]:
@@ -29,25 +26,20 @@ def distinct(examples: Iterable[E]) -> Iterator[E]:
             yield example
 
 
-class DocumentFrequencies(Generic[Feature]):
-    """How many examples have each feature. A document is the features of a `distinct` example."""
+class DocumentFrequencies:
+    """How many examples have each word. A document is the words of a `distinct` example."""
 
-    def __init__(self, documents: Iterable[Iterable[Feature]] = ()) -> None:
-        self.counts = Counter[Feature]()
-        self.recurring = set[Feature]()
+    def __init__(self, documents: Iterable[Iterable[str]] = ()) -> None:
+        self.counts = Counter[str]()
+        self.recurring = set[str]()
         self.update(documents)
 
-    def update(self, documents: Iterable[Iterable[Feature]]) -> None:
+    def update(self, documents: Iterable[Iterable[str]]) -> None:
         for features in map(set, documents):
             self.counts.update(features)
             self.recurring.update(x for x in features if self.counts[x] >= MIN_EXAMPLES)
 
-    def recurring_mask(self, features: np.ndarray) -> np.ndarray:
-        """A boolean mask of the features that occur in at least `MIN_EXAMPLES` examples."""
-        found = map(self.recurring.__contains__, features.ravel().tolist())
-        return np.fromiter(found, bool).reshape(features.shape)
-
-    def vocabulary(self: "DocumentFrequencies[str]", limit: int) -> Vocabulary:
+    def vocabulary(self, limit: int) -> Vocabulary:
         return Vocabulary.from_counts(self.counts, limit, MIN_EXAMPLES)
 
     def frozen_ids(self, vocabulary: Vocabulary) -> np.ndarray:
@@ -57,3 +49,21 @@ class DocumentFrequencies(Generic[Feature]):
         them.
         """
         return np.array([False] * RESERVED + [x not in self.recurring for x in vocabulary.entries])
+
+
+def recurring_ids(chunks: Iterable[np.ndarray]) -> np.ndarray:
+    """The sorted ids, such as hashes, that at least `MIN_EXAMPLES` examples have.
+
+    A chunk lists the ids of some `distinct` examples, each once for every example that has it.
+    """
+    capped = [np.zeros(0, np.int64)]
+    for chunk in chunks:
+        ids, counts = np.unique(chunk, return_counts=True)
+        capped.append(np.repeat(ids, np.minimum(counts, MIN_EXAMPLES)))
+    ids, counts = np.unique(np.concatenate(capped), return_counts=True)
+    return ids[counts >= MIN_EXAMPLES]
+
+
+def is_among(ids: np.ndarray, sorted_ids: np.ndarray) -> np.ndarray:
+    """As `np.isin`, which would sort both at every call."""
+    return np.searchsorted(sorted_ids, ids, "right") > np.searchsorted(sorted_ids, ids)

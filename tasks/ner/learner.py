@@ -131,9 +131,9 @@ class NerLearner(TaggerLearner):
 
 def token_frequencies(
     train: Split[TaggedExample], rules: TokenRules
-) -> tuple[DocumentFrequencies[str], DocumentFrequencies[str]]:
+) -> tuple[DocumentFrequencies, DocumentFrequencies]:
     """Of the words and of the characters, in the form that features give them."""
-    words, characters = DocumentFrequencies[str](), DocumentFrequencies[str]()
+    words, characters = DocumentFrequencies(), DocumentFrequencies()
     for chunk in chunks(distinct(train), 2048):
         tokens = [e.words or [e.text[a:b] for a, b in rules.offsets(e.text)] for e in chunk]
         flat = tf.constant([token for row in tokens for token in row], tf.string)

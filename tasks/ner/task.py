@@ -40,7 +40,7 @@ task = Task(
     scorer=NerScorer(),
     report=report.sections,
     heads=[NerHead()],
-    auto_start=AutoStart("token", passes=6, usual_minutes=30),
+    auto_start=AutoStart("token", passes=9, usual_minutes=30),
     audit=find_suspects,
     word_vectors=WordVectorStart("word_size", add_words),
 )

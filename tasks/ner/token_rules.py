@@ -23,7 +23,7 @@ class TokenRules:
     keep_hyphens: bool = False
 
     @classmethod
-    def learn(cls, frequencies: DocumentFrequencies[str]) -> "TokenRules":
+    def learn(cls, frequencies: DocumentFrequencies) -> "TokenRules":
         """Learn rules from recurring tokens only, since the export reveals the rules' words."""
         tokens, recurring = frequencies.counts, frequencies.recurring
 

@@ -9,7 +9,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 
 from seqwright.shared.contract import Tensor
 from seqwright.shared.data.examples import chunks
-from seqwright.shared.data.recurrence import DocumentFrequencies
+from seqwright.shared.data.recurrence import is_among, recurring_ids
 from seqwright.shared.data.splitting import fingerprint
 from seqwright.tasks.sentiment.features import Counts
 from seqwright.tasks.sentiment.model import NgramBag
@@ -64,16 +64,13 @@ def _recurring_counts(texts: Sequence[str], count: CountNgrams, buckets: int) ->
     def counted(chunk: Sequence[str]) -> Counts:
         return Counts(*(x.numpy() for x in count(tf.constant(chunk), buckets * _SUB_BUCKETS)))
 
-    frequencies = DocumentFrequencies[int]()
-    for chunk in chunks({fingerprint(text): text for text in texts}.values(), 1024):
-        ngrams = counted(chunk)
-        rows = np.split(ngrams.columns, np.flatnonzero(np.diff(ngrams.rows)) + 1)
-        frequencies.update(row.tolist() for row in rows)
+    distinct = {fingerprint(text): text for text in texts}.values()
+    recurring = recurring_ids(counted(chunk).columns for chunk in chunks(distinct, 1024))
 
     blocks = []
     for chunk in chunks(texts, 1024):
         ngrams = counted(chunk)
-        kept = frequencies.recurring_mask(ngrams.columns)
+        kept = is_among(ngrams.columns, recurring)
         row, column, counts = (part[kept] for part in ngrams)
         blocks.append(sparse.csr_matrix((counts, (row, column % buckets)), (len(chunk), buckets)))
     return sparse.vstack(blocks, "csr")

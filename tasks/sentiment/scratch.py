@@ -9,7 +9,7 @@ import tensorflow as tf
 from seqwright.shared.contract import Tensor
 from seqwright.shared.data.batching import Encoded
 from seqwright.shared.data.examples import Split, chunks
-from seqwright.shared.data.recurrence import DocumentFrequencies, distinct
+from seqwright.shared.data.recurrence import DocumentFrequencies, distinct, is_among, recurring_ids
 from seqwright.shared.text import text_ops
 from seqwright.shared.text.word_vectors import WordTable
 from seqwright.shared.training.logistic import Features, fit_logistic
@@ -93,16 +93,15 @@ class SentimentLearner(ClassifierLearner):
         """No row is trained for a word or an affix that only one example has. Such an affix gets a
         random row, as in effect an unseen one does."""
         frozen = word_frequencies(train).frozen_ids(self._vocabulary.words)
-        affixes = DocumentFrequencies(
-            row.ravel().tolist()
+        affixes = recurring_ids(
+            np.concatenate(list(map(np.unique, text_ops.rows(self._affix_hashes(tokens)))))
             for tokens in _distinct_tokens(train)
-            for row in text_ops.rows(self._affix_hashes(tokens))
         )
         random, rows = np.random.default_rng(self._config.training.seed), self._config.model.affixes
         for origin, ids in super().encoded(train):
             hashes = ids["affixes"]
             decoys = random.integers(rows, size=hashes.shape, dtype=hashes.dtype)
-            affix_ids = np.where(affixes.recurring_mask(hashes), hashes % rows, decoys)
+            affix_ids = np.where(is_among(hashes, affixes), hashes % rows, decoys)
             yield origin, {**ids, "affixes": affix_ids, "frozen": frozen[ids["words"]]}
 
     def features(self, texts: Tensor) -> dict[str, Tensor]:
@@ -121,7 +120,7 @@ class SentimentLearner(ClassifierLearner):
         return features.affix_ids(tokens, 2**31 // rows * rows)
 
 
-def word_frequencies(train: Split[Labelled]) -> DocumentFrequencies[str]:
+def word_frequencies(train: Split[Labelled]) -> DocumentFrequencies:
     return DocumentFrequencies(
         map(bytes.decode, row)
         for tokens in _distinct_tokens(train)
