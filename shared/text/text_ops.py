@@ -28,8 +28,14 @@ def valid_utf8(texts: Tensor) -> Tensor:
     return tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8", errors="replace")
 
 
+def without_nul(texts: Tensor) -> Tensor:
+    """Replace each NUL by a space, since tensorflow-text's RegexSplit ends a text there."""
+    return tf.strings.regex_replace(texts, r"\x00", " ")
+
+
 def find_tokens(texts: Tensor, pattern: str) -> Tokens:
     """The matches of `pattern`, which must match every character but white space."""
+    texts = without_nul(texts)
     return Tokens(*tf_text.regex_split_with_offsets(texts, f"{pattern}|[{SPACE}]", pattern))
 
 

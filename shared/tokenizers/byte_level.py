@@ -12,12 +12,15 @@ import tensorflow_text as tf_text
 from sentencepiece import sentencepiece_model_pb2 as schema
 
 from seqwright.shared.contract import Tensor
+from seqwright.shared.text.text_ops import without_nul
 from seqwright.shared.tokenizers.base import Tokenizer
 from seqwright.shared.tokenizers.specs import ByteLevelSpec
 
 _SPACE = "\\t-\\r\\x85\\p{Z}"  # Unicode's White_Space; RE2's \s is ASCII
 _WORD = f"[{_SPACE}]?[^{_SPACE}]+"
 _PRE_TOKEN = rf"'(?:[stmd]|re|ve|ll)| ?\p{{L}}+| ?\p{{N}}+| ?[^{_SPACE}\p{{L}}\p{{N}}]+"
+_NO_RULES = (1024).to_bytes(4, "little") + bytes(1025)
+"""A normaliser's map with an empty trie. Without a map, SentencePiece logs a line at each load."""
 
 
 def byte_characters() -> list[str]:
@@ -38,6 +41,7 @@ class ByteLevelTokenizer(Tokenizer):
             self.tables = [self._merge, self._added]
 
     def __call__(self, texts: Tensor) -> Tensor:
+        texts = without_nul(texts)
         if self._spec.nfc:
             texts = tf_text.normalize_utf8(texts, "NFC")
         if not self._spec.added:
@@ -75,6 +79,7 @@ def _sentencepiece_model(spec: ByteLevelSpec) -> bytes:
     model, types = schema.ModelProto(), schema.ModelProto.SentencePiece
     model.trainer_spec.model_type = model.trainer_spec.BPE
     normalizer = model.normalizer_spec
+    normalizer.precompiled_charsmap = _NO_RULES
     normalizer.add_dummy_prefix = normalizer.remove_extra_whitespaces = False
     rank_of = {id: rank for rank, id in enumerate(spec.merged)}
     for id, piece in enumerate(spec.pieces):

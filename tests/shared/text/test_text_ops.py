@@ -41,3 +41,8 @@ def test_nfkc_is_pythons_for_the_characters_that_python_knows():
     known = "".join(c for c in UNICODE if unicodedata.category(c) not in ("Cn", "Co"))
     (ours,) = text_ops.nfkc(tf.constant([known])).numpy()
     assert ours.decode() == unicodedata.normalize("NFKC", known)
+
+
+def test_the_tokens_after_a_nul_are_found():
+    tokens = text_ops.find_tokens(tf.constant(["ab\0c d"]), r"\w+")
+    assert tokens.text.to_list() == [[b"ab", b"c", b"d"]] and tokens.start.to_list() == [[0, 3, 5]]
