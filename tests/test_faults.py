@@ -120,6 +120,7 @@ def test_4_a_run_killed_at_any_moment_resumes_to_the_same_bits(task, start, tmp_
     assert_same_bits(whole, broken)
 
 
+@pytest.mark.slow
 def test_a_full_disk_gives_one_message_and_loses_nothing(start, tmp_path):
     whole, broken = tmp_path / "whole", tmp_path / "broken"
     uninterrupted = start("lm", whole)
@@ -162,6 +163,7 @@ def test_5_two_workers_train_as_one_does_and_resume_when_one_has_died(
     assert seqwright.load(shared).metrics["task"] == task
 
 
+@pytest.mark.slow
 def test_sigterm_to_one_worker_stops_all_at_one_saved_step(start, tmp_path):
     options = {"steps": 4000, "min_steps": 4000, "checks": 200, "max_minutes": 20}
     workers = [start("lm", tmp_path, environment=e, **options) for e in two_workers()]

@@ -17,8 +17,8 @@ def test_a_failed_write_leaves_the_old_file_and_no_draft(write):
 def test_the_draft_of_a_killed_process_is_cleared_and_one_in_use_is_not(tmp_path):
     script = """
 import os, pathlib, sys
-from seqwright.shared.atomic import replacing
-with replacing(pathlib.Path(sys.argv[1])) as draft:
+from seqwright.shared.atomic import atomic_write
+with atomic_write(pathlib.Path(sys.argv[1])) as draft:
     draft.write_text("half")
     os.kill(os.getpid(), 9)
 """

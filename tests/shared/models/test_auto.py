@@ -30,6 +30,7 @@ def test_the_language_and_the_time_narrow_the_candidates():
     assert only.name.endswith("all-MiniLM-L6-v2")
 
 
+@pytest.mark.slow
 def test_auto_takes_the_winner_of_a_trial_and_keeps_it_for_resume(
     tiny, tmp_path, monkeypatch, cli, unservable
 ):

@@ -53,6 +53,7 @@ def hub(tiny, tmp_path, monkeypatch):
     return tmp_path / "seqwright/converted-2"
 
 
+@pytest.mark.slow
 def test_predict_converts_a_hub_model_once_and_a_crash_leaves_nothing(cli, hub, monkeypatch):
     text, model = "Zoë 🙂 flew to 東京 " * 40, "hf://tiny/ner-bert"
     with monkeypatch.context() as patch:

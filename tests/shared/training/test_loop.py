@@ -58,6 +58,7 @@ def test_sigterm_saves_and_a_damaged_checkpoint_gives_way_to_the_one_before(
     assert resumed.history.checks == whole.history.checks
 
 
+@pytest.mark.slow
 def test_exporting_an_unfinished_run_does_not_end_it(tmp_path, monkeypatch):
     options = {"settings": SMALL | {"bag": False}, "max_steps": 9, "out": tmp_path / "run"}
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):

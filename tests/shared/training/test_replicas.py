@@ -12,13 +12,8 @@ import pytest
 from seqwright.tasks import TASKS
 
 
-@pytest.mark.parametrize(
-    "tasks",
-    [
-        ("ner", "lm"),
-        pytest.param([task for task in TASKS if task not in ("ner", "lm")], marks=pytest.mark.slow),
-    ],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("tasks", [list(TASKS)[:4], list(TASKS)[4:]])
 def test_5_two_replicas_train_as_one_does(tasks, replica_settings):
     settings = json.dumps({task: replica_settings(task) for task in tasks})
     result = subprocess.run([sys.executable, __file__, settings], capture_output=True, text=True)

@@ -110,6 +110,7 @@ def test_the_audit_ranks_flipped_labels_first_and_keeps_text_as_text(cli, write,
     assert "replace the input" in cli("audit", "sentiment", "--data", data, "--output", data).stderr
 
 
+@pytest.mark.slow
 def test_training_on_keeps_the_old_labels_and_is_compared_with_its_start(train, trained):
     earlier, rows = (
         trained("sentiment"),

@@ -102,6 +102,7 @@ def test_the_baseline_recalls_the_nearest_sentence(run):
     assert answer.translation == known.references[0]
 
 
+@pytest.mark.slow
 def test_a_recurrent_recipe_trains_with_scheduled_sampling(tmp_path):
     settings = {"scheduled_sampling": 0.5, "units": 16, "checks": 1, "length_limit": 0}
     out = tmp_path / "run"
