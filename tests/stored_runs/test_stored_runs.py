@@ -49,9 +49,13 @@ def test_a_stored_run_opens_whole(archive, tmp_path):
 
     # So does its last snapshot, from which an interrupted run would go on.
     if run.spec.backbone and run.history.steps:
-        best = learner.model.get_weights()
+        snapshot = run.checkpoints.latest()[1]
+        is_last_best = run.history.best.step > 0  # else tuning lost to the frozen encoder
+        wanted = (
+            learner.model.get_weights() if is_last_best else snapshot[: len(learner.model.weights)]
+        )
         batches = SimpleNamespace(read=lambda *_: {"ids": np.ones((1, 1))})
         step = TrainStep(run.spec.learner(), run.config.training, batches, xla=False)
-        step.restore(run.checkpoints.latest()[1])
-        for weight, ours, theirs in zip(learner.model.weights, step.weights(), best, strict=True):
+        step.restore(snapshot)
+        for weight, ours, theirs in zip(learner.model.weights, step.weights(), wanted, strict=True):
             assert np.array_equal(ours, theirs) or weight.ndim == 1  # calibration comes later

@@ -14,7 +14,8 @@ from seqwright.tasks import TASKS
 
 @pytest.mark.slow
 @pytest.mark.parametrize("tasks", [list(TASKS)[:4], list(TASKS)[4:]])
-def test_5_two_replicas_train_as_one_does(tasks, replica_settings):
+def test_5_two_replicas_train_as_one_does(tasks, replica_settings, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     settings = json.dumps({task: replica_settings(task) for task in tasks})
     result = subprocess.run([sys.executable, __file__, settings], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr[-3000:]
@@ -28,8 +29,8 @@ def weights_after_training(name, settings, strategy):
     from seqwright.shared.training.step import TrainStep
 
     job = Job.of(name, "sample", settings=settings)
-    with tempfile.TemporaryDirectory() as folder, strategy.scope():
-        _, spec, splits = job.prepare(Path(folder))
+    with strategy.scope():
+        _, spec, splits = job.prepare(Path(tempfile.mkdtemp()))  # batches are read from there
         learner, random = spec.learner(), np.random.default_rng(0)
         learner.model.set_weights(
             [
