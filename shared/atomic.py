@@ -1,14 +1,13 @@
 """Atomic writes: a crash leaves the old file or the new one, never half of one."""
 
+import fcntl
 import os
 import re
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-
-from filelock import FileLock
 
 DRAFT = ".draft-seqwright-"
 _LOCK = ".in-use"
@@ -23,15 +22,15 @@ def staging_dir(parent: Path | None = None) -> Iterator[Path]:
     """
     parent = parent or Path(tempfile.gettempdir())
     parent.mkdir(parents=True, exist_ok=True)
-    for lock in parent.glob(f"{DRAFT}*/{_LOCK}"):
-        with suppress(OSError):  # it is in use, or someone else's
-            if not lock.parent.is_symlink():
-                with FileLock(lock).acquire(blocking=False):
-                    shutil.rmtree(lock.parent)
-    with (
-        tempfile.TemporaryDirectory(prefix=DRAFT, dir=parent) as folder,
-        FileLock(Path(folder, _LOCK)),
-    ):
+    for stale in parent.glob(f"{DRAFT}*/{_LOCK}"):
+        with suppress(OSError), stale.open("r+b") as file:  # it may be in use, or someone else's
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            shutil.rmtree(stale.parent)  # which refuses a link
+    # The lock gets its name only once it is held, and is held until the folder is gone.
+    with ExitStack() as held, tempfile.TemporaryDirectory(prefix=DRAFT, dir=parent) as folder:
+        lock = Path(folder, f"{_LOCK}-soon")
+        fcntl.flock(held.enter_context(lock.open("wb")), fcntl.LOCK_EX)
+        lock.rename(lock.with_name(_LOCK))
         yield Path(folder)
 
 

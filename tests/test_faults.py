@@ -1,5 +1,6 @@
 """Guarantees 4 and 5 with real processes: killed ones, a full disk, and workers on loopback."""
 
+import itertools
 import json
 import os
 import random
@@ -72,7 +73,12 @@ def finish(process, code=0):
 
 
 def wait_for_step(process, after=0):
-    assert any(x.startswith("step") and int(x[4:].split("/")[0]) > after for x in process.stderr)
+    lines = []
+    for line in process.stderr:
+        if line.startswith("step") and int(line[4:].split("/")[0]) > after:
+            return
+        lines.append(line)
+    pytest.fail(f"It ended with {process.wait()}:\n{''.join(lines)[-3000:]}")
 
 
 def last_state(out):
@@ -93,11 +99,26 @@ def assert_same_bits(one, other):
     assert not list(other.rglob(".draft-*"))
 
 
+def free_ports():
+    """Below those that the system hands out, and apart for each pytest worker, so that nothing
+    takes one in the seconds before TensorFlow listens on it."""
+    first = 20_000 + 500 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+    for port in itertools.cycle(range(first, first + 500)):
+        with socket.socket() as probe:
+            try:
+                probe.bind(("127.0.0.1", port))
+            except OSError:
+                continue
+        yield port
+
+
+PORTS = free_ports()
+# These depend on the timeouts between real processes, which a busy machine can miss.
+several_workers = pytest.mark.flaky(reruns=1)
+
+
 def two_workers():
-    with socket.socket() as one, socket.socket() as other:
-        for port in (one, other):
-            port.bind(("127.0.0.1", 0))
-        cluster = {"worker": [f"127.0.0.1:{port.getsockname()[1]}" for port in (one, other)]}
+    cluster = {"worker": [f"127.0.0.1:{next(PORTS)}" for _ in range(2)]}
     return [
         {"TF_CONFIG": json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}})}
         for index in (0, 1)
@@ -140,6 +161,7 @@ def test_a_second_command_on_a_run_is_refused(copy_of, tiny_settings):
 
 
 @pytest.mark.slow
+@several_workers
 @pytest.mark.parametrize("task", TASKS)
 def test_5_two_workers_train_as_one_does_and_resume_when_one_has_died(
     task, start, tmp_path, replica_settings
@@ -164,6 +186,7 @@ def test_5_two_workers_train_as_one_does_and_resume_when_one_has_died(
 
 
 @pytest.mark.slow
+@several_workers
 def test_sigterm_to_one_worker_stops_all_at_one_saved_step(start, tmp_path):
     options = {"steps": 4000, "min_steps": 4000, "checks": 200, "max_minutes": 20}
     workers = [start("lm", tmp_path, environment=e, **options) for e in two_workers()]

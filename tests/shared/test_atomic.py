@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -28,3 +29,9 @@ with atomic_write(pathlib.Path(sys.argv[1])) as draft:
         assert len(list(tmp_path.iterdir())) == 2
         write_file(tmp_path / "two.txt", "two")
     assert {file.name for file in tmp_path.iterdir()} == {"one.txt", "two.txt"}
+
+
+def test_writers_in_one_folder_do_not_clear_each_others_drafts(tmp_path):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda n: write_file(tmp_path / f"{n}.txt", str(n)), range(400)))
+    assert sorted(int(file.read_text()) for file in tmp_path.iterdir()) == list(range(400))
