@@ -22,7 +22,9 @@ demo: install
 	$(BIN)/seqwright predict $(DEMO)-dates "Tuesday the 3rd of March, 1998" "le 1er août 2024 à 9h" \
 		"05/06/2018" "30 Feb 2020" "won 6-4 6-2"
 	$(BIN)/seqwright predict $(DEMO)-ner "Zoë Moreau of Harbour Bank flew to Lisbon on Monday."
-	@echo "Open $(DEMO)-dates/report/index.html and $(DEMO)-ner/report/index.html"
+	@echo "The reports are $(DEMO)-dates/report/index.html and $(DEMO)-ner/report/index.html"
+	@echo "For the playground, run this and open http://127.0.0.1:8501/"
+	@echo "    $(BIN)/seqwright serve $(DEMO)-ner $(DEMO)-dates"
 
 # The example task is installed apart, so that only the tests see it.
 $(EXAMPLE): $(INSTALLED) $(wildcard examples/regression/*.toml examples/regression/*/*.py)

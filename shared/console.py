@@ -1,11 +1,14 @@
 """Progress and warnings, on stderr so that stdout holds results alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from rich.console import Console
 
 # Messages quote users' text, so nothing in them may be taken for markup.
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+_collected: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
 
 
 def say(message: str) -> None:
@@ -20,4 +23,18 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
 
 
 def warn(message: str) -> None:
-    console.print(f"Warning: {message}", style="yellow")
+    if (collected := _collected.get()) is None:
+        console.print(f"Warning: {message}", style="yellow")
+    else:
+        collected.append(message)
+
+
+@contextmanager
+def collecting_warnings() -> Iterator[list[str]]:
+    """Keep this thread's warnings from the terminal, as a server must: they can quote its users."""
+    collected: list[str] = []
+    _collected.set(collected)
+    try:
+        yield collected
+    finally:
+        _collected.set(None)

@@ -74,12 +74,7 @@ class Inputs:
         findings: Findings,
     ) -> "Inputs":
         """`columns` are those that the user named; `config` may name those of training."""
-        trained_on = (
-            getattr(config.data, "text_column", None) if task.predictor.input_name == "text" else ()
-        )
-        trained_on = [trained_on] if isinstance(trained_on, str) else trained_on or []
-        usual = [*map(normalise_name, trained_on), *task.predictor.input_columns]
-        hints = TableHints(usual, columns, cautious=True)
+        trained_on, hints = _trained_on(task, config), _hints(task, config, columns)
 
         if isinstance(source, Path) and not _is_table(source, options, columns, hints):
             if task.predictor.input_name == "file" and not options.format and _is_media(source):
@@ -90,7 +85,6 @@ class Inputs:
             rows = (Row([text], origin, error) for origin, text, error in lines)
             return cls((_entry(row, lambda row: row[0]) for row in rows), source=source)
 
-        hints = replace(hints, reshape=partial(with_task_data, is_name=hints.is_name))
         tables = open_tables(source, options, findings, hints)
         readers = [_input_reader(table, task, columns, trained_on) for table in tables]
 
@@ -99,6 +93,34 @@ class Inputs:
                 yield from (_entry(row, input_of, table) for row in table)
 
         return cls(entries(), tables, source)
+
+
+class ColumnChoice(NamedTuple):
+    table: Table
+    usual: list[int]
+    """The columns that are read if none is named. Empty if that is not clear."""
+
+
+def choose_columns(
+    path: Path, task: AnyTask, config: Config, options: InputOptions
+) -> ColumnChoice:
+    """The file's first table, for someone who has yet to say which column holds the inputs."""
+    table, *_ = open_tables(path, options, Findings(), _hints(task, config, ()))
+    try:
+        return ColumnChoice(table, _input_columns(table, task, (), _trained_on(task, config)))
+    except UserError:
+        return ColumnChoice(table, [])
+
+
+def _trained_on(task: AnyTask, config: Config) -> Sequence[str]:
+    names = getattr(config.data, "text_column", None) if task.predictor.input_name == "text" else ()
+    return [names] if isinstance(names, str) else names or []
+
+
+def _hints(task: AnyTask, config: Config, columns: Sequence[str]) -> TableHints:
+    usual = [*map(normalise_name, _trained_on(task, config)), *task.predictor.input_columns]
+    hints = TableHints(usual, columns, cautious=True)
+    return replace(hints, reshape=partial(with_task_data, is_name=hints.is_name))
 
 
 def _is_table(path: Path, options: InputOptions, columns: Sequence[str], hints: TableHints) -> bool:
@@ -122,6 +144,15 @@ def _is_media(path: Path) -> bool:
 def _input_reader(
     table: Table, task: AnyTask, asked: Sequence[str], trained_on: Sequence[str]
 ) -> Callable[[Row], str]:
+    columns = _input_columns(table, task, asked, trained_on)
+    if columns[1:]:
+        return partial(joined_text, columns=columns)
+    return task.predictor.cell_reader(table, columns[0])
+
+
+def _input_columns(
+    table: Table, task: AnyTask, asked: Sequence[str], trained_on: Sequence[str]
+) -> list[int]:
     names = {*map(normalise_name, table.names)}
     known = [name for name in trained_on if normalise_name(name) in names]
     if not asked and known and len(known) < len(trained_on):
@@ -137,11 +168,7 @@ def _input_reader(
     if columns[1:] and task.predictor.input_name == "file":
         raise table.column_error("one --text-column", "A row names one file.")
     table.use({task.predictor.input_name: columns}, evidence)
-    return (
-        partial(joined_text, columns=columns)
-        if columns[1:]
-        else task.predictor.cell_reader(table, columns[0])
-    )
+    return columns
 
 
 def _entry(row: Row, input_of: Callable[[Row], str], table: Table | None = None) -> Entry:

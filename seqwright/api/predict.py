@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from seqwright.api.inputs import Entry, Inputs
@@ -71,9 +71,7 @@ def write_answers(
             draft.write_bytes(write(_only_answer(run, inputs, config, output)).encode())
             return
         if ending in WRITABLE_SUFFIXES:
-            names = [*run.predictor(config).column_names(), "error"]
-            rows = (_extended(*pair, names) for pair in answer_entries(run, inputs, config))
-            write_table(draft, inputs.tables, run.task.predictor.input_name, names, rows)
+            write_scored_table(draft, run, inputs, config, answer_entries(run, inputs, config))
             return
         lines = answer_lines(run, inputs, config, as_json or ending in _JSON_SUFFIXES)
         with draft.open("w", encoding="utf-8") as file:
@@ -81,6 +79,14 @@ def write_answers(
                 file.write("[" + ",\n".join(lines) + "]\n")
             else:
                 file.writelines(line + "\n" for line in lines)
+
+
+def write_scored_table(
+    path: Path, run: Run, inputs: Inputs, config: Config, pairs: Iterable[tuple[Entry, Answer]]
+) -> None:
+    names = [*run.predictor(config).column_names(), "error"]
+    rows = (_extended(entry, answer, names) for entry, answer in pairs)
+    write_table(path, inputs.tables, run.task.predictor.input_name, names, rows)
 
 
 def require_writable(output: Path, inputs: Sequence[Path], overwrite: bool) -> None:

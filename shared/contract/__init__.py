@@ -7,10 +7,12 @@ from seqwright.shared.contract.builder import AutoStart, Builder, PretrainedHead
 from seqwright.shared.contract.learner import HeldOutPredictions, Learner, Loss, Serving, Tensor
 from seqwright.shared.contract.predictor import Answer, FilePredictor, Predictor, Refusal
 from seqwright.shared.contract.reader import Reader
+from seqwright.shared.contract.reviewer import Annotation, Proposal, Reviewer
 from seqwright.shared.contract.scorer import Evaluation, Scorer, Suspect
 from seqwright.shared.contract.task import AnySpec, AnyTask, ModelSpec, Task
 
 __all__ = [
+    "Annotation",
     "Answer",
     "AnySpec",
     "AnyTask",
@@ -24,8 +26,10 @@ __all__ = [
     "ModelSpec",
     "Predictor",
     "PretrainedHead",
+    "Proposal",
     "Reader",
     "Refusal",
+    "Reviewer",
     "Scorer",
     "Serving",
     "Suspect",

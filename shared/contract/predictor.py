@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Literal, TypeAlias, cast
 
+import numpy as np
+
 from seqwright.shared.contract.types import C, E, P, V
 from seqwright.shared.data.pairs import TEXT_NAMES
 from seqwright.shared.data.rows import Row
@@ -48,6 +50,10 @@ class Predictor(ABC, Generic[C, E, V, P]):
     """Usual names of the inputs' column in a table."""
     documents: ClassVar[Mapping[str, Callable[[Any], str]]] = {}
     """Further formats for `--output`, by suffix. Each turns one answer into a whole file."""
+    size_unit: ClassVar[Literal["characters", "seconds", "megapixels"]] = "characters"
+    """What `input_size` counts."""
+    request_bounds: ClassVar[Mapping[str, tuple[float, float]]] = {}
+    """The range that a server allows for each setting, or signature input, that costs time."""
 
     def __init__(self, export: Export, config: C, vocabulary: V) -> None:
         self.export, self.config, self.vocabulary = export, config, vocabulary
@@ -69,6 +75,15 @@ class Predictor(ABC, Generic[C, E, V, P]):
         """The columns that answers add to a table. Some depend on the labels or the settings."""
         return list(self.predict([""])[0].columns())
 
+    def example_inputs(self, examples: Sequence[E]) -> list[str]:
+        """Texts for a visitor to try, given some test examples."""
+        return [example.text for example in examples if len(example.text) <= 160]
+
+    @classmethod
+    def input_size(cls, given: str | bytes | np.ndarray, limit: float) -> float:
+        """Of an input or a signature's row, in `size_unit`. Counting may stop past `limit`."""
+        return len(given.decode(errors="replace") if isinstance(given, bytes) else given)
+
     @classmethod
     def cell_reader(cls, table: Table, column: int) -> Callable[[Row], str]:
         """A function from a row of `table` to its input."""
@@ -79,6 +94,9 @@ class FilePredictor(Predictor[C, E, V, P]):
     """A predictor of audio or images."""
 
     input_name = "file"
+
+    def example_inputs(self, examples: Sequence[E]) -> list[str]:
+        return []
 
     @abstractmethod
     def predict(self, files: Sequence[str | bytes]) -> Sequence[Answer]:

@@ -8,14 +8,20 @@ from typing import Any, Generic, TypeAlias
 from seqwright.shared.backend import start_keras
 from seqwright.shared.contract.builder import AutoStart, Builder, PretrainedHead, WordVectorStart
 from seqwright.shared.contract.learner import Learner
-from seqwright.shared.contract.predictor import Predictor
+from seqwright.shared.contract.predictor import Answer, Predictor
 from seqwright.shared.contract.reader import Reader
+from seqwright.shared.contract.reviewer import Reviewer
 from seqwright.shared.contract.scorer import Evaluation, Scorer, Suspect
 from seqwright.shared.contract.types import C, E, P, V
 from seqwright.shared.data.examples import Split
 from seqwright.shared.export.runtime import Export
 from seqwright.shared.models.registry import Backbone, architectures_of
-from seqwright.shared.report.blocks import Section
+from seqwright.shared.report.blocks import ReportTable, Section
+
+
+def _list_columns(predictor: object, given: object, answer: Answer) -> Iterable[Section]:
+    rows = [[name, "" if value is None else value] for name, value in answer.columns().items()]
+    return [Section("Answer", "", [ReportTable(["Field", "Value"], rows)])]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -33,6 +39,9 @@ class Task(Generic[C, E, V, P]):
     scorer: Scorer[C, E, V, P]
     report: Callable[[Evaluation[C, E, V, P]], Iterable[Section]] = lambda _: ()
     """The task's own sections of the report."""
+    explain: Callable[[Any, Any, Any], Iterable[Section]] = _list_columns
+    """The playground's picture of one answer, from the predictor, the input and that answer."""
+    reviewer: Reviewer[E, V] | None = None
     heads: Sequence[PretrainedHead[C, E, V]] = ()
     """One for each kind of pretrained network that it can start from."""
     auto_start: AutoStart[E, V] | None = None

@@ -12,6 +12,11 @@ from typing import Any
 from seqwright.shared.config.sections import Config
 from seqwright.shared.contract import AnyTask
 from seqwright.shared.data.checks import check_splits
+from seqwright.shared.data.corrections import (
+    corrected_examples,
+    holds_corrections,
+    with_corrections,
+)
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.locating import Files
@@ -58,6 +63,8 @@ def check_data(
             splits[name] = read_split(task, sources, name, config, findings, folder)
     if findings.failures:
         raise findings.failures.pop()
+    if corrections := [x for sources in files.values() for x in sources if holds_corrections(x)]:
+        splits = with_corrections(splits, corrections, findings)
     if "train" in splits and not is_whole:
         splits |= _hold_out(task, splits["train"], files, findings)
     if "train" not in splits and not convert_only:
@@ -113,7 +120,7 @@ def read_split(
     def examples() -> Iterator[Any]:
         for source in sources:
             example = None
-            for example in task.reader.read(source, config, findings):
+            for example in _read(task, source, config, findings):
                 if split := _named_split(example.origin, source):
                     findings.held_out.setdefault(example.origin, split)
                 yield example
@@ -133,6 +140,12 @@ def read_split(
         for example in itertools.islice(split, PREVIEWS):
             findings.previews.append(f"{example.place.brief}: {example.preview()}")
     return split
+
+
+def _read(task: AnyTask, source: Source, config: Config, findings: Findings) -> Iterator[Any]:
+    if task.reviewer and isinstance(source, Path) and holds_corrections(source):
+        return corrected_examples(source, task.reviewer, findings)
+    return task.reader.read(source, config, findings)
 
 
 def _named_split(origin: Origin, source: Source) -> str | None:

@@ -105,5 +105,10 @@ def _write_text(lines: Iterable[Sequence[Cell]], path: Path, delimiter: str) -> 
             writer.writerow(f"'{text}" if _is_formula(text) else text for text in texts)
 
 
+def unescaped(cell: str) -> str:
+    """A cell of a table that was written here, without the mark that kept it from being run."""
+    return cell[1:] if cell.startswith("'") and _is_formula(cell[1:]) else cell
+
+
 def _is_formula(text: str) -> bool:
     return bool(_FORMULA.match(text)) and not _NUMBER.fullmatch(text)

@@ -10,10 +10,12 @@ class Highlight:
     """A span of text, optionally highlighted and followed by a small label."""
 
     text: str
-    tone: Literal["", "good", "bad", "heat"] = ""
+    tone: Literal["", "good", "bad", "heat", "label"] = ""
     label: str = ""
     heat: float = 0.0
     """From 0 to 1, for the tone "heat"."""
+    colour: int = 0
+    """For the tone "label": the label's number, which chooses its hue."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,31 @@ class ScatterPlot:
     places: Sequence[Sequence[float]]
 
 
-Block = ReportTable | Heatmap | Chart | HighlightedText | Spectrogram | Gallery | ScatterPlot
+@dataclass(frozen=True)
+class Bars:
+    """Names, each with a value of at most 1."""
+
+    values: Sequence[tuple[str, float]]
+
+
+@dataclass(frozen=True)
+class TimedText:
+    """Words with their start and end in seconds, which follow the page's audio player."""
+
+    words: Sequence[tuple[str, float, float]]
+
+
+Block = (
+    ReportTable
+    | Heatmap
+    | Chart
+    | HighlightedText
+    | Spectrogram
+    | Gallery
+    | ScatterPlot
+    | Bars
+    | TimedText
+)
 
 
 @dataclass(frozen=True)

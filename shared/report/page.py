@@ -33,7 +33,7 @@ def render(
 ) -> str:
     """Render the report as HTML. `is_behind` styles the summary as a warning."""
     return (
-        _environment()
+        environment()
         .get_template("page.html")
         .render(
             title=title,
@@ -51,23 +51,24 @@ def render_fragment(sentences: Sequence[str], table: ReportTable) -> str:
     source = (
         '{% from "blocks.html" import table %}<p>{{ sentences | join(" ") }}</p>{{ table(block) }}'
     )
-    return _environment().from_string(source).render(sentences=sentences, block=table)
+    return environment().from_string(source).render(sentences=sentences, block=table)
 
 
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+def environment(*folders: Path) -> jinja2.Environment:
+    """The report's templates, and those in `folders`, which may use its blocks and its style."""
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader([Path(__file__).parent, *folders]),
         autoescape=True,
         trim_blocks=True,
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.filters |= {
+    templates.filters |= {
         "kind": lambda block: type(block).__name__,
         "picture": _picture,
         "base64": lambda content: base64.b64encode(content).decode(),
     }
-    return environment
+    return templates
 
 
 def _picture(block: Chart | Spectrogram | ScatterPlot) -> bytes:

@@ -3,6 +3,7 @@
 import base64
 import functools
 import io
+import math
 import os
 import unicodedata
 import warnings
@@ -19,6 +20,7 @@ from seqwright.shared.data.sources import data_entries
 from seqwright.tasks.captions.records import ImageExample
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
+_FORMATS = ["JPEG", "PNG", "WEBP"]
 MAX_BYTES, MAX_PIXELS = 100_000_000, 64_000_000
 STORED_BYTES, STORED_PIXELS = 100_000, 512
 """A test image above `STORED_BYTES` is stored as a JPEG of at most `STORED_PIXELS` a side."""
@@ -55,6 +57,19 @@ def read(source: str) -> bytes:
     if len(content) > MAX_BYTES:
         raise UnusableImage(f"it is larger than the limit of {MAX_BYTES // 10**6} MB")
     return content
+
+
+def count_pixels(content: bytes) -> float:
+    """By the header alone; 0 if it is no image."""
+    from PIL import Image
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return _pixels(Image.open(io.BytesIO(content), formats=_FORMATS))
+    except Image.DecompressionBombError:
+        return math.inf
+    except (OSError, ValueError, SyntaxError):
+        return 0
 
 
 def content_of(example: ImageExample) -> bytes:
@@ -151,14 +166,18 @@ def _zip(path: Path, mtime: int) -> zipfile.ZipFile:
     return zipfile.ZipFile(path)
 
 
+def _pixels(image: Any) -> int:
+    return image.width * image.height * getattr(image, "n_frames", 1)
+
+
 def _decoded(content: bytes, size: int) -> Any:
     from PIL import Image
 
     too_large = UnusableImage(f"it has more than the limit of {MAX_PIXELS // 10**6} megapixels")
     try:
         with warnings.catch_warnings(action="ignore"):
-            image = Image.open(io.BytesIO(content), formats=["JPEG", "PNG", "WEBP"])
-            if image.width * image.height * getattr(image, "n_frames", 1) > MAX_PIXELS:
+            image = Image.open(io.BytesIO(content), formats=_FORMATS)
+            if _pixels(image) > MAX_PIXELS:
                 raise too_large
             image.draft("RGB", (size, size))  # a JPEG can be decoded at a fraction of its size
             image.load()

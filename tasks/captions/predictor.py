@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
+
+import numpy as np
 
 from seqwright.shared.contract import Answer, FilePredictor, Refusal
 from seqwright.shared.data.examples import chunks
@@ -21,6 +23,8 @@ BATCH_SIZE = 16
 class CaptionsPredictor(FilePredictor[CaptionsConfig, ImageExample, CaptionsVocabulary, Caption]):
     answer_type = Caption
     input_columns = reading.IMAGE_NAMES
+    size_unit = "megapixels"
+    request_bounds: ClassVar = {"beam_width": (1, 16)}
 
     def predict(self, files: Sequence[str | bytes]) -> list[Answer]:
         answers: list[Answer] = []
@@ -47,6 +51,10 @@ class CaptionsPredictor(FilePredictor[CaptionsConfig, ImageExample, CaptionsVoca
 
     def encode_array(self, array: object) -> bytes:
         return images.as_png(array)
+
+    @classmethod
+    def input_size(cls, given: str | bytes | np.ndarray, limit: float) -> float:
+        return images.count_pixels(given) / 1e6 if isinstance(given, bytes) else 0
 
     @classmethod
     def cell_reader(cls, table: Table, column: int) -> Callable[[Row], str]:

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
-from seqwright.shared.report.blocks import Cell, Gallery, Picture, ReportTable, Section
+from seqwright.shared.report.blocks import Cell, Picture, ReportTable, Section
 from seqwright.tasks.captions import images
+from seqwright.tasks.captions.explain import ATTENTION_TEXT, ATTENTION_TITLE, PIXELS, attention
 from seqwright.tasks.captions.records import words_of
 from seqwright.tasks.captions.scoring import Scored, score
 
-PICTURES_SHOWN, PICTURES_WITH_ATTENTION, PIXELS = 8, 4, 128
+PICTURES_SHOWN, PICTURES_WITH_ATTENTION = 8, 4
 
 
 def sections(evaluation: Scored) -> Iterator[Section]:
@@ -27,12 +26,11 @@ def sections(evaluation: Scored) -> Iterator[Section]:
         [_table(evaluation, spread)],
     )
     if evaluation.config.model.attention_units:
-        yield Section(
-            "Where each word looked",
-            "The bright parts are those that the decoder attended to as it chose the word. A cell "
-            "of the grid also knows much of what surrounds it, so this is only a hint.",
-            [_attention(evaluation, index) for index in spread[:PICTURES_WITH_ATTENTION]],
-        )
+        shown = [
+            images.content_of(evaluation.examples[i]) for i in spread[:PICTURES_WITH_ATTENTION]
+        ]
+        maps = [attention(evaluation.export, each, evaluation.config.decoding) for each in shown]
+        yield Section(ATTENTION_TITLE, ATTENTION_TEXT, maps)
     text = "The captions that have least in common with any that people wrote."
     yield Section("Worst captions", text, [_table(evaluation, ranked[::-1][:PICTURES_SHOWN])])
 
@@ -46,21 +44,3 @@ def _table(evaluation: Scored, indices: Sequence[int]) -> ReportTable:
             [picture, evaluation.predictions[index].caption, "\n".join(example.captions[:5])]
         )
     return ReportTable(["Image", "The model's caption", "Expected"], rows)
-
-
-def _attention(evaluation: Scored, index: int) -> Gallery:
-    from PIL import Image
-
-    content = images.content_of(evaluation.examples[index])
-    settings = evaluation.config.decoding.model_dump()
-    outputs = evaluation.export.call("describe", image=[content], **settings)
-    image, pictures = images.upright(content, PIXELS), []
-    for word, weights in zip(outputs["words"][0], outputs["attention"][0], strict=True):
-        if word:
-            light = (40 + 215 * weights / weights.max()).reshape(round(len(weights) ** 0.5), -1)
-            mask = Image.fromarray(light.astype(np.uint8)).resize(
-                image.size, Image.Resampling.BICUBIC
-            )
-            lit = Image.composite(image, Image.new("RGB", image.size), mask)
-            pictures.append(Picture(images.as_jpeg(lit), word.decode()))
-    return Gallery([Picture(images.as_jpeg(image)), *pictures])

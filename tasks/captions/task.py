@@ -13,6 +13,7 @@ from seqwright.shared.data.split_names import Splits
 from seqwright.tasks.captions import images, reading, report
 from seqwright.tasks.captions.builder import CaptionsBuilder
 from seqwright.tasks.captions.config import CaptionsConfig
+from seqwright.tasks.captions.explain import explain
 from seqwright.tasks.captions.predictor import SAMPLE_IMAGE, CaptionsPredictor
 from seqwright.tasks.captions.records import ImageExample
 from seqwright.tasks.captions.scoring import CaptionsScorer
@@ -55,4 +56,5 @@ task = Task(
     predictor=CaptionsPredictor,
     scorer=CaptionsScorer(),
     report=report.sections,
+    explain=explain,
 )

@@ -1,6 +1,7 @@
 """From the export's outputs to answers."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from seqwright.shared.contract import Predictor
 from seqwright.tasks.dates.config import DatesConfig
@@ -9,6 +10,7 @@ from seqwright.tasks.dates.records import DatesVocabulary, ParsedDate, WrittenDa
 
 class DatesPredictor(Predictor[DatesConfig, WrittenDate, DatesVocabulary, ParsedDate]):
     answer_type = ParsedDate
+    request_bounds: ClassVar = {"beam_width": (1, 16)}
 
     def predict(self, texts: Sequence[str]) -> list[ParsedDate]:
         rows = self.export.rows("translate", text=list(texts), **self.config.decoding.model_dump())

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from seqwright.shared.report.blocks import Cell, Heatmap, ReportTable, Section, shortened
 from seqwright.shared.report.sections import EXAMPLES_SHOWN, by_group
+from seqwright.tasks.dates.explain import ATTENTION_TEXT, ATTENTION_TITLE, attention
 from seqwright.tasks.dates.scoring import Scored, score
 
 HEATMAPS_SHOWN = 4
@@ -11,12 +12,7 @@ HEATMAPS_SHOWN = 4
 
 def sections(evaluation: Scored) -> Iterator[Section]:
     examples, answers = evaluation.examples, evaluation.predictions
-    yield Section(
-        "Where the model looked",
-        "Each row is a character that the model wrote, and its shading is the attention that it "
-        "paid to each character of the text meanwhile. Nobody told it where to look.",
-        list(_attention_maps(evaluation)),
-    )
+    yield Section(ATTENTION_TITLE, ATTENTION_TEXT, _attention_maps(evaluation))
 
     exact = score(examples, answers)["exact_match"]
     groups = {"Form": [e.form for e in examples], "Language": [e.language for e in examples]}
@@ -39,16 +35,11 @@ def sections(evaluation: Scored) -> Iterator[Section]:
     )
 
 
-def _attention_maps(evaluation: Scored) -> Iterator[Heatmap]:
+def _attention_maps(evaluation: Scored) -> list[Heatmap]:
     """Attention heatmaps of short texts, preferring month names and a mix of languages."""
     fitting = [e for e in evaluation.examples if len(e.text) <= 60]
     fitting.sort(key=lambda e: (e.form != "month name", not e.date, not 22 <= len(e.text) <= 30))
     varied = {e.language or e.text: e.text for e in reversed(fitting[:50])}
     texts = list(varied.values())[:HEATMAPS_SHOWN]
     width = evaluation.config.decoding.beam_width
-    rows = evaluation.export.rows("transcribe", text=texts, beam_width=width)
-    for text, row in zip(texts, rows, strict=True):
-        columns = [character.decode() for character in row["characters"] if character]
-        transcript = row["transcript"].decode()[: len(row["attention"])]
-        weights = row["attention"][:, : len(columns)].tolist()
-        yield Heatmap(f"{text} → {transcript}", list(transcript), columns, weights)
+    return [attention(evaluation.export, text, width) for text in texts]

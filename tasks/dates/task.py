@@ -10,6 +10,7 @@ from seqwright.shared.data.sources import NamedSet
 from seqwright.tasks.dates import report
 from seqwright.tasks.dates.builder import DatesBuilder, synthetic_examples
 from seqwright.tasks.dates.config import DatesConfig
+from seqwright.tasks.dates.explain import explain
 from seqwright.tasks.dates.predictor import DatesPredictor
 from seqwright.tasks.dates.reading import read_dates
 from seqwright.tasks.dates.records import WrittenDate
@@ -53,4 +54,5 @@ task = Task(
     predictor=DatesPredictor,
     scorer=DatesScorer(),
     report=report.sections,
+    explain=explain,
 )

@@ -1,7 +1,7 @@
 """From the export's outputs to answers."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from seqwright.shared.contract import Predictor
 from seqwright.tasks.embeddings.config import EmbeddingsConfig
@@ -18,6 +18,7 @@ from seqwright.tasks.embeddings.scoring import evaluator_for
 class EmbeddingsPredictor(Predictor[EmbeddingsConfig, Item, EmbeddingsVocabulary, ItemResult]):
     answer_type = Neighbours
     input_columns = ("word", "words", "query", "term", "text")
+    request_bounds: ClassVar = {"neighbours": (1, 100), "count": (1, 100)}
 
     def predict(self, texts: Sequence[str]) -> list[Neighbours]:
         count, among = self.config.decoding.neighbours, len(self.vocabulary.words)
@@ -37,3 +38,6 @@ class EmbeddingsPredictor(Predictor[EmbeddingsConfig, Item, EmbeddingsVocabulary
     def export_test_inputs(self, examples: Sequence[Item]) -> Mapping[str, Any]:
         words = [word for item in examples for word in item.text.split()[1:2]]
         return {"text": [*words, "", "the", "king - man + woman", "Zoë 🙂 東京"]}
+
+    def example_inputs(self, examples: Sequence[Item]) -> list[str]:
+        return [word for word in self.vocabulary.words.entries if len(word) > 4][10::10]

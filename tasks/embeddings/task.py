@@ -11,6 +11,7 @@ from seqwright.shared.data.sources import NamedSet
 from seqwright.tasks.embeddings import reading, report
 from seqwright.tasks.embeddings.builder import EmbeddingsBuilder, add_words, require_corpus
 from seqwright.tasks.embeddings.config import EmbeddingsConfig
+from seqwright.tasks.embeddings.explain import explain
 from seqwright.tasks.embeddings.predictor import EmbeddingsPredictor
 from seqwright.tasks.embeddings.records import Item
 from seqwright.tasks.embeddings.scoring import EmbeddingsScorer
@@ -61,6 +62,7 @@ task = Task(
     predictor=EmbeddingsPredictor,
     scorer=EmbeddingsScorer(),
     report=report.sections,
+    explain=explain,
     word_vectors=WordVectorStart("word_size", add_words, is_whole_model=True),
     commands={"debias": "seqwright.tasks.embeddings.commands:debias"},
 )

@@ -1,6 +1,7 @@
 """From the export's outputs to answers."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from seqwright.shared.contract import Predictor
 from seqwright.tasks.lm.config import LmConfig
@@ -9,6 +10,7 @@ from seqwright.tasks.lm.records import Continuation, LmVocabulary, Passage, Pass
 
 class LmPredictor(Predictor[LmConfig, Passage, LmVocabulary, PassageLoss]):
     answer_type = Continuation
+    request_bounds: ClassVar = {"length": (0, 2000), "samples": (1, 10), "count": (1, 100)}
 
     def predict(self, texts: Sequence[str]) -> list[Continuation]:
         count, first_seed = self.config.decoding.samples, self.config.decoding.seed
@@ -33,3 +35,9 @@ class LmPredictor(Predictor[LmConfig, Passage, LmVocabulary, PassageLoss]):
             PassageLoss(text, -float(row["log_prob"]), int(row["length"]))
             for text, row in zip(texts, rows, strict=True)
         ]
+
+    def example_inputs(self, examples: Sequence[Passage]) -> list[str]:
+        if self.vocabulary.is_list:
+            return [item.text[:2] for item in examples]
+        lines = (line for passage in examples for line in passage.text.splitlines()[1:4])
+        return [" ".join(words[:4]) for line in lines if len(words := line.split()) > 4]

@@ -10,6 +10,7 @@ from seqwright.shared.data.records import Source
 from seqwright.tasks.lm import report
 from seqwright.tasks.lm.builder import LmBuilder, add_words
 from seqwright.tasks.lm.config import LmConfig
+from seqwright.tasks.lm.explain import explain
 from seqwright.tasks.lm.named_sets import NAMED_SETS
 from seqwright.tasks.lm.predictor import LmPredictor
 from seqwright.tasks.lm.reading import read_passages, split_in_order
@@ -44,5 +45,6 @@ task = Task(
     predictor=LmPredictor,
     scorer=LmScorer(),
     report=report.sections,
+    explain=explain,
     word_vectors=WordVectorStart("embedding_size", add_words),
 )

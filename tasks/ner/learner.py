@@ -1,6 +1,7 @@
 """Feeding the tagger."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from seqwright.shared.data.batching import ArrayCache, BucketedBatches, Encoded
 from seqwright.shared.data.examples import Split, chunks
 from seqwright.shared.data.recurrence import DocumentFrequencies, distinct
 from seqwright.shared.data.vocabulary import UNKNOWN
+from seqwright.shared.export.runtime import Export
 from seqwright.shared.layers.sequences import lengths_of
 from seqwright.shared.text import text_ops
 from seqwright.shared.text.word_vectors import WordTable
@@ -19,9 +21,14 @@ from seqwright.tasks.ner import features
 from seqwright.tasks.ner.config import NerConfig
 from seqwright.tasks.ner.features import Featurizer
 from seqwright.tasks.ner.model import Tagger
+from seqwright.tasks.ner.predictor import NerPredictor
 from seqwright.tasks.ner.records import NerVocabulary, TaggedExample
+from seqwright.tasks.ner.scoring import score
 from seqwright.tasks.ner.serving import tagger_serving
 from seqwright.tasks.ner.token_rules import TokenRules
+
+OUTSIDE_STEP = 0.5
+"""In logits."""
 
 
 class TaggerLearner(Learner[TaggedExample]):
@@ -69,6 +76,10 @@ class TaggerLearner(Learner[TaggedExample]):
         return Loss(self.model.summed_loss(batch), tf.math.count_nonzero(batch["words"]))
 
     def serving(self) -> Serving:
+        return self._serving
+
+    @cached_property
+    def _serving(self) -> Serving:
         return tagger_serving(self.model, self._featurize, self._vocabulary)
 
     def _encode(
@@ -118,6 +129,26 @@ class NerLearner(TaggerLearner):
         return WordTable(
             self._vocabulary.words.entries, self.model.words.embeddings, init_stddev=0.3
         )
+
+    def on_train_end(self, dev: Sequence[TaggedExample], is_trained: bool) -> None:
+        """Where new text is full of unseen names, precision is high and recall low. So lower the
+        score of O, step by step, while F1 on `dev` gains more than its standard error."""
+        if self._vocabulary.tag_set.plain:
+            return
+        predictor = NerPredictor(Export(self.serving().signatures), self._config, self._vocabulary)
+
+        def resampled_f1() -> np.ndarray:
+            return np.array(list(score(dev, predictor.predict_examples(dev))["f1"].resampled()))
+
+        bias, before = self.model.emit.bias, resampled_f1()
+        while True:
+            kept = bias.numpy()
+            bias.assign(kept - OUTSIDE_STEP * (np.arange(len(kept)) == 0))
+            gains = (after := resampled_f1()) - before
+            if gains.mean() <= gains.std():
+                bias.assign(kept)
+                return
+            before = after
 
     def encode(self, train: Split[TaggedExample]) -> Iterator[Encoded]:
         """Keep training off the rows of words and characters that only one example has."""

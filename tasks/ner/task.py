@@ -10,10 +10,12 @@ from seqwright.tasks.ner import report
 from seqwright.tasks.ner.audit import find_suspects
 from seqwright.tasks.ner.builder import NerBuilder, NerHead, add_words
 from seqwright.tasks.ner.config import NerConfig
+from seqwright.tasks.ner.explain import explain
 from seqwright.tasks.ner.named_sets import NAMED_SETS
 from seqwright.tasks.ner.predictor import NerPredictor
 from seqwright.tasks.ner.reading import read_tagged
 from seqwright.tasks.ner.records import TaggedExample
+from seqwright.tasks.ner.review import NerReviewer
 from seqwright.tasks.ner.scoring import NerScorer
 
 
@@ -39,6 +41,8 @@ task = Task(
     predictor=NerPredictor,
     scorer=NerScorer(),
     report=report.sections,
+    explain=explain,
+    reviewer=NerReviewer(),
     heads=[NerHead()],
     auto_start=AutoStart("token", passes=9, usual_minutes=30),
     audit=find_suspects,

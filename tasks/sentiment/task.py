@@ -12,9 +12,11 @@ from seqwright.tasks.sentiment import report
 from seqwright.tasks.sentiment.audit import find_suspects
 from seqwright.tasks.sentiment.builder import SentimentBuilder, SentimentHead, add_words, trial_loss
 from seqwright.tasks.sentiment.config import SentimentConfig
+from seqwright.tasks.sentiment.explain import explain
 from seqwright.tasks.sentiment.predictor import SentimentPredictor
 from seqwright.tasks.sentiment.reading import read_labelled
 from seqwright.tasks.sentiment.records import Labelled
+from seqwright.tasks.sentiment.review import SentimentReviewer
 from seqwright.tasks.sentiment.scoring import SentimentScorer
 
 _TREES = {split: f"trees/{split}.txt" for split in ("train", "dev", "test")}
@@ -54,6 +56,8 @@ task = Task(
     predictor=SentimentPredictor,
     scorer=SentimentScorer(),
     report=report.sections,
+    explain=explain,
+    reviewer=SentimentReviewer(),
     heads=[SentimentHead()],
     auto_start=AutoStart("sentence", passes=2, usual_minutes=10, trial=trial_loss),
     audit=find_suspects,

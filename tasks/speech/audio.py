@@ -7,7 +7,7 @@ import itertools
 import re
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -48,6 +48,19 @@ def stream(source: str | bytes) -> Iterator[np.ndarray]:
         yield from (samples[i : i + SAMPLE_RATE] for i in range(0, len(samples), SAMPLE_RATE))
     else:
         yield from _decode(path)
+
+
+def seconds(content: bytes, limit: float) -> float:
+    """The length of as much as decodes, counted until it passes `limit`. A header may lie."""
+    total = 0.0
+    with suppress(UnusableAudio):
+        with _opened(content) as container:
+            if (stated := (container.duration or 0) / 1e6) > limit:
+                return stated
+        for samples in _decode(content):
+            if (total := total + len(samples) / SAMPLE_RATE) > limit:
+                break
+    return total
 
 
 def load(source: str) -> tuple[np.ndarray, int]:

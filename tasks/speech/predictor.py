@@ -54,6 +54,8 @@ class SpeechPredictor(FilePredictor[SpeechConfig, Clip, SpeechVocabulary, Transc
     answer_type = Transcript
     input_columns = AUDIO_NAMES
     documents: ClassVar = {".srt": subtitles.as_srt, ".vtt": subtitles.as_vtt}
+    size_unit = "seconds"
+    request_bounds: ClassVar = {"beam_width": (1, 64)}
 
     def predict(self, files: Sequence[str | bytes]) -> list[Answer]:
         recordings = (audio.stream(file) if file.strip() else [] for file in files)
@@ -74,6 +76,10 @@ class SpeechPredictor(FilePredictor[SpeechConfig, Clip, SpeechVocabulary, Transc
 
     def encode_array(self, array: object) -> bytes:
         return audio.as_wav(array)
+
+    @classmethod
+    def input_size(cls, given: str | bytes | np.ndarray, limit: float) -> float:
+        return audio.seconds(given, limit) if isinstance(given, bytes) else len(given) / SAMPLE_RATE
 
     @classmethod
     def cell_reader(cls, table: Table, column: int) -> Callable[[Row], str]:

@@ -14,6 +14,7 @@ from seqwright.shared.data.split_names import Splits
 from seqwright.tasks.speech import audio, layouts, reading, report
 from seqwright.tasks.speech.builder import SpeechBuilder, SpeechHead
 from seqwright.tasks.speech.config import SpeechConfig
+from seqwright.tasks.speech.explain import explain
 from seqwright.tasks.speech.predictor import SAMPLE_RECORDING, SpeechPredictor
 from seqwright.tasks.speech.records import Clip
 from seqwright.tasks.speech.scoring import SpeechScorer
@@ -71,5 +72,6 @@ task = Task(
     predictor=SpeechPredictor,
     scorer=SpeechScorer(),
     report=report.sections,
+    explain=explain,
     heads=[SpeechHead()],
 )

@@ -1,6 +1,7 @@
 """From the export's outputs to answers."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from seqwright.shared.contract import Predictor
 from seqwright.shared.export.runtime import Export
@@ -34,6 +35,7 @@ class TranslationPredictor(
     Predictor[TranslationConfig, Sentence, TranslationVocabulary, Translated]
 ):
     answer_type = Translated
+    request_bounds: ClassVar = {"beam_width": (1, 16), "n_best": (1, 16), "length_limit": (0, 5)}
 
     def predict(self, texts: Sequence[str]) -> list[Translated]:
         return translate(self.export, texts, self.config.decoding)

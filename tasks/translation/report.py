@@ -17,6 +17,7 @@ from seqwright.shared.report.blocks import (
     shortened,
 )
 from seqwright.shared.report.sections import EXAMPLES_SHOWN
+from seqwright.tasks.translation.explain import ATTENTION_TEXT, ATTENTION_TITLE, attention
 from seqwright.tasks.translation.predictor import translate
 from seqwright.tasks.translation.records import MAX_LENGTH, Sentence
 from seqwright.tasks.translation.scoring import Scored, score
@@ -31,13 +32,7 @@ TOLERANCE = 1e-4
 def sections(evaluation: Scored) -> Iterator[Section]:
     yield _search_errors(evaluation)
     yield _by_width(evaluation)
-    yield Section(
-        "Where the model looked",
-        "Each row is a piece that the model wrote, and its shading is the attention that it paid "
-        "to each piece of the source meanwhile: in a transformer, the mean of the last layer's "
-        "heads. ▁ starts a word. A model without attention has the same shading in every row.",
-        list(_attention_maps(evaluation)),
-    )
+    yield Section(ATTENTION_TITLE, ATTENTION_TEXT, _attention_maps(evaluation))
     yield _worst(evaluation)
 
 
@@ -124,17 +119,10 @@ def _by_width(evaluation: Scored) -> Section:
     )
 
 
-def _attention_maps(evaluation: Scored) -> Iterator[Heatmap]:
+def _attention_maps(evaluation: Scored) -> list[Heatmap]:
     short = [a for a in evaluation.predictions if max(len(a.text), len(a.translation)) <= 100]
     shown = sorted(short, key=lambda answer: abs(len(answer.text) - 45))[:ATTENTION_MAPS]
-    texts, outputs = [a.text for a in shown], [a.translation for a in shown]
-    rows = evaluation.export.rows("score", text=texts, translation=outputs, length_penalty=1.0)
-    for text, row in zip(texts, rows, strict=True):
-        source, target = (
-            [piece.decode() for piece in row[side] if piece]
-            for side in ("source_pieces", "target_pieces")
-        )
-        yield Heatmap(text, target, source, row["attention"][: len(target), : len(source)].tolist())
+    return [each for answer in shown if (each := attention(evaluation.export, answer))]
 
 
 def _worst(evaluation: Scored) -> Section:

@@ -10,6 +10,7 @@ from seqwright.shared.data.split_names import Splits
 from seqwright.tasks.translation import reading, report
 from seqwright.tasks.translation.builder import TranslationBuilder
 from seqwright.tasks.translation.config import TranslationConfig
+from seqwright.tasks.translation.explain import explain
 from seqwright.tasks.translation.named_sets import NAMED_SETS
 from seqwright.tasks.translation.predictor import TranslationPredictor
 from seqwright.tasks.translation.records import Sentence
@@ -42,5 +43,6 @@ task = Task(
     predictor=TranslationPredictor,
     scorer=TranslationScorer(),
     report=report.sections,
+    explain=explain,
     heads=[TranslationHead()],
 )

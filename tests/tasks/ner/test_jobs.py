@@ -1,8 +1,10 @@
-"""Training on from a run, and the audit."""
+"""Training on from a run, the audit, and the tuning of recall."""
 
+import numpy as np
 import pytest
 
 import seqwright
+from seqwright.shared.export.runtime import Export
 
 
 @pytest.mark.slow
@@ -43,3 +45,23 @@ def test_the_audit_finds_entities_that_were_left_out(trained, tiny_settings):
     spoilt = {row["text"] for row in rows[::60]}
     suspects = seqwright.audit("ner", rows, settings=tiny_settings("ner") | {"min_steps": 300})
     assert len(spoilt & {each["text"] for each in suspects[: 2 * len(spoilt)]}) >= 0.8 * len(spoilt)
+
+
+def test_a_tagger_that_misses_names_is_made_to_mark_more(trained):
+    run = trained("ner")
+    learner, dev = run.learner(), list(run.split("dev"))
+    predictor, bias = (
+        run.spec.predictor(Export(learner.serving().signatures)),
+        learner.model.emit.bias,
+    )
+
+    def f1():
+        return run.task.scorer.score(dev, predictor.predict_examples(dev))["f1"].value
+
+    tuned, best = bias.numpy(), f1()
+    learner.on_train_end(dev, is_trained=True)
+    assert bias.numpy().tobytes() == tuned.tobytes()  # as a resumed run may do it twice
+    while (lowered := f1()) > best / 2:
+        bias.assign_add(np.eye(len(tuned))[0])
+    learner.on_train_end(dev, is_trained=True)
+    assert f1() > lowered

@@ -1,0 +1,95 @@
+// Asking the model about one text or file, and showing the matching curl command.
+
+import { $, $$, address, changedSettings, onFile, request, showMessage } from "./common.js";
+import { followAudio, offerRecording } from "./audio.js";
+import { offerSpreadsheet } from "./spreadsheet.js";
+
+const { base, example, token } = $("main").dataset;
+const text = $("#text");
+let file = null;
+let latest = 0; // an answer that arrives after a later question is dropped
+
+const hasSettings = () => Object.keys(changedSettings()).length > 0;
+const shellQuoted = (word) => `'${word.replaceAll("'", "'\\''")}'`;
+
+function jsonBody(input) {
+  return JSON.stringify({ inputs: [input], ...(hasSettings() && { settings: changedSettings() }) });
+}
+
+function uploadBody() {
+  const form = new FormData();
+  form.append("inputs", file);
+  form.append("settings", JSON.stringify(changedSettings()));
+  return form;
+}
+
+function showCurl() {
+  const lines = [`curl ${shellQuoted(address(`${base}/predict`))}`];
+  if (token !== undefined) lines.push('-H "Authorization: Bearer $SEQWRIGHT_TOKEN"');
+  if (text) {
+    const body = jsonBody(text.value || $(".example").value);
+    lines.push("-H 'Content-Type: application/json'", `-d ${shellQuoted(body)}`);
+  } else {
+    lines.push(`-F ${shellQuoted(`inputs=@${JSON.stringify(file?.name ?? example)}`)}`);
+    const settings = shellQuoted(`settings=${JSON.stringify(changedSettings())}`);
+    if (hasSettings()) lines.push(`--form-string ${settings}`);
+  }
+  $("#curl").textContent = lines.join(" \\\n  ");
+}
+
+async function ask() {
+  showCurl();
+  if (!text && !file) return;
+  const question = ++latest;
+  $("#answer").ariaBusy = "true";
+  const body = text ? jsonBody(text.value) : uploadBody();
+  const { html = "", answer, message = "" } = await request(`${base}/explain`, { method: "POST", body })
+    .then((response) => response.json())
+    .catch((error) => error);
+  if (question !== latest) return;
+  showMessage($("#problem"), message);
+  Object.assign($("#answer"), { innerHTML: html, ariaBusy: "false" }); // the server escaped it
+  $("#json").hidden = !answer;
+  $("#json pre").textContent = JSON.stringify([answer], null, 2);
+}
+
+function askAboutFile(chosen) {
+  file = chosen;
+  URL.revokeObjectURL($("#preview").src);
+  Object.assign($("#preview"), { src: URL.createObjectURL(file), hidden: false });
+  ask();
+}
+
+$("#ask").addEventListener("submit", (event) => {
+  event.preventDefault();
+  ask();
+});
+$("#ask").addEventListener("input", showCurl);
+for (const field of $$("[data-setting]")) {
+  field.addEventListener("change", () => (text?.value || file) && ask());
+}
+
+if (text) {
+  text.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) ask();
+  });
+  for (const button of $$(".example")) {
+    button.addEventListener("click", () => {
+      text.value = button.value;
+      ask();
+    });
+  }
+  offerSpreadsheet(base);
+} else {
+  onFile($("#file"), askAboutFile);
+  $("#sample").addEventListener("click", () =>
+    request(`${base}/example`)
+      .then(async (response) => askAboutFile(new File([await response.blob()], example)))
+      .catch((error) => showMessage($("#problem"), error.message)),
+  );
+}
+if ($("#record")) {
+  offerRecording($("#record"), askAboutFile);
+  followAudio($("#preview"), $("#answer"));
+}
+showCurl();
