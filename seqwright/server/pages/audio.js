@@ -39,7 +39,7 @@ export function followAudio(player, transcript) {
   }
 
   player.addEventListener("play", whilePlaying);
-  player.addEventListener("seeked", markWord);
+  player.addEventListener("seeking", markWord);
   transcript.addEventListener("click", ({ target }) => {
     if (!target.dataset.start) return;
     player.currentTime = target.dataset.start;
