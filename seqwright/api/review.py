@@ -2,7 +2,7 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,7 +14,13 @@ from seqwright.api.predict import answer_entries
 from seqwright.api.run import Run
 from seqwright.shared.console import console, say
 from seqwright.shared.contract import Annotation, Proposal, Refusal
-from seqwright.shared.data.corrections import Correction, editing, read_corrections
+from seqwright.shared.data.corrections import (
+    Correction,
+    corrected_examples,
+    editing,
+    read_corrections,
+)
+from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.split_names import SPLITS
 from seqwright.shared.data.splitting import fingerprint
 from seqwright.shared.data.table_writing import unescaped
@@ -52,9 +58,9 @@ class Review:
         self.kind, self.labels_file = self.reviewer.kind(self.vocabulary), labels_file
         self.labels = run.task.builder.labels(self.vocabulary)
         self.command = shlex.join(_train_command(run, labels_file))
-        self.decided()  # a file of another kind is refused before it could be replaced
-        with editing(labels_file):  # and so is a folder that cannot be written to
-            pass
+        with editing(labels_file) as earlier:  # so that an unfit file or folder is told now
+            if earlier:
+                list(corrected_examples(labels_file, self.reviewer, Findings()))
         is_audit = any({*AUDIT_FIELDS} <= {*table.names} for table in inputs.tables)
         self.items: dict[str, Item] = {}
         for item in self._suspects(inputs) if is_audit else self._least_sure(run, inputs):
@@ -78,9 +84,12 @@ class Review:
                 raise Conflict
             corrections.append(Correction.of(text, annotation))
 
-    def undo(self, id: str) -> None:
+    def undo(self, id: str) -> Annotation | None:
+        """Returns the decision that was taken back, if there was one."""
         with editing(self.labels_file) as corrections:
-            corrections[:] = [each for each in corrections if item_id(each.text) != id]
+            undone = [each for each in corrections if item_id(each.text) == id]
+            corrections[:] = [each for each in corrections if each not in undone]
+        return Annotation(label=undone[-1].label, spans=undone[-1].spans) if undone else None
 
     def _least_sure(self, run: Run, inputs: Inputs) -> list[Item]:
         entries = list(inputs.entries)
@@ -122,6 +131,8 @@ class Review:
 def _train_command(run: Run, labels_file: Path) -> list[str]:
     """Train as before, with the corrections. If that cannot be spelt, train on from the run."""
     words, start = ["seqwright", "train", run.task.name], run.manifest.start or ""
+    for name, value in run.config.decoding.model_dump(exclude_defaults=True).items():
+        words += ["--set", f"{name}={value}"]
     data = _data_options(run, labels_file)
     if not data or (start and not start.startswith(HUB)):
         return [*words, "--from", str(run.path), "--data", str(labels_file)]

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
@@ -9,6 +10,7 @@ from seqwright.server.bodies import json_response, read_predict_request
 from seqwright.server.limits import Limits
 from seqwright.server.models import Models
 from seqwright.server.versions import Answering, Version
+from seqwright.shared.contract import Answer
 from seqwright.shared.runs.evaluation import as_record
 
 
@@ -18,13 +20,9 @@ def endpoint_routes(models: Models, limits: Limits) -> APIRouter:
     @router.post("/models/{name}/predict", include_in_schema=False)  # see `schema`
     async def predict(request: Request) -> Response:
         model = models[request.path_params["name"]]
-        version = model.version
-        work, inputs, file_names = await accept(request, version, limits)
-        answers = await model.answer(work, inputs)
-        if file_names:
-            answers = [replace(a, text=name) for a, name in zip(answers, file_names, strict=True)]
-        records = [as_record(version.run, answer) for answer in answers]
-        return json_response(records, headers={"Model-Version": str(version.number)})
+        work, inputs, file_names = await accept(request, model.version, limits)
+        records = as_records(work.version, await model.answer(work, inputs), file_names)
+        return json_response(records, headers={"Model-Version": str(work.version.number)})
 
     return router
 
@@ -41,3 +39,11 @@ async def accept(
     else:
         limits.check_size(version.predictor, (x if isinstance(x, str) else "" for x in inputs))
     return work, inputs, file_names
+
+
+def as_records(
+    version: Version, answers: list[Answer], file_names: list[str]
+) -> list[dict[str, Any]]:
+    if file_names:
+        answers = [replace(a, text=name) for a, name in zip(answers, file_names, strict=True)]
+    return [as_record(version.run, answer) for answer in answers]

@@ -9,7 +9,7 @@ from fastapi.responses import FileResponse, HTMLResponse
 from starlette.exceptions import HTTPException
 
 from seqwright.server.bodies import json_response
-from seqwright.server.endpoint import accept
+from seqwright.server.endpoint import accept, as_records
 from seqwright.server.limits import Limits
 from seqwright.server.models import Models
 from seqwright.server.schema import settings_schema
@@ -17,7 +17,6 @@ from seqwright.server.versions import Answering, Version
 from seqwright.shared.contract import Refusal
 from seqwright.shared.report.blocks import Section
 from seqwright.shared.report.page import environment
-from seqwright.shared.runs.evaluation import as_record
 
 PAGES = Path(__file__).with_name("pages")
 TEMPLATES = environment(PAGES)
@@ -53,14 +52,16 @@ def playground_routes(
     @router.post("/models/{name}/explain")
     async def explain(name: str, request: Request) -> Response:
         model = models[name]
-        work, inputs, _ = await accept(request, model.version, limits)
+        work, inputs, file_names = await accept(request, model.version, limits)
         if len(inputs) != 1:
             raise HTTPException(422, "Send one input.")
         (answer,) = await model.answer(work, inputs)
         if isinstance(answer, Refusal):
             raise HTTPException(422, f"This was refused: {answer.error}.")
         html = await model.batcher.run_one(lambda _: [_picture(work, inputs[0], answer)], None)
-        return json_response({"html": html, "answer": as_record(work.version.run, answer)})
+        return json_response(
+            {"html": html, "answers": as_records(work.version, [answer], file_names)}
+        )
 
     @router.get("/models/{name}/example")
     def example(name: str) -> Response:
@@ -84,8 +85,8 @@ def playground_routes(
 def _examples(version: Version) -> list[str]:
     """From the test split, which the report quotes too. The task's own suits a model without."""
     own = version.predictor.example_inputs(version.run.split("test").sample(12))
-    texts = [text for text in dict.fromkeys(own) if text.strip()][: EXAMPLES_SHOWN - 1]
-    return [*texts, version.run.task.example_input]
+    texts = [text for text in dict.fromkeys(own) if text.strip()]
+    return [*texts, version.run.task.example_input][:EXAMPLES_SHOWN]
 
 
 def _picture(work: Answering, given: object, answer: Any) -> str:

@@ -27,8 +27,8 @@ def review_routes(name: str, review: Review) -> APIRouter:
         return HTMLResponse(template.render(name=name, review=review))
 
     @router.get("/review/next")
-    def next_item(after: str = "") -> Response:
-        return _state(review, after=after)
+    def next_item(after: str = "", shown: str = "") -> Response:
+        return _state(review, after, shown and known(shown))
 
     @router.put("/review/decisions/{id}")
     def decide(id: str, annotation: Annotation) -> Response:
@@ -43,14 +43,18 @@ def review_routes(name: str, review: Review) -> APIRouter:
 
     @router.delete("/review/decisions/{id}")
     def undo(id: str) -> Response:
-        review.undo(known(id))
-        return _state(review, shown=id)
+        return _state(review, shown=id, marked=review.undo(known(id)))
 
     return router
 
 
-def _state(review: Review, after: str = "", shown: str = "") -> Response:
-    """The item `shown`, or else the first undecided one `after` another; null past the last."""
+def _state(
+    review: Review, after: str = "", shown: str = "", marked: Annotation | None = None
+) -> Response:
+    """The item `shown`, or else the first undecided one `after` another; null past the last.
+
+    It is `marked` as the model proposes, unless a decision was just taken back.
+    """
     corrections, ids = review.decided(), list(review.items)
     decided = [id for id in corrections if id in review.items]
     later = ids[ids.index(after) + 1 :] if after in review.items else ids
@@ -61,13 +65,15 @@ def _state(review: Review, after: str = "", shown: str = "") -> Response:
             "total": len(ids),
             "decided": len(decided),
             "latest": decided[-1] if decided else None,
-            "item": {"id": id, **_describe(review, review.items[id], used)} if id else None,
+            "item": {"id": id, **_describe(review, review.items[id], used, marked)} if id else None,
         }
     )
 
 
-def _describe(review: Review, item: Item, used_labels: list[str]) -> dict[str, Any]:
-    proposed, original = item.proposal.annotation, item.original or Annotation()
+def _describe(
+    review: Review, item: Item, used_labels: list[str], marked: Annotation | None
+) -> dict[str, Any]:
+    proposed, original = marked or item.proposal.annotation, item.original or Annotation()
     own = [*proposed.label_names, *original.label_names]
     usual = [*review.labels, *used_labels]
     # The keys of a few labels stay put. Of many, the likeliest get the keys.
@@ -77,7 +83,7 @@ def _describe(review: Review, item: Item, used_labels: list[str]) -> dict[str, A
     edges |= {edge for each in (proposed, original) for x in each.spans or () for edge in x[:2]}
     return {
         "place": item.place,
-        "confidence": item.proposal.confidence,
+        "confidence": None if marked else item.proposal.confidence,
         "proposed": proposed.model_dump(exclude_none=True),
         "original": item.original and original.model_dump(exclude_none=True),
         "labels": list(dict.fromkeys(labels)),

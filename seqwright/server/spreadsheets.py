@@ -5,6 +5,7 @@ import base64
 import itertools
 import json
 import re
+from collections import deque
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,6 +28,7 @@ from seqwright.shared.config.recipes import build_section
 from seqwright.shared.console import collecting_warnings
 from seqwright.shared.contract import Answer, Refusal
 from seqwright.shared.data.examples import chunks
+from seqwright.shared.data.files import read_lines
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.errors import UserError
 from seqwright.shared.report.blocks import shortened
@@ -60,6 +62,8 @@ class Upload:
             path = scratch / f"table{self.name.suffix.lower()}"
             path.write_bytes(self._content)
             try:
+                if not path.suffix.startswith(".xls"):  # else the copy would have damaged cells
+                    deque(read_lines(path, self.options.encoding), maxlen=0)
                 yield path
             except UserError as error:
                 raise HTTPException(422, self.reworded(str(error), path)) from error
@@ -136,7 +140,7 @@ async def _score(
         notes = [*findings.warnings, *warnings]
         if refused := [(e.row.origin.line, a.error) for e, a in pairs if isinstance(a, Refusal)]:
             first = f"The first is row {refused[0][0]}: {refused[0][1]}"
-            notes.append(f"{len(refused):,} rows have an error in place of an answer. {first}")
+            notes.append(f"Rows with an error in place of an answer: {len(refused):,}. {first}")
         yield {
             "done": len(answers),
             "total": len(entries),

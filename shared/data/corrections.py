@@ -60,7 +60,8 @@ def corrected_examples(
         try:
             yield reviewer.example(correction.text, correction, origin)
         except ValueError as reason:
-            findings.fail(UserError(f"This does not fit the task: {reason}.", "Remove it.", origin))
+            remedy = "Keep each task's corrections in a file of their own."
+            findings.fail(UserError(f"This does not fit the task: {reason}.", remedy, origin))
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The training loop: take steps, score the development split, keep the best model."""
 
+import gc
 import math
 import threading
 import time
@@ -31,6 +32,7 @@ from seqwright.shared.training.schedule import (
 )
 from seqwright.shared.training.signals import on_stop_request
 from seqwright.shared.training.step import StepResult, TrainStep
+from seqwright.shared.training.transfer import copy_weights
 
 CURVE_POINTS = 200
 XLA_FROM_STEPS = 400
@@ -75,6 +77,7 @@ class Trainer:
             self.served.on_train_begin(train)
             if initialize:
                 initialize(self.served)
+                gc.collect()  # the starting model has cycles, and its weights are large
             self.served.fit_head(train)
             self._batches = self.served.batches(train)
             is_final = bool(self._settings.patience) and not self.served.needs_fine_tuning(
@@ -96,7 +99,7 @@ class Trainer:
         with find_strategy().scope():
             with _precision(self._settings.precision), training_with_cudnn(has_gpu and not xla):
                 trained = self._spec.learner()
-            trained.model.set_weights(self.served.model.get_weights())
+            copy_weights(trained.model, self.served.model)
             self._step = TrainStep(trained, self._settings, self._batches, xla)
 
     def follow(self) -> None:

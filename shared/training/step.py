@@ -85,7 +85,7 @@ class TrainStep:
         """The dynamic loss scale, if any. It is identical on every worker, and in snapshots."""
         return self._update.loss_scale()
 
-    def weights(self) -> list[np.ndarray]:
+    def weights(self) -> list[Tensor]:
         """The weights to evaluate: their EMA, if averaging is on."""
         return list(map(self._update.eval_value, self._learner.model.weights))
 

@@ -7,15 +7,18 @@ from seqwright.shared.console import say
 
 
 def copy_weights(model: Any, earlier: Any, skip: Sequence[Any] = ()) -> None:
-    """Copy all weights but those in `skip`. One that has grown gets them as its leading slice."""
+    """Copy all weights but those in `skip`. One that has grown gets them as its leading slice.
+
+    TensorFlow lets two variables share their memory until one changes, so frozen ones cost nothing.
+    """
     skipped = set(map(id, skip))
     for new, old in zip(model.weights, earlier.weights, strict=True):
         if id(new) in skipped:
             continue
-        values = old.numpy()
+        values = old.value
         if new.shape != old.shape:
-            values, kept = new.numpy(), values
-            values[tuple(map(slice, kept.shape))] = kept
+            values = new.numpy()
+            values[tuple(map(slice, old.shape))] = old.numpy()
         new.assign(values)
 
 

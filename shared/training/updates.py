@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import keras
-import numpy as np
 import tensorflow as tf
 
 from seqwright.shared.config.sections import TrainingConfig
@@ -91,8 +90,8 @@ class DenseUpdate:
             average.assign_add((1 - decay) * (weight.value - average))
         return norm
 
-    def eval_value(self, weight: Any) -> np.ndarray:
-        return self._averages.get(id(weight), weight).numpy()
+    def eval_value(self, weight: Any) -> Tensor:
+        return tf.convert_to_tensor(self._averages.get(id(weight), weight.value))
 
 
 def _add_in_each_replica(variable: tf.Variable, change: Tensor) -> None:
@@ -154,5 +153,5 @@ class RowUpdate:
             squares.append(tf.reduce_sum(square) * table.shape[1])
         return tf.sqrt(tf.add_n(squares)) / count
 
-    def eval_value(self, weight: Any) -> np.ndarray:
-        return weight.numpy()
+    def eval_value(self, weight: Any) -> Tensor:
+        return tf.convert_to_tensor(weight.value)

@@ -40,4 +40,4 @@ class EmbeddingsPredictor(Predictor[EmbeddingsConfig, Item, EmbeddingsVocabulary
         return {"text": [*words, "", "the", "king - man + woman", "Zoë 🙂 東京"]}
 
     def example_inputs(self, examples: Sequence[Item]) -> list[str]:
-        return [word for word in self.vocabulary.words.entries if len(word) > 4][10::10]
+        return [word for word in self.vocabulary.words.entries if len(word) > 4][10:40:10]

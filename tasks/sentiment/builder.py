@@ -161,5 +161,8 @@ def _require_usable(labels: Sequence[str], texts: int, file: Path) -> None:
         cause = (
             f"There are {len(labels):,} labels for {texts:,} texts, such as {quoted(labels[0])}."
         )
-        remedy = f"Check --label-column. Labels must recur, and be at most {MAX_LABELS:,}."
+        remedy = (
+            f"Labels must recur, and be at most {MAX_LABELS:,}. Check --label-column or, if a cell "
+            "holds several, give --label-separator."
+        )
         raise UserError(cause, remedy, file)

@@ -21,7 +21,11 @@ def explain(predictor: SentimentPredictor, text: str, answer: Classification) ->
         return
     ranked = sorted(answer.scores.items(), key=lambda pair: -pair[1])
     notes = [] if answer.rating is None else [f"The expected rating is {answer.rating:.2f}."]
-    notes += ["This answer needs review."] if answer.needs_review else []
+    if answer.labels is not None:
+        notes.append(f"Exactly this set of labels scores {answer.score:.3f}.")
+    if answer.needs_review:
+        target = f"{predictor.config.decoding.target_precision:.0%}"
+        notes.append(f"It needs review: answers this sure are not known to be {target} right.")
     bars = Bars(ranked[: max(LABELS_SHOWN, len(answer.chosen))])
     yield Section(joined_labels(answer.chosen), " ".join(notes), [bars])
     label = answer.label or ranked[0][0]

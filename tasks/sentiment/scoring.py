@@ -80,6 +80,12 @@ class SentimentScorer(Scorer[SentimentConfig, Labelled, SentimentVocabulary, Cla
         )
         return list(map(vocabulary.answer, texts, scores, chosen))
 
+    def extra_metrics(self, evaluation: Scored) -> dict[str, Metric]:
+        if not evaluation.config.decoding.target_precision:
+            return {}
+        is_kept = [not answer.needs_review for answer in evaluation.predictions]
+        return {"coverage": ratio(is_kept, 1, "percent of the answers that need no review")}
+
     def format_prediction(self, prediction: Classification) -> str:
         return joined_labels(prediction.chosen)
 

@@ -43,14 +43,14 @@ async function ask() {
   const question = ++latest;
   $("#answer").ariaBusy = "true";
   const body = text ? jsonBody(text.value) : uploadBody();
-  const { html = "", answer, message = "" } = await request(`${base}/explain`, { method: "POST", body })
+  const { html = "", answers, message = "" } = await request(`${base}/explain`, { method: "POST", body })
     .then((response) => response.json())
     .catch((error) => error);
   if (question !== latest) return;
   showMessage($("#problem"), message);
   Object.assign($("#answer"), { innerHTML: html, ariaBusy: "false" }); // the server escaped it
-  $("#json").hidden = !answer;
-  $("#json pre").textContent = JSON.stringify([answer], null, 2);
+  $("#json").hidden = !answers;
+  $("#json pre").textContent = JSON.stringify(answers, null, 2);
 }
 
 function askAboutFile(chosen) {

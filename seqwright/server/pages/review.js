@@ -6,7 +6,7 @@ import { SpanEditor } from "./spans.js";
 const LABELS_SHOWN = 18;
 const { kind } = $("main").dataset;
 const editor = kind === "spans" ? new SpanEditor($("#passage")) : null;
-const ownDecisions = []; // so that undo takes back this tab's, and not another's
+const history = []; // this tab's decisions and skips, so that undo leaves another's alone
 let state = {};
 let chosen = []; // the text's labels, unless spans are marked
 let isWaiting = false;
@@ -23,7 +23,7 @@ async function send(method, path, annotation) {
     return true;
   } catch (error) {
     isWaiting = false;
-    if (error.status === 409) await skip();
+    if (error.status === 409) await send("GET", `next?after=${state.item.id}`);
     showMessage($("#problem"), error.message);
     return false;
   } finally {
@@ -33,15 +33,21 @@ async function send(method, path, annotation) {
 
 async function save(annotation) {
   const { id } = state.item;
-  if (await send("PUT", `decisions/${id}`, annotation)) ownDecisions.push(id);
+  if (await send("PUT", `decisions/${id}`, annotation)) history.push({ id });
+}
+
+async function skip() {
+  const { id } = state.item;
+  if (await send("GET", `next?after=${id}`)) history.push({ id, wasSkipped: true });
+  $("#undo").disabled = false;
 }
 
 async function undo() {
-  const id = ownDecisions.at(-1) ?? state.latest;
-  if (id && (await send("DELETE", `decisions/${id}`))) ownDecisions.pop();
+  const { id, wasSkipped } = history.at(-1) ?? { id: state.latest };
+  const step = wasSkipped ? ["GET", `next?shown=${id}`] : ["DELETE", `decisions/${id}`];
+  if (id && (await send(...step))) history.pop();
 }
 
-const skip = () => send("GET", `next?after=${state.item.id}`);
 const keep = () => state.item.original && save(state.item.original);
 const accept = () => save(editor ? { spans: editor.spans } : { label: kind === "label" ? chosen[0] : chosen });
 
@@ -64,18 +70,25 @@ function show(next) {
   showProgress(decided, total, "decided");
   for (const id of ["#item", "#accept", "#skip"]) $(id).hidden = !item;
   $("#again").hidden = item || decided === total;
-  $("#undo").disabled = !latest;
-  $("#ending").textContent = item ? "When you have done enough" : "That was the last one";
+  $("#undo").disabled = !latest && !history.length;
+  const left = decided < total ? "Only skipped ones are left" : "That was the last one";
+  $("#ending").textContent = item ? "When you have done enough" : left;
   if (!item) return;
 
-  const sure = `${Math.round(100 * item.confidence)}%`;
-  $("#about").textContent = `${item.place}. ${item.original ? `The audit's doubt is ${sure}.` : `The model is ${sure} sure.`}`;
+  $("#about").textContent = `${item.place}. ${describeDoubt(item)}`;
   $("#original").hidden = !item.original;
   if (item.original) $("#original span").textContent = `Your data says: ${describe(item.original, item.pieces)}.`;
   chosen = [item.proposed.label ?? []].flat();
   if (editor) editor.open(item.pieces, item.proposed.spans, item.labels);
   else $("#passage").textContent = item.pieces.map((piece) => piece.text).join("");
   leaveSearch();
+}
+
+function describeDoubt({ confidence, original, proposed }) {
+  if (confidence === null) return "Marked as you had decided.";
+  const percent = `${Math.round(100 * confidence)}%`;
+  if (original) return `The audit's doubt is ${percent}.`;
+  return proposed.spans?.length === 0 ? "The model found no entity." : `The model is ${percent} sure.`;
 }
 
 function describe({ label, spans }, pieces) {

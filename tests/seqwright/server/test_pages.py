@@ -111,6 +111,10 @@ def test_labels_are_reviewed_by_keyboard_across_a_reload_and_a_second_tab(
     assert press(page, "2", decided=1) == press(stale, "1", decided=1) == [second_label]
     expect(stale.locator("#problem")).to_contain_text("another tab")
     assert press(page, "/", "q", "x", "Enter", decided=2) == [second_label, "qx"]
+    press(page, "s", decided=2)
+    expect(page.locator("#ending")).to_have_text("Only skipped ones are left")
+    press(page, "u", decided=2)
+    expect(page.locator("#passage")).to_be_visible()
     page.reload()
     press(page, decided=2)
     assert press(page, "u", decided=1) == [second_label]

@@ -46,14 +46,18 @@ def test_the_least_sure_come_first_and_decisions_outlive_the_server(
         assert decide(client, second, **wrong).status_code == 422
 
     third = decide(other, second, label="plain").json()
-    assert text_of(client.delete(f"/review/decisions/{first['item']['id']}").json()) == order[0]
+    undone = client.delete(f"/review/decisions/{first['item']['id']}").json()
+    assert (text_of(undone), undone["item"]["proposed"]) == (order[0], {"label": "odd"})
     assert decide(client, third, label="plain").json()["item"] is None
     assert saved(files[1]) == [(order[1], "plain"), (order[2], "plain")]
 
 
-def test_a_file_of_other_labels_is_never_replaced(serve, write):
-    labels = write("labels.jsonl", content := '{"text": "mine", "label": "kept"}\n')
-    with pytest.raises(seqwright.UserError, match="not a correction"):
+@pytest.mark.parametrize(
+    "fields", ['"label": "kept"', '"spans": [], "seqwright_review": "2030-01-01T00:00:00Z"']
+)
+def test_a_file_of_other_labels_is_never_replaced(serve, write, fields):
+    labels = write("labels.jsonl", content := f'{{"text": "mine", {fields}}}\n')
+    with pytest.raises(seqwright.UserError, match="a file of their own"):
         serve("sentiment", review=(write("new.txt", "lovely"), labels))
     assert labels.read_text() == content
 

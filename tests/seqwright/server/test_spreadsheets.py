@@ -50,7 +50,8 @@ def test_a_workbook_comes_back_as_one(serve):
 def test_what_cannot_be_read_is_told_without_the_servers_paths(serve):
     client = serve("sentiment", "speech", max_rows=2)
     assert "limit is 2" in events(send(client, "score", "a.csv", CSV, column="remark"))[-1]["error"]
-    for name, content in [("a.xlsx", "no zip"), ("a.csv", ""), ("a.pdf", CSV)]:
+    latin = f"{CSV}4,fine,Café\n".encode("cp1252")
+    for name, content in [("a.xlsx", "no zip"), ("a.csv", ""), ("a.pdf", CSV), ("a.csv", latin)]:
         response = send(client, "columns", name, content)
         assert response.status_code == 422 and "/" not in response.json()["error"]
     route = "/models/speech/table/columns?name=a.csv"

@@ -74,7 +74,7 @@ def times_each_input_is_kept(strategy, rows, precision="float32"):
         step = TrainStep(Masked(), config, batches, xla=True)
     step(0, 1.0)
     assert step.loss_scale() == {"mixed_float16": (2**15, 1)}.get(precision)
-    return set(step.weights()[0].ravel())
+    return set(np.ravel(step.weights()[0]))
 
 
 if __name__ == "__main__":
