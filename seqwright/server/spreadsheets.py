@@ -35,6 +35,8 @@ from seqwright.shared.report.blocks import shortened
 
 SUFFIXES = (".xlsx", ".xlsm", ".csv", ".tsv", ".txt")
 _OPTIONS = ("header", "sheet", "delimiter", "encoding")
+MAX_LINES = 500_000
+"""Of a text file, whose encoding is checked beforehand."""
 AT_ONCE = 2
 """Spreadsheets being scored. Each is held in memory, with its answers."""
 
@@ -62,11 +64,14 @@ class Upload:
             path = scratch / f"table{self.name.suffix.lower()}"
             path.write_bytes(self._content)
             try:
-                if not path.suffix.startswith(".xls"):  # else the copy would have damaged cells
-                    deque(read_lines(path, self.options.encoding), maxlen=0)
                 yield path
             except UserError as error:
                 raise HTTPException(422, self.reworded(str(error), path)) from error
+
+    def require_text(self, path: Path) -> None:
+        """`predict` refuses only the rows in another encoding, but a download must damage none."""
+        if not path.suffix.startswith(".xls"):
+            deque(itertools.islice(read_lines(path, self.options.encoding), MAX_LINES), maxlen=0)
 
     def reworded(self, message: str, path: Path) -> str:
         message = re.sub(f"--({'|'.join(_OPTIONS)})", r"the option \1", message)
@@ -109,6 +114,7 @@ def spreadsheet_routes(models: Models, limits: Limits) -> APIRouter:
 
 def _columns(upload: Upload, version: Version) -> list[dict[str, Any]]:
     with upload.saved() as path, collecting_warnings():
+        upload.require_text(path)
         table, usual = choose_columns(path, version.run.task, version.config, upload.options)
         return [
             {
@@ -127,6 +133,7 @@ async def _score(
 ) -> AsyncIterator[dict[str, Any]]:
     run, findings = work.version.run, Findings()
     with upload.saved() as path, collecting_warnings() as warnings:
+        await asyncio.to_thread(upload.require_text, path)
         arguments = path, run.task, work.config, upload.options, columns, findings
         inputs = await asyncio.to_thread(Inputs.of_source, *arguments)
         entries = await asyncio.to_thread(_read_entries, inputs, limits)
