@@ -145,7 +145,7 @@ class FromRun(FromModel):
             cause = f"This is a {run.task.name} run."
             raise UserError(cause, f"Start {task.name} from a run of its own.", run.path)
         self._run, self.name = run, run.path.resolve().name
-        self.recipe = FINETUNE if run.spec.backbone else None
+        self.recipe = FINETUNE if run.spec.backbone else "continued"
         self.settings = {k: v for k, v in flatten(run.config).items() if k.startswith("model.")}
 
     def spec(self, config: Config) -> AnySpec:

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from seqwright.api.inputs import InputOptions
 from seqwright.api.run import Run
 from seqwright.shared.config.sections import TABLE_FORMATS, DataConfig
 from seqwright.shared.console import print_table, warn
@@ -73,6 +74,18 @@ def field_options(
         return command
 
     return decorate
+
+
+def input_options(command: Any) -> Any:
+    """How to read a file of unlabelled inputs."""
+    columns = click.option(
+        "--text-column",
+        "columns",
+        metavar="NAME",
+        multiple=True,
+        help="The column of a table that holds the inputs. Several are joined.",
+    )
+    return columns(field_options([InputOptions], skip=["group_column"])(command))
 
 
 def data_options(tasks: Iterable[AnyTask]) -> Callable[[Any], Any]:

@@ -9,7 +9,7 @@ import click
 import seqwright
 from seqwright.api.inputs import InputOptions, Inputs
 from seqwright.api.predict import answer_lines, write_answers
-from seqwright.cli.common import field_options, given, set_option
+from seqwright.cli.common import given, input_options, set_option
 from seqwright.shared.config.recipes import build_section
 from seqwright.shared.console import say
 from seqwright.shared.data.findings import Findings
@@ -25,14 +25,7 @@ _PATH = click.Path(path_type=Path, dir_okay=False, allow_dash=True)
 @click.option("--output", type=_PATH, help="A .csv, .tsv, .xlsx, .jsonl, .txt, .srt or .vtt file.")
 @click.option("--overwrite", is_flag=True, help="Replace the --output file if it exists.")
 @click.option("--json", "as_json", is_flag=True, help="A line of JSON per input.")
-@click.option(
-    "--text-column",
-    "columns",
-    metavar="NAME",
-    multiple=True,
-    help="The column of a table that holds the inputs. Several are joined.",
-)
-@field_options([InputOptions], skip=["group_column"])
+@input_options
 @set_option("Change a decoding setting.")
 def predict(
     run: str,

@@ -10,7 +10,7 @@ import click
 from seqwright.api.inputs import InputOptions, Inputs
 from seqwright.api.review import Review
 from seqwright.api.run import Run
-from seqwright.cli.common import field_options, given
+from seqwright.cli.common import given, input_options
 from seqwright.server.limits import Limits
 from seqwright.shared.config.recipes import build_section
 from seqwright.shared.data.findings import Findings
@@ -31,14 +31,7 @@ def _limit_options(command: Any) -> Any:
 @click.option("--port", type=click.IntRange(0, 65535), default=8501, help="8501; 0 for any.")
 @click.option("--review", type=_FILE, help="Texts to check, or the --output of `audit`.")
 @click.option("--labels", type=_FILE, help="The .jsonl file for the review's decisions.")
-@click.option(
-    "--text-column",
-    "columns",
-    metavar="NAME",
-    multiple=True,
-    help="The column of --review that holds the texts. Several are joined.",
-)
-@field_options([InputOptions], skip=["group_column"])
+@input_options
 @_limit_options
 def serve(
     runs: tuple[str, ...],
