@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 PEERS := .bench/venv
+OPTIMUM := .bench/optimum-venv
 EXAMPLE := .venv/example-task
 PYTEST := PYTHONPATH=$(CURDIR)/$(EXAMPLE) $(BIN)/pytest -n 2 --dist worksteal
 DEMO := saved_models/demo
@@ -51,10 +52,12 @@ lint: install
 	$(BIN)/lint-imports
 
 $(PEERS)/installed: benchmarks/peers/requirements.txt
-	$(PYTHON) -m venv $(PEERS)
-	$(PEERS)/bin/python -m pip install --quiet -r $<
+$(OPTIMUM)/installed: benchmarks/peers/requirements-optimum.txt
+$(PEERS)/installed $(OPTIMUM)/installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet -r $<
 	touch $@
 
 # `make bench ROW=lstm` runs one row.
-bench: install $(PEERS)/installed
+bench: install $(PEERS)/installed $(OPTIMUM)/installed
 	$(BIN)/python benchmarks/peers/compare.py $(PEERS)/bin/python .bench $(ROW)

@@ -1,6 +1,6 @@
 """`seqwright serve` on loopback, with DistilBERT SST-2 and the sentences of SST's development set.
 
-Usage: python benchmarks/server.py throughput PEERS_PYTHON | latency | soak
+Usage: python benchmarks/server.py throughput PEERS_PYTHON [ONNX_FOLDER] | latency | soak
 
 `throughput` takes turns with a transformers pipeline behind FastAPI. `latency` compares a lone
 request with `Run.predict`. `soak` sends good and bad requests across two changes of version.
@@ -89,9 +89,9 @@ async def requests_a_second(url: str, seconds: float) -> float:
     return len(answered) / (time.perf_counter() - started)
 
 
-async def throughput(peers_python: str) -> None:
+async def throughput(peers_python: str, model: str = MODEL) -> None:
     peer = running(peers_python, Path(__file__).parent / "peers/pipeline_server.py")
-    with ours(MODEL) as (url, pid), peer as (peer_url, peer_pid):
+    with ours(model) as (url, pid), peer as (peer_url, peer_pid):
         urls = {
             "Seqwright": url,
             "peer, on threads": peer_url,

@@ -11,6 +11,7 @@ with gc_paused():
     from seqwright.api.audit import audit
     from seqwright.api.check import check
     from seqwright.api.debias import debias
+    from seqwright.api.distill import distill
     from seqwright.api.evaluate import evaluate
     from seqwright.api.export import export
     from seqwright.api.load import load
@@ -25,6 +26,7 @@ __all__ = [
     "audit",
     "check",
     "debias",
+    "distill",
     "evaluate",
     "export",
     "load",

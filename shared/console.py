@@ -15,11 +15,15 @@ def say(message: str) -> None:
     console.print(message)
 
 
-def print_table(rows: Sequence[Sequence[str]]) -> None:
-    """Print results, on stdout, in aligned columns."""
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    """A table as lines of text."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("   ".join(map(str.ljust, row, widths)).rstrip())
+    return "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    """Print results, on stdout."""
+    print(aligned(rows))
 
 
 def warn(message: str) -> None:

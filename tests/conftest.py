@@ -70,15 +70,20 @@ def replica_settings():
 
 
 @pytest.fixture(scope="session")
-def trained(tmp_path_factory, tiny_settings):
-    """From a task's name to its run, which all workers share. Tests must not change its folder."""
+def shared_folder(tmp_path_factory):
+    """One for all workers."""
     base = tmp_path_factory.getbasetemp()
-    base = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    return base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+
+@pytest.fixture(scope="session")
+def trained(shared_folder, tiny_settings):
+    """From a task's name to its run, which all workers share. Tests must not change its folder."""
 
     @functools.cache
     def train(task):
-        out = base / "trained" / task / "run"
-        with FileLock(base / f"{task}.lock"):
+        out = shared_folder / "trained" / task / "run"
+        with FileLock(shared_folder / f"{task}.lock"):
             if not out.exists():
                 seqwright.train(task, "sample", settings=tiny_settings(task), out=out)
         return seqwright.load(out)

@@ -6,6 +6,7 @@ FOLDER keeps the taggers that are trained for the comparison. It exits with 1 if
 worse than a peer's.
 """
 
+import functools
 import json
 import statistics
 import subprocess
@@ -16,6 +17,9 @@ from subprocess import PIPE
 from typing import Any, NamedTuple
 
 import numpy as np
+import onnx
+import onnxruntime
+from onnx.numpy_helper import from_array
 from rows import ROWS, Row
 
 
@@ -25,10 +29,20 @@ class Result(NamedTuple):
     outputs: Any
 
 
+@functools.cache
 def matmul_peak(size: int = 2048) -> float:
-    """Operations a second in NumPy's float32 matrix product, at its best."""
-    matrix = np.ones((size, size), np.float32)
-    return 2 * size**3 / min(timeit.repeat(lambda: matrix @ matrix, number=1, repeat=10))
+    """Operations a second in a float32 matrix product, by the faster of NumPy and ONNX Runtime."""
+    matrix, kind = np.ones((size, size), np.float32), onnx.TensorProto.FLOAT
+    x, y = (onnx.helper.make_tensor_value_info(name, kind, matrix.shape) for name in "xy")
+    nodes, weights = [onnx.helper.make_node("MatMul", "xw", "y")], [from_array(matrix, "w")]
+    graph, opset = (
+        onnx.helper.make_graph(nodes, "peak", [x], [y], weights),
+        [onnx.helper.make_opsetid("", 20)],
+    )
+    model = onnx.helper.make_model_gen_version(graph, opset_imports=opset)
+    session = onnxruntime.InferenceSession(model.SerializeToString())
+    products = (lambda: session.run(None, {"x": matrix}), lambda: matrix @ matrix)
+    return 2 * size**3 / min(min(timeit.repeat(each, number=1, repeat=20)) for each in products)
 
 
 def take_turns(row: Row, peers_python: str, folder: Path) -> list[list[Result]]:
@@ -58,6 +72,8 @@ def compare(name: str, peers_python: str, folder: Path) -> bool:
     folder.mkdir(parents=True, exist_ok=True)
     work = row.work(folder)
     (folder / "inputs.json").write_text(json.dumps(work.inputs))
+    if row.environment:
+        peers_python = str(Path(peers_python).parents[2] / row.environment / "bin/python")
     results = take_turns(row, peers_python, folder)
 
     ratios = [theirs.seconds / ours.seconds for ours, theirs in zip(*results, strict=True)]

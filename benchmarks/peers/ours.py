@@ -3,7 +3,9 @@
 import itertools
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -12,26 +14,54 @@ from turns import Turn, batches, inputs, warmed
 
 import seqwright
 from seqwright.api.job import Job
-from seqwright.shared.backend import start_keras, start_tensorflow
+from seqwright.shared.backend import start_keras
 from seqwright.shared.models.checkpoint import Checkpoint
 
 
 def _trainer(task: str, data: str, settings: dict[str, object]) -> tuple[Any, Any, Any, Any]:
     """The job, its learner, its step and its batches."""
-    start_tensorflow()
-    from seqwright.shared.training.step import TrainStep
-
     job = Job.of(task, data, settings=settings)
     with tempfile.TemporaryDirectory() as scratch:
         _, spec, splits = job.prepare(Path(scratch))
-        learner = spec.learner()
-        source = learner.batches(splits["train"])
-    return (
-        job,
-        learner,
-        TrainStep(learner, job.config.training, source, not learner.is_sparse),
-        source,
-    )
+        source = spec.learner().batches(splits["train"])
+    return job, *_step(spec, source), source
+
+
+def _step(spec: Any, source: Any, start: Any = None) -> tuple[Any, Any]:
+    """The learner and its step, as `train` makes them for a long run."""
+    start_keras()
+    from seqwright.shared.training.precision import choose_policy, dtype_policy
+    from seqwright.shared.training.step import TrainStep
+
+    xla = spec.task.name != "embeddings"
+    with dtype_policy(choose_policy(spec.config.training.precision, xla)):
+        learner = start.learner(spec) if start else spec.learner()
+    return learner, TrainStep(learner, spec.config.training, source, xla)
+
+
+def fine_tuning(folder: Path) -> Turn:
+    """The peer reads the same batches, which this writes."""
+    precision, texts, labels = inputs(folder)
+    settings = {"precision": precision, "frozen_layers": 0, "dropout": 0, "bag": False}
+    job = Job.of("sentiment", "sample", settings=settings, start_from=f"hf://{turns.ROBERTA}")
+    vocabulary = replace(job.start_spec.vocabulary, labels=("0", "1"), counts=(1, 1))
+    source = SimpleNamespace(read=lambda index, _: {k: v[index] for k, v in arrays.items()})
+    spec = replace(job.start_spec, vocabulary=vocabulary)
+    pieces = spec.learner().features(texts)["pieces"].to_tensor(shape=[None, turns.WIDTH - 2])
+    arrays = {
+        "pieces": pieces.numpy(),
+        "target": np.int32(labels),
+        "weight": np.ones(len(labels), "f"),
+    }
+    arrays = {k: v.reshape(len(labels) // turns.ROWS, turns.ROWS, -1) for k, v in arrays.items()}
+    np.savez(folder / "batches.npz", **arrays)
+    step, numbers = _step(spec, source, job.start)[1], itertools.count()
+
+    def train(count: int) -> float:
+        return float(np.mean([step(next(numbers), turns.TUNING_RATE).loss for _ in range(count)]))
+
+    train(2)
+    return lambda: train(turns.TUNING_STEPS)
 
 
 def language_model(folder: Path) -> Turn:
@@ -49,7 +79,7 @@ def language_model(folder: Path) -> Turn:
 
 
 def ner(folder: Path) -> Turn:
-    run = seqwright.load(folder / "run")
+    run = seqwright.load(folder / "onnx" if (folder / "onnx").exists() else folder / "run")
 
     def tag(texts: Sequence[str]) -> list[Any]:
         return [answer.spans for answer in run.answers(texts)]
@@ -65,6 +95,11 @@ def sentiment(folder: Path) -> Turn:
         return [label.decode() for answer in answers for label in answer["label"]]
 
     return warmed(label, inputs(folder))
+
+
+def int8(folder: Path) -> Turn:
+    run = seqwright.load(folder / "onnx")
+    return warmed(lambda texts: [a["label"] for a in run.predict(texts)], inputs(folder))
 
 
 def few_examples(folder: Path) -> Turn:
@@ -112,9 +147,15 @@ def word2vec(folder: Path) -> Turn:
 
 
 if __name__ == "__main__":
-    turns.serve(
-        {
-            f.__name__: f
-            for f in (language_model, ner, sentiment, few_examples, t5, wav2vec2, word2vec)
-        }
+    sides = (
+        language_model,
+        fine_tuning,
+        ner,
+        sentiment,
+        int8,
+        few_examples,
+        t5,
+        wav2vec2,
+        word2vec,
     )
+    turns.serve({side.__name__: side for side in sides})

@@ -41,6 +41,8 @@ class Row:
     theirs: str
     work: Callable[[Path], Work]
     turns: int = 5
+    environment: str = ""
+    """The peer's, if it needs one of its own beside that of the others."""
 
 
 def examples(task: str, data: str, split: str) -> list[Any]:
@@ -58,17 +60,40 @@ def training(settings: dict[str, Any], products: int) -> Work:
 def transformer(folder: Path, units: int = 128, layers: int = 4, span: int = 64) -> Work:
     sizes = {"units": units, "layers": layers, "heads": 4, "span": span, "window": span}
     products = EMBEDDING * units + layers * (12 * units**2 + 2 * 2 * span * units)
-    return training({"encoder": "transformer", **sizes}, products)
+    return training({"encoder": "transformer", "precision": "float32", **sizes}, products)
 
 
-def lstm(folder: Path, units: int = 256) -> Work:
-    return training({"encoder": "lstm", "units": units}, 4 * units * (units + EMBEDDING))
+def lstm(folder: Path, precision: str = "auto", units: int = 256) -> Work:
+    settings = {"encoder": "lstm", "units": units, "precision": precision}
+    return training(settings, 4 * units * (units + EMBEDDING))
+
+
+def fine_tuning(folder: Path, precision: str = "float32") -> Work:
+    train = examples("sentiment", "sst", "train")[: 64 * turns.ROWS]
+    inputs = [precision, [e.text for e in train], [e.label == "positive" for e in train]]
+    tokens = turns.TUNING_STEPS * turns.ROWS * turns.WIDTH
+    return Work(inputs, tokens, "tokens/s", float, "loss", -0.03, 6 * 12 * 12 * 768**2)
 
 
 def ner(folder: Path) -> Work:
-    run = folder / "run"
-    if not (run / "report").exists():
-        seqwright.train("ner", "conll2003", out=run, resume=True)
+    if not (folder / "run/report").exists():
+        seqwright.train("ner", "conll2003", out=folder / "run", resume=True)
+    return _tagging()
+
+
+def student(folder: Path) -> Work:
+    """The teacher labels the text of the English Web Treebank."""
+    if not (folder / "onnx").exists():
+        teacher = seqwright.train(
+            "ner", "conll2003", start_from="auto", out=folder / "teacher", resume=True
+        )
+        texts = [example.text for example in examples("ner", "ud_en_ewt", "train")]
+        run = seqwright.distill(teacher, texts, out=folder / "run", resume=True)
+        seqwright.export(run, folder / "onnx", format="onnx", int8=True)
+    return _tagging()
+
+
+def _tagging() -> Work:
     test = examples("ner", "conll2003", "test")
     wanted = {(n, *span) for n, example in enumerate(test) for span in example.spans}
 
@@ -79,13 +104,19 @@ def ner(folder: Path) -> Work:
     return Work([e.text for e in test], sum(map(len, test)), "words/s", f1, "F1", 0)
 
 
-def sentiment(folder: Path) -> Work:
-    dev = sorted(examples("sentiment", "sst", "dev")[::3], key=lambda example: len(example.text))
+def sentiment(folder: Path, every: int = 3) -> Work:
+    dev = sorted(examples("sentiment", "sst", "dev")[::every], key=lambda e: len(e.text))
 
     def accuracy(labels: list[str]) -> float:
         return 100 * sum(x.lower() == e.label for x, e in zip(labels, dev, strict=True)) / len(dev)
 
     return Work([e.text for e in dev], len(dev), "sentences/s", accuracy, "accuracy", 0.5)
+
+
+def int8(folder: Path) -> Work:
+    if not (folder / "onnx").exists():
+        seqwright.export(f"hf://{turns.SENTIMENT}", folder / "onnx", format="onnx", int8=True)
+    return sentiment(folder, every=1)
 
 
 def few_examples(folder: Path) -> Work:
@@ -129,8 +160,22 @@ def word2vec(folder: Path) -> Work:
 ROWS = {
     "transformer": Row("PyTorch", "language_model", "language_model", transformer),
     "lstm": Row("PyTorch", "language_model", "language_model", lstm),
+    "lstm_float32": Row(
+        "PyTorch", "language_model", "language_model", partial(lstm, precision="float32")
+    ),
+    "roberta": Row("transformers", "fine_tuning", "fine_tuning", fine_tuning, 3),
+    "roberta_bfloat16": Row(
+        "transformers",
+        "fine_tuning",
+        "fine_tuning",
+        partial(fine_tuning, precision="mixed_bfloat16"),
+        3,
+    ),
     "ner": Row("spaCy", "ner", "ner", ner),
+    "student": Row("spaCy", "ner", "ner", student),
     "sentiment": Row("transformers", "sentiment", "sentiment", sentiment),
+    "int8": Row("transformers", "int8", "sentiment", int8, 3),
+    "optimum": Row("Optimum", "int8", "optimum", int8, environment="optimum-venv"),
     "setfit": Row("SetFit", "few_examples", "setfit", few_examples, 1),
     "t5": Row("transformers", "t5", "t5", t5, 3),
     "ctranslate2": Row("CTranslate2", "t5", "ctranslate2", t5, 3),

@@ -49,6 +49,41 @@ def language_model(folder: Path) -> Turn:
     return lambda: float(np.mean([step() for _ in range(turns.STEPS)]))
 
 
+def fine_tuning(folder: Path) -> Turn:
+    """All layers but the embeddings, under the head that Seqwright gives RoBERTa."""
+    from transformers import AutoModel
+
+    torch, is_mixed = _torch(), inputs(folder)[0] == "mixed_bfloat16"
+    options = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
+    model = AutoModel.from_pretrained(turns.ROBERTA, add_pooling_layer=False, **options).train()
+    model.embeddings.requires_grad_(False)
+    head = torch.nn.Linear(model.config.hidden_size, 2)
+    for weight in head.parameters():
+        torch.nn.init.zeros_(weight)
+    weights = [*model.encoder.parameters(), *head.parameters()]
+    optimizer = torch.optim.AdamW(weights, turns.TUNING_RATE, eps=1e-7, fused=True)
+    arrays = np.load(folder / "batches.npz")
+    source = zip(*(torch.tensor(arrays[name]).long() for name in ("pieces", "target")), strict=True)
+
+    def step() -> float:
+        pieces, target = next(source)
+        ends = 1 + (pieces > 0).sum(1, keepdim=True)
+        ids = torch.nn.functional.pad((pieces - 1).clamp(min=0), (1, 1)).scatter(1, ends, 2)
+        mask = torch.arange(turns.WIDTH) <= ends
+        with torch.autocast("cpu", enabled=is_mixed):
+            hidden = model(ids, mask).last_hidden_state
+        pooled = torch.nn.functional.normalize((hidden.float() * mask[:, :, None]).sum(1))
+        loss = torch.nn.functional.cross_entropy(head(pooled), target[:, 0])
+        optimizer.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(weights, 1.0)
+        optimizer.step()
+        return loss.item()
+
+    step(), step()
+    return lambda: float(np.mean([step() for _ in range(turns.TUNING_STEPS)]))
+
+
 def ner(folder: Path) -> Turn:
     import spacy
 
@@ -91,10 +126,31 @@ def _train_spacy(folder: Path) -> None:
 
 
 def sentiment(folder: Path) -> Turn:
-    from transformers import AutoModelForSequenceClassification, AutoTokenizer
+    from transformers import AutoModelForSequenceClassification
+
+    return _labelling(AutoModelForSequenceClassification.from_pretrained(turns.SENTIMENT), folder)
+
+
+def optimum(folder: Path) -> Turn:
+    """Its dynamic quantisation, as its guide shows it for this CPU."""
+    from optimum.onnxruntime import ORTModelForSequenceClassification as Model
+    from optimum.onnxruntime import ORTQuantizer
+    from optimum.onnxruntime.configuration import AutoQuantizationConfig
+
+    if not (folder / "optimum").exists():
+        quantizer = ORTQuantizer.from_pretrained(
+            Model.from_pretrained(turns.SENTIMENT, export=True)
+        )
+        config = AutoQuantizationConfig.avx512_vnni(is_static=False, per_channel=False)
+        quantizer.quantize(config, folder / "optimum")
+    model = Model.from_pretrained(folder / "optimum", file_name="model_quantized.onnx")
+    return _labelling(model, folder)
+
+
+def _labelling(model: Any, folder: Path) -> Turn:
+    from transformers import AutoTokenizer
 
     tokenizer = AutoTokenizer.from_pretrained(turns.SENTIMENT)
-    model = AutoModelForSequenceClassification.from_pretrained(turns.SENTIMENT)
 
     @_torch().inference_mode()
     def label(texts: Sequence[str]) -> list[str]:
@@ -207,5 +263,6 @@ def word2vec(folder: Path) -> Turn:
 
 
 if __name__ == "__main__":
-    sides = (language_model, ner, sentiment, setfit, t5, ctranslate2, wav2vec2, word2vec)
+    sides = (language_model, fine_tuning, ner, sentiment, optimum, setfit, t5, ctranslate2)
+    sides += (wav2vec2, word2vec)
     turns.serve({side.__name__: side for side in sides})

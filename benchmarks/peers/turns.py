@@ -18,6 +18,7 @@ SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 T5, WAV2VEC2 = "google-t5/t5-small", "facebook/wav2vec2-base-960h"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 PROMPT, BEAMS = "translate English to German: ", 4
+ROBERTA, ROWS, WIDTH, TUNING_STEPS, TUNING_RATE = "FacebookAI/roberta-base", 16, 32, 6, 2e-5
 WARM_STEPS, STEPS, RATE = 5, 100, 0.002
 
 

@@ -36,7 +36,7 @@ def evaluate(
     """Score a run's export, and write a report.
 
     Args:
-        run: A run, its folder, or `hf://ORG/MODEL`.
+        run: A run, its folder, an ONNX folder, or `hf://ORG/MODEL`.
         data: Labelled data, as for `train`, or "dev". By default, the run's own test split.
         against: Other runs of the same task, to compare with by a paired test.
         settings: Changes to the decoding, and reading options.
@@ -61,7 +61,8 @@ def evaluate(
         _require_only_a_report(folder, run)
     dataset = _read_dataset(run, given, config)
     if not dataset.examples:
-        cause = f"The run has no {dataset.name} split."
+        holder = "The run" if run.has_data else "An ONNX folder"
+        cause = f"{holder} has no {dataset.name} split."
         raise UserError(cause, "Name labelled data with --data.", run.path)
     return evaluate_run(run, dataset, config, folder, others)
 
@@ -71,7 +72,7 @@ def _read_dataset(run: Run, data: Sequence[Given], config: Config) -> Dataset:
     if not data[1:] and first in ("dev", "test"):
         return Dataset(str(first), list(run.split(str(first))), is_own_test=first == "test")
     if isinstance(first, str) and (named := run.task.reader.named_sets.get(first)):
-        if list(data) == [run.manifest.source]:
+        if list(data) == [run.manifest.source] and run.has_data:
             return _read_dataset(run, [], config)  # which may have been cut from the set's one file
         usual = type(config.data)()  # the set's settings fill what the run left open
         unset = {name for name, value in config.data if value == getattr(usual, name)}

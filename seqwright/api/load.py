@@ -5,6 +5,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from seqwright.api.job import Job
+from seqwright.api.onnx_run import RECORD_FILE, OnnxRun
 from seqwright.api.run import Run
 from seqwright.api.warm_start import task_of
 from seqwright.shared.atomic import staging_dir
@@ -17,7 +18,8 @@ def load(run: str | Path | Run) -> Run:
     """Open a run.
 
     Args:
-        run: A run folder; or `hf://ORG/MODEL`, which is converted once, into the user's cache.
+        run: A run folder; an ONNX folder; or `hf://ORG/MODEL`, which is converted once, into the
+            user's cache.
 
     Returns:
         The run. Its export is loaded when it is first needed.
@@ -27,7 +29,9 @@ def load(run: str | Path | Run) -> Run:
     """
     if isinstance(run, Run):
         return run
-    return _cached(Checkpoint.find(run)) if str(run).startswith(HUB) else Run(run)
+    if str(run).startswith(HUB):
+        return _cached(Checkpoint.find(run))
+    return OnnxRun(run) if (Path(run).expanduser() / RECORD_FILE).is_file() else Run(run)
 
 
 def _cached(checkpoint: Checkpoint) -> Run:

@@ -54,6 +54,9 @@ class Review:
         if not run.task.reviewer:
             names = " and ".join(task.name for task in working_tasks() if task.reviewer)
             raise UserError(f"The task {run.task.name} has no review.", f"{names} have one.")
+        if not run.has_data:
+            cause = "An ONNX folder cannot be trained on corrections."
+            raise UserError(cause, "Review with the run that it was exported from.", run.path)
         self.reviewer, self.vocabulary = run.task.reviewer, run.spec.vocabulary
         self.kind, self.labels_file = self.reviewer.kind(self.vocabulary), labels_file
         self.labels = run.task.builder.labels(self.vocabulary)

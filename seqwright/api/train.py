@@ -3,7 +3,8 @@
 import itertools
 import re
 import time
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +17,11 @@ from seqwright.shared.atomic import staging_dir
 from seqwright.shared.backend import preserve_random_state, start_keras
 from seqwright.shared.config.recipes import Settings
 from seqwright.shared.console import say
-from seqwright.shared.contract import Predictor
+from seqwright.shared.contract import AnySpec
+from seqwright.shared.data.examples import Split
 from seqwright.shared.data.locating import DataArgument
 from seqwright.shared.errors import UserError
 from seqwright.shared.runs.manifest import Manifest
-from seqwright.shared.runs.start_scores import save_start_metrics
 from seqwright.shared.runs.writing import clear_drafts, is_vacant, locked, write_data
 from seqwright.shared.training.cluster import Cluster
 from seqwright.shared.training.fit import fit
@@ -67,18 +68,29 @@ def train(
         UserError: If the data or a setting is unfit, `out` is taken, or training diverges.
     """
     started, cluster = time.monotonic(), Cluster.of_environment()
-    limits = {"max_minutes": max_minutes, "max_steps": max_steps, "seed": seed}
-    given = {f"training.{name}": value for name, value in limits.items() if value is not None}
-    job = Job.of(task, data, dev, test, recipe, {**(settings or {}), **given}, start_from)
+    settings = {**(settings or {}), **limit_settings(max_minutes, max_steps, seed)}
+    job = Job.of(task, data, dev, test, recipe, settings, start_from)
     if cluster.workers > 1 and not out:
         remedy = "Give all of them one --out, on a file system that they share."
         raise UserError("Several workers cannot choose a run folder.", remedy)
     path = Path(out).expanduser() if out else _default_folder(job, resume)
 
     # In this order, since TensorFlow's strategy for several workers takes SIGTERM for itself.
-    with _joined(cluster), on_stop_request(interrupt), preserve_random_state():
+    with _joined(cluster), resumable(path):
+        return _lead(job, path, resume, started) if cluster.is_chief else _follow(job, path)
+
+
+def limit_settings(max_minutes: float | None, max_steps: int | None, seed: int | None) -> Settings:
+    limits = {"max_minutes": max_minutes, "max_steps": max_steps, "seed": seed}
+    return {f"training.{name}": value for name, value in limits.items() if value is not None}
+
+
+@contextmanager
+def resumable(path: Path) -> Iterator[None]:
+    """Treat SIGTERM as Ctrl-C, and say how to go on after either."""
+    with on_stop_request(interrupt), preserve_random_state():
         try:
-            return _lead(job, path, resume, started) if cluster.is_chief else _follow(job, path)
+            yield
         except KeyboardInterrupt:
             if not is_vacant(path):
                 say("To go on, add --resume to the same command.")
@@ -87,22 +99,33 @@ def train(
 
 def _lead(job: Job, path: Path, resume: bool, started: float) -> Run:
     """Nothing is written to the run folder until the data has been found fit."""
-    _claim(path, resume)
+    claim(path, resume)
     job = choose_start(job, path if resume else None)
     with staging_dir() as scratch:
-        manifest, spec, splits = job.prepare(scratch)
-        with locked(path):
-            _claim(path, resume)
-            stored = manifest if is_vacant(path) else _stored_manifest(path)
-            if changes := stored.differences(manifest):
-                cause = f"This run cannot be resumed, as {'; '.join(changes)}."
-                raise UserError(cause, "Repeat the first command, or choose another --out.", path)
-            clear_drafts(path)
-            if stored.format == manifest.format:
-                write_data(path, manifest, spec, splits)
-            else:
-                say("The run is of an earlier version, and goes on with its own settings and data.")
-            return _train_in(Run(path), job.start, started)
+        return write_and_train(path, *job.prepare(scratch), job.start, resume, started)
+
+
+def write_and_train(
+    path: Path,
+    manifest: Manifest,
+    spec: AnySpec,
+    splits: Mapping[str, Split[Any]],
+    start: Start | None,
+    resume: bool,
+    started: float,
+) -> Run:
+    with locked(path):
+        claim(path, resume)
+        stored = manifest if is_vacant(path) else _stored_manifest(path)
+        if changes := stored.differences(manifest):
+            cause = f"This run cannot be resumed, as {'; '.join(changes)}."
+            raise UserError(cause, "Repeat the first command, or choose another --out.", path)
+        clear_drafts(path)
+        if stored.format == manifest.format:
+            write_data(path, manifest, spec, splits)
+        else:
+            say("The run is of an earlier version, and goes on with its own settings and data.")
+        return _train_in(Run(path), start, started)
 
 
 def _train_in(run: Run, start: Start | None, started: float) -> Run:
@@ -123,20 +146,11 @@ def _train_in(run: Run, start: Start | None, started: float) -> Run:
 
 
 def _fit_and_export(run: Run, start: Start | None, budget: Budget) -> None:
-    if start and (predictor := start.predictor()):
-        _score_start(run, predictor)
-        del predictor  # training needs its memory
+    if start:
+        start.score(run)
     initialize = start.initialize if start else None
     fitted = fit(run.spec, run.split("train"), run.split("dev"), run.path, initialize, budget)
     run.finish(*fitted)
-
-
-def _score_start(run: Run, predictor: Predictor[Any, Any, Any, Any]) -> None:
-    """A model that has none of the test split's labels has no scores worth comparing."""
-    test, labels = list(run.split("test")), run.task.builder.labels(predictor.vocabulary)
-    if not labels or {*labels} & {label for example in test for label in example.labels}:
-        say("Scoring the test split with the model that training starts from.")
-        save_start_metrics(run.path, run.task.scorer.score(test, predictor.predict_examples(test)))
 
 
 def _follow(job: Job, path: Path) -> Run:
@@ -162,7 +176,7 @@ def _joined(cluster: Cluster) -> AbstractContextManager[None]:
     return join_cluster(cluster)
 
 
-def _claim(path: Path, resume: bool) -> None:
+def claim(path: Path, resume: bool) -> None:
     if is_vacant(path):
         return
     if not resume:

@@ -12,13 +12,14 @@ from seqwright.api.run import Run
 from seqwright.shared.config.recipes import Settings, flatten
 from seqwright.shared.config.sections import Config, LabelTraining
 from seqwright.shared.console import say
-from seqwright.shared.contract import AnySpec, AnyTask, Learner, ModelSpec, Predictor
+from seqwright.shared.contract import AnySpec, AnyTask, Learner, ModelSpec
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.split_names import SPLITS
 from seqwright.shared.errors import UserError
 from seqwright.shared.export.runtime import Export
 from seqwright.shared.models.checkpoint import Checkpoint
 from seqwright.shared.models.registry import architectures_of
+from seqwright.shared.runs.start_scores import save_start_metrics
 from seqwright.shared.text.word_vectors import WordVectors, read_vectors
 from seqwright.tasks import working_tasks
 
@@ -39,9 +40,9 @@ class Start(ABC):
         """The splits that the starting model learnt from, if they are to join the new ones."""
         return {}
 
-    def predictor(self) -> Predictor[Any, Any, Any, Any] | None:
-        """The loaded model's own, if it can answer before it is trained."""
-        return None
+    def score(self, run: Run) -> None:
+        """Store the loaded model's scores on the test split of `run`, if it can answer yet."""
+        return
 
     def extend(self, spec: AnySpec) -> AnySpec:
         """Add to the new run's finished vocabulary."""
@@ -74,10 +75,16 @@ class FromModel(Start):
         assert spec
         self._spec, self._loaded = spec, self.learner(spec)
 
-    def predictor(self) -> Predictor[Any, Any, Any, Any] | None:
+    def score(self, run: Run) -> None:
+        """A model that has none of the test split's labels has no scores worth comparing."""
         if not (self._loaded and self.can_answer):
-            return None
-        return self._spec.predictor(Export(self._loaded.serving().signatures))
+            return
+        test, labels = list(run.split("test")), run.task.builder.labels(self._spec.vocabulary)
+        if not labels or {*labels} & {label for example in test for label in example.labels}:
+            say("Scoring the test split with the model that training starts from.")
+            predictor = self._spec.predictor(Export(self._loaded.serving().signatures))
+            metrics = run.task.scorer.score(test, predictor.predict_examples(test))
+            save_start_metrics(run.path, metrics)
 
     def initialize(self, learner: Learner[Any]) -> None:
         learner.warm_start(self.untrained(self._spec))
@@ -230,6 +237,6 @@ def _supported(*tasks: AnyTask) -> str:
     sentences = []
     for task in tasks:
         found = [each for head in task.heads for each in architectures_of(head.protocol).values()]
-        if found:
-            sentences.append(f"{task.name} starts from {', '.join(each.title for each in found)}")
+        if titles := [each.title for each in found if each.title]:
+            sentences.append(f"{task.name} starts from {', '.join(titles)}")
     return f"{'; '.join(sentences) or 'This task starts only from a run of its own'}."

@@ -1,8 +1,9 @@
 """What the commands share: their options, and the table of scores."""
 
 import functools
+import shlex
 import textwrap
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import click
@@ -14,6 +15,7 @@ from seqwright.shared.console import print_table, warn
 from seqwright.shared.contract import AnyTask
 from seqwright.shared.report.sections import score_table
 from seqwright.shared.runs.evaluation import Scores, cautions
+from seqwright.shared.runs.teacher_cost import read_teacher_cost
 from seqwright.tasks import TASKS, working_tasks
 
 
@@ -112,6 +114,24 @@ def job_options(task: AnyTask, held_out: bool = True) -> Callable[[Any], Any]:
         set_option("Change a setting of the recipe."),
         click.option("--from", "start_from", metavar="MODEL", help=start),
     ]
+    return _together(options)
+
+
+def training_options(out: str) -> Callable[[Any], Any]:
+    """The options that `train` and `distill` share."""
+    steps = "Shorten the run to this many steps; 0 only converts."
+    return _together(
+        [
+            click.option("--max-minutes", type=float, help="Shorten the run to fit this time."),
+            click.option("--max-steps", type=int, help=steps),
+            click.option("--seed", type=int, help="Seed of all that is random."),
+            click.option("--out", metavar="RUN", help=out),
+            click.option("--resume", is_flag=True, help="Continue the run of the same command."),
+        ]
+    )
+
+
+def _together(options: Sequence[Callable[[Any], Any]]) -> Callable[[Any], Any]:
     return lambda command: functools.reduce(lambda f, add: add(f), reversed(options), command)
 
 
@@ -136,10 +156,18 @@ def print_scores(run: Run, scores: Scores) -> None:
         f"{scores.split}, {scores.examples:,} examples",
         "model (95% interval)",
         "baseline",
-        "start",
+        "teacher" if read_teacher_cost(run.path) else "start",
     ]
     print_table([header[: len(rows[0])], *([str(cell) for cell in row] for row in rows)])
     click.echo("\n" + textwrap.fill(" ".join(scores.summary), 100, break_on_hyphens=False))
     for caution in cautions(run, scores):
         warn(caution)
     click.echo(f"\nReport:  {scores.folder / 'index.html'}")
+
+
+def print_trained(run: Run) -> None:
+    if len(run.split("test")):
+        print_scores(run, Scores.read(run.report))
+    click.echo(f"Export:  {run.export_path}")
+    next_command = ["seqwright", "predict", str(run.path), run.task.example_input]
+    click.echo(f"Next:    {shlex.join(next_command)}")

@@ -1,8 +1,11 @@
 """`seqwright export RUN`."""
 
+from typing import Any
+
 import click
 
 import seqwright
+from seqwright.api.export import FORMATS
 from seqwright.cli.common import set_option
 
 
@@ -11,9 +14,20 @@ from seqwright.cli.common import set_option
 @click.option(
     "--to",
     metavar="PATH",
-    help="A Serving base path, by default RUN/export; or a .txt or .bin file for word vectors.",
+    help="A Serving base path, by default RUN/export; a new folder for ONNX; or a .txt or .bin "
+    "file for word vectors.",
+)
+@click.option(
+    "--format",
+    type=click.Choice(FORMATS, case_sensitive=False),
+    default=FORMATS[0],
+    help="onnx runs without TensorFlow; for ner and sentiment.",
+)
+@click.option("--int8", is_flag=True, help="Quantise the ONNX model, and score it against float32.")
+@click.option(
+    "--max-loss", default=1.0, metavar="POINTS", help="What --int8 may cost; by default 1."
 )
 @set_option("Change a decoding setting of serving_default.")
-def export(run: str, to: str | None, settings: dict[str, object]) -> None:
-    """Write the next version of a run's SavedModel."""
-    click.echo(seqwright.export(run, to, settings))
+def export(**options: Any) -> None:
+    """Write the next version of a run's SavedModel, or an ONNX folder."""
+    click.echo(seqwright.export(**options))

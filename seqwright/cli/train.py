@@ -1,13 +1,18 @@
 """`seqwright train TASK`."""
 
-import shlex
 from typing import Any
 
 import click
 
 import seqwright
 from seqwright.api.job import configure
-from seqwright.cli.common import TaskGroup, job_options, job_settings, print_scores
+from seqwright.cli.common import (
+    TaskGroup,
+    job_options,
+    job_settings,
+    print_trained,
+    training_options,
+)
 from seqwright.shared.config.recipes import describe
 from seqwright.shared.contract import AnyTask
 from seqwright.tasks import TASKS
@@ -26,20 +31,9 @@ class TaskCommand(click.Command):
 def _command_for(task: AnyTask) -> click.Command:
     @click.command(task.name, cls=TaskCommand, help=task.summary)
     @job_options(task)
-    @click.option("--max-minutes", type=float, help="Shorten the run to fit this time.")
-    @click.option(
-        "--max-steps", type=int, help="Shorten the run to this many steps; 0 only converts."
-    )
-    @click.option("--seed", type=int, help="Seed of all that is random.")
-    @click.option("--out", metavar="RUN", help="The run folder; by default under saved_models/.")
-    @click.option("--resume", is_flag=True, help="Continue the run of the same command.")
+    @training_options("The run folder; by default under saved_models/.")
     def command(**options: Any) -> None:
-        run = seqwright.train(task.name, **job_settings(task, options))
-        if len(run.split("test")):
-            print_scores(run, seqwright.Scores.read(run.report))
-        click.echo(f"Export:  {run.export_path}")
-        next_command = ["seqwright", "predict", str(run.path), task.example_input]
-        click.echo(f"Next:    {shlex.join(next_command)}")
+        print_trained(seqwright.train(task.name, **job_settings(task, options)))
 
     return command
 

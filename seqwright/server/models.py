@@ -15,7 +15,6 @@ from seqwright.server.versions import Answering, Version
 from seqwright.shared.console import say, warn
 from seqwright.shared.contract import Answer, Refusal
 from seqwright.shared.errors import UserError, quoted
-from seqwright.shared.export.runtime import versions
 from seqwright.shared.models.checkpoint import HUB
 
 Stamp = tuple[tuple[str, int, int], ...]
@@ -45,8 +44,12 @@ class ServedModel:
 
     def refresh(self) -> None:
         """Serve the highest version that works. A broken one is tried again once it changes."""
-        for number in reversed(versions(self.folder / "export")):
-            stamp = _stamp(self.folder / "export" / str(number))
+        try:
+            found = load(self.folder).export_versions
+        except UserError:  # the folder is being replaced
+            return
+        for number, path in reversed(found.items()):
+            stamp = _stamp(path)
             if stamp == self._serving or (stamp not in self._broken and self._try(number, stamp)):
                 return
 
@@ -54,7 +57,9 @@ class ServedModel:
         current = None if self._serving is None else self.version.number
         self._record(number, VersionState("LOADING"), unless=current)
         try:
-            version = Version(self.folder, number)
+            run = load(self.folder)
+            run.export_path = run.export_versions[number]
+            version = Version(run, number)
             if current is not None and version.run.task is not self.version.run.task:
                 raise UserError("It is of another task.")
         except Exception as error:  # damage shows as any of a dozen types
@@ -94,7 +99,9 @@ class Models(dict[str, ServedModel]):
             if (name := _name(given)) in folders:
                 remedy = "Rename one, or serve a link to it."
                 raise UserError(f"Two models would both be called {name!r}.", remedy)
-            folders[name] = load(given).export_path.parents[1]
+            opened = load(given)
+            folders[name] = opened.path
+            _ = opened.export_path  # which says so if there is no export
         return cls({name: ServedModel(name, folder, metrics) for name, folder in folders.items()})
 
     def __missing__(self, name: str) -> ServedModel:
@@ -109,7 +116,9 @@ def _name(run: str) -> str:
 
 
 def _stamp(folder: Path) -> Stamp:
-    files = [(str(file), file.stat()) for file in sorted(folder.rglob("*")) if file.is_file()]
+    """An ONNX folder gets reports too, which are no change to the model."""
+    found = sorted([*folder.glob("*"), *folder.glob("variables/*"), *folder.glob("assets*/*")])
+    files = [(str(file), file.stat()) for file in found if file.is_file()]
     return tuple((name, status.st_size, status.st_mtime_ns) for name, status in files)
 
 

@@ -10,6 +10,7 @@ import uvicorn
 from seqwright.api.review import Review
 from seqwright.api.run import Run
 from seqwright.server.access import TOKEN_VARIABLE, is_loopback
+from seqwright.server.app import create_app
 from seqwright.server.limits import Limits
 from seqwright.server.metrics import Metrics
 from seqwright.server.models import Models
@@ -32,8 +33,6 @@ def serve(
     with _bind(host, port, bool(token)) as listener:
         models = Models.load(runs, metrics := Metrics())
         review = start_review(next(iter(models.values())).version.run) if start_review else None
-        from seqwright.server.app import create_app  # once TensorFlow has been started quietly
-
         config = uvicorn.Config(
             create_app(models, metrics, limits, token, review),
             access_log=False,  # a query can hold a user's text

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 from fastapi import APIRouter, Request, Response
 from google.protobuf.json_format import MessageToDict
 from starlette.exceptions import HTTPException
@@ -41,6 +40,12 @@ def tf_serving_routes(models: Models, limits: Limits) -> APIRouter:
         version, body = _version(models, address), await request.body()
         if address["method"] != "predict":
             raise invalid("The model has no signature for this method. Use :predict.")
+        if not version.signatures:
+            raise invalid(
+                f"An ONNX model has no signatures. Use /models/{address['name']}/predict."
+            )
+        import tensorflow as tf
+
         call, inputs, as_rows = await asyncio.to_thread(_accept, version, body, limits)
         try:
             outputs = await models[address["name"]].batcher.run_one(call, inputs)
@@ -75,6 +80,8 @@ class SignatureCall:
 
 def _can_merge(signature: Any) -> bool:
     """Not if there are settings, or outputs that other requests' rows would pad."""
+    import tensorflow as tf
+
     inputs, outputs = (
         [tf.TensorShape(info.tensor_shape) for info in side.values()]
         for side in (signature.inputs, signature.outputs)
@@ -130,6 +137,8 @@ def _metadata(name: str, version: Version) -> dict[str, Any]:
 
 def _accept(version: Version, body: bytes, limits: Limits) -> tuple[SignatureCall, Arrays, bool]:
     """The call, its inputs, and whether they came in the row format."""
+    import tensorflow as tf
+
     try:
         fields = parse_object(body)
     except HTTPException as error:
@@ -169,7 +178,7 @@ def _check_size(version: Version, array: np.ndarray, limits: Limits) -> None:
         raise too_large(f"{padded:,} characters once its rows are padded", limit, "characters")
 
 
-def _reason(error: tf.errors.OpError) -> str:
+def _reason(error: Any) -> str:
     """Without the trace of the graph's nodes, which names files of the machine that made it."""
     lines = [line.strip() for line in error.message.partition("[[")[0].splitlines()]
     return next((line for line in reversed(lines) if line), type(error).__name__)

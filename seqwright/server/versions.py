@@ -20,21 +20,27 @@ from seqwright.shared.errors import UserError, quoted
 class Version:
     """A request keeps the version that it began with, and the last one to end frees it."""
 
-    def __init__(self, folder: Path, number: int) -> None:
-        self.number, self.run = number, Run(folder)
-        self.run.export_path = self.run.exports / str(number)
-        self.config = self.run.configured({})
-        self.predictor = self.run.predictor(self.config)
-        self._warm_up()
+    def __init__(self, run: Run, number: int) -> None:
+        """`run` has been opened at that version."""
+        self.number, self.run = number, run
+        self.config = run.configured({})
+        self.predictor = run.predictor(self.config)
+        self.signatures: dict[str, Any] = {}
+        """An ONNX folder has none."""
+        if "serving_default" in run.export:
+            self._open_signatures()
+        self._try_example()
+
+    def _open_signatures(self) -> None:
+        """The first call of a signature optimises its graph, which takes seconds."""
         from seqwright.shared.export.auditing import read_saved_model
 
+        self.run.export.call("serving_default", **self.predictor.export_test_inputs([]))
         stored = read_saved_model(self.run.export_path).meta_graphs[0].signature_def
         # Copies, which do not keep the whole graph in memory.
         self.signatures = {name: copy.deepcopy(stored[name]) for name in stored}
 
-    def _warm_up(self) -> None:
-        """The first call of a signature optimises its graph, which takes seconds."""
-        self.run.export.call("serving_default", **self.predictor.export_test_inputs([]))
+    def _try_example(self) -> None:
         (answer,) = self.run.answers([self.example], self.config)
         if isinstance(answer, Refusal):
             raise UserError(f"It refuses its example: {answer.error}.", "", self.run.export_path)

@@ -157,8 +157,8 @@ class TrainingConfig(ConfigSection):
     """Gradient clipping by global norm; 0 for none."""
     averaging: Share = 0.0
     """EMA decay of the weights; the average is evaluated and saved. 0 for none."""
-    precision: Literal["float32", "mixed_bfloat16", "mixed_float16"] = "float32"
-    """Mixed-precision policy in training. The export is always float32."""
+    precision: Literal["auto", "float32", "mixed_bfloat16", "mixed_float16"] = "auto"
+    """Of training; the export is float32. auto is bfloat16 under XLA on a CPU that has it."""
     xla: Literal["auto", "on", "off"] = "auto"
     """Compile the training step. auto does so on a CPU, if the run is long enough to repay it."""
     checks: PositiveInt = 8
@@ -178,6 +178,8 @@ class LabelTraining(TrainingConfig):
 
     new_head: bool = False
     """With --from: drop the model's labels and its data, and learn only those given now."""
+    probe: bool = True
+    """Whether the head on a pretrained network is first fitted while that is frozen."""
 
 
 class Config(ConfigSection):

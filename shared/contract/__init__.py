@@ -4,7 +4,15 @@ A `Task` is composed of parts that import no TensorFlow. Its `Learner` is the pa
 """
 
 from seqwright.shared.contract.builder import AutoStart, Builder, PretrainedHead, WordVectorStart
-from seqwright.shared.contract.learner import HeldOutPredictions, Learner, Loss, Serving, Tensor
+from seqwright.shared.contract.distiller import Distiller, Unlabelled
+from seqwright.shared.contract.learner import (
+    HeldOutPredictions,
+    Learner,
+    Loss,
+    OnnxGraphs,
+    Serving,
+    Tensor,
+)
 from seqwright.shared.contract.predictor import Answer, FilePredictor, Predictor, Refusal
 from seqwright.shared.contract.reader import Reader
 from seqwright.shared.contract.reviewer import Annotation, Proposal, Reviewer
@@ -18,12 +26,14 @@ __all__ = [
     "AnyTask",
     "AutoStart",
     "Builder",
+    "Distiller",
     "Evaluation",
     "FilePredictor",
     "HeldOutPredictions",
     "Learner",
     "Loss",
     "ModelSpec",
+    "OnnxGraphs",
     "Predictor",
     "PretrainedHead",
     "Proposal",
@@ -35,5 +45,6 @@ __all__ = [
     "Suspect",
     "Task",
     "Tensor",
+    "Unlabelled",
     "WordVectorStart",
 ]

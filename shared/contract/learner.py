@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeAlias
 
 from seqwright.shared.contract.types import E
 from seqwright.shared.training.transfer import copy_weights
@@ -39,6 +39,23 @@ class Serving:
     """Functions made with `@signature`, by name. One is `serving_default`."""
     tables: Sequence[tf.lookup.StaticHashTable] = ()
     """The lookup tables and tokenizers that they use."""
+
+
+@dataclass(frozen=True)
+class OnnxGraphs:
+    """What goes into an ONNX folder beside the tokenizer."""
+
+    pipeline: Literal["text-classification", "token-classification"]
+    functions: Mapping[str, tf.types.experimental.PolymorphicFunction]
+    """Made with `@signature`, by the names of their files. One is `model`."""
+    labels: Sequence[str]
+    """Of the last axis of its `logits`."""
+    units: int
+    """The network's width."""
+    rules: Mapping[str, Any]
+    """What `inference.py` needs to know, as JSON."""
+    prompt: str = ""
+    """What the tokenizer puts before each text."""
 
 
 class HeldOutPredictions(NamedTuple):
@@ -75,6 +92,10 @@ class Learner(ABC, Generic[E]):
 
     def load_checkpoint(self, weights: Weights) -> None:
         """For the learner of a `PretrainedHead`: load the network and, if it is there, the head."""
+        raise NotImplementedError
+
+    def onnx_graphs(self) -> OnnxGraphs:
+        """For the learner of a `PretrainedHead`, if the task has an `onnx_predictor`."""
         raise NotImplementedError
 
     def warm_start(self, earlier: Self) -> None:

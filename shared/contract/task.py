@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeAlias
 
 from seqwright.shared.backend import start_keras
 from seqwright.shared.contract.builder import AutoStart, Builder, PretrainedHead, WordVectorStart
+from seqwright.shared.contract.distiller import Distiller
 from seqwright.shared.contract.learner import Learner
 from seqwright.shared.contract.predictor import Answer, Predictor
 from seqwright.shared.contract.reader import Reader
@@ -36,12 +37,15 @@ class Task(Generic[C, E, V, P]):
     reader: Reader[C, E]
     builder: Builder[C, E, V]
     predictor: type[Predictor[C, E, V, P]]
+    onnx_predictor: type[Predictor[C, E, V, P]] | None = None
+    """Answers with an `OnnxExport`, if the learners of its `heads` have `onnx_graphs`."""
     scorer: Scorer[C, E, V, P]
     report: Callable[[Evaluation[C, E, V, P]], Iterable[Section]] = lambda _: ()
     """The task's own sections of the report."""
     explain: Callable[[Any, Any, Any], Iterable[Section]] = _list_columns
     """The playground's picture of one answer, from the predictor, the input and that answer."""
     reviewer: Reviewer[E, V] | None = None
+    distiller: Distiller[C, E, V, P] | None = None
     heads: Sequence[PretrainedHead[C, E, V]] = ()
     """One for each kind of pretrained network that it can start from."""
     auto_start: AutoStart[E, V] | None = None

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from seqwright.shared.backend import start_tensorflow
+from seqwright.shared.data.batching import pad_rows
 from seqwright.shared.errors import UserError
 from seqwright.shared.export.paths import loadable
 
@@ -50,6 +51,9 @@ class Export:
             remedy = "It was not loaded. `seqwright export` writes a new one from the weights."
             raise UserError(cause, remedy, path)
         return cls(model.signatures, model)
+
+    def __contains__(self, signature: str) -> bool:
+        return signature in self._signatures
 
     def call(self, signature: str, **inputs: Any) -> dict[str, np.ndarray]:
         import tensorflow as tf
@@ -104,7 +108,7 @@ def _size(item: Any) -> int:
 
 def padded_rows(items: Sequence[np.ndarray]) -> np.ndarray:
     width = max(map(len, items))
-    return np.stack([np.pad(item, (0, width - len(item))) for item in items])
+    return np.stack([pad_rows(item, width) for item in items])
 
 
 def _pad(items: list[Any]) -> Any:

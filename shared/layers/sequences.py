@@ -1,6 +1,9 @@
 """Small operations on padded sequences: masks, and the loop over time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
 from typing import Any, TypeAlias
 
 import keras
@@ -11,6 +14,7 @@ Shape: TypeAlias = tuple[Any, ...]
 
 IMPOSSIBLE = -1e4
 """Stands for a log-probability of minus infinity, but stays finite in sums and in float16."""
+_IN_ORDER = ContextVar("scanning_in_order", default=False)
 
 
 def length_mask(lengths: Tensor, sequences: Tensor) -> Tensor:
@@ -84,6 +88,16 @@ def rows(table: keras.Variable, ids: Tensor) -> Tensor:
     return tf.gather(table.value, ids)
 
 
+@contextmanager
+def scanning_in_order() -> Iterator[None]:
+    """Have a reversed `scan` flip its inputs and outputs. An ONNX loop can only append."""
+    token = _IN_ORDER.set(True)
+    try:
+        yield
+    finally:
+        _IN_ORDER.reset(token)
+
+
 def scan(
     step: Callable[[Any, Any], tuple[Any, Any]], state: Any, inputs: Any, reverse: bool = False
 ) -> tuple[Any, Any]:
@@ -99,6 +113,10 @@ def scan(
     import tensorflow as tf
 
     each, steps = tf.nest.map_structure, tf.shape(tf.nest.flatten(inputs)[0])[0]
+    if reverse and _IN_ORDER.get():
+        flip = partial(tf.gather, indices=steps - 1 - tf.range(steps))
+        state, outputs = scan(step, state, each(flip, inputs))
+        return state, each(flip, outputs)
     sources = each(lambda x: tf.TensorArray(x.dtype, steps).unstack(x), inputs)
     example = step(state, each(lambda x: x[0], inputs))[1]  # for dtypes and shapes; pruned later
 

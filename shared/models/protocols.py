@@ -34,6 +34,8 @@ class HeadTransform(Protocol):
 
 
 class TextEncoder(Network, Protocol):
+    tokens: Any
+    """The embedding layer."""
     units: int
     max_length: int
     """The most tokens that it reads at once, special ones included."""

@@ -11,6 +11,9 @@ from seqwright.shared.tokenizers.specs import TokenizerSpec
 
 N = TypeVar("N", bound=Network)
 
+STUDENT = "seqwright-student"
+"""The `model_type` of what `distill` trains. It has no title, as no checkpoint is of it."""
+
 
 class Architecture(NamedTuple):
     title: str
@@ -26,6 +29,7 @@ ARCHITECTURES = {  # by the `model_type` of config.json
     "xlm-roberta": Architecture("XLM-R", TextEncoder, "roberta:Roberta"),
     "mpnet": Architecture("MPNet", TextEncoder, "mpnet:MPNet"),
     "modernbert": Architecture("ModernBERT", TextEncoder, "modernbert:ModernBert"),
+    STUDENT: Architecture("", TextEncoder, "student:Student"),
     "t5": Architecture("T5", Seq2Seq, "t5:T5"),
     "wav2vec2": Architecture("wav2vec2", AudioEncoder, "wav2vec2:Wav2Vec2"),
 }

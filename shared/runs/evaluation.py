@@ -18,10 +18,16 @@ from seqwright.shared.data.checks import count_overlap
 from seqwright.shared.errors import without_folders
 from seqwright.shared.metrics.bootstrap import Estimate, Metric
 from seqwright.shared.report import sections
-from seqwright.shared.report.blocks import Section
+from seqwright.shared.report.blocks import Cell, ReportTable, Section
 from seqwright.shared.report.summary import Circumstances, summarize
 from seqwright.shared.runs.folder import RunFolder
 from seqwright.shared.runs.start_scores import load_start_metrics
+from seqwright.shared.runs.teacher_cost import (
+    TEACHERS_ANSWERS,
+    Cost,
+    read_teacher_cost,
+    timed_predictions,
+)
 
 AnyEvaluation = Evaluation[Any, Any, Any, Any]
 
@@ -100,7 +106,9 @@ def evaluate_run(
         for e in dataset.examples
     ]
     scorer, predictor, train = run.task.scorer, run.predictor(config), run.split("train")
-    predictions, is_pretrained = predictor.predict_examples(examples), bool(run.spec.backbone)
+    teacher = read_teacher_cost(run.path) if dataset.is_own_test else None
+    predictions, per_second = timed_predictions(predictor, examples)
+    is_pretrained = bool(run.spec.backbone)
     evaluation = Evaluation(
         predictor, train, examples, predictions, is_pretrained, partial(run.learner, config)
     )
@@ -108,9 +116,17 @@ def evaluate_run(
     baseline = scorer.score(examples, scorer.baseline(evaluation)) if len(train) else {}
     start = load_start_metrics(run.path, metrics) if dataset.is_own_test else {}
     headline, unit = next(iter(metrics)), run.task.reader.length_unit
-    named = {"the baseline": baseline, "the model it began from": start}
+    named = {
+        "the baseline": baseline,
+        "its teacher" if teacher else "the model it began from": start,
+    }
     rivals = {name: theirs[headline] for name, theirs in named.items() if headline in theirs}
     summary, is_behind = summarize(headline, metrics[headline], rivals, _circumstances(run))
+    beside = []
+    if teacher:
+        own = Cost(megabytes=run.export_bytes / 1e6, per_second=per_second)
+        summary.insert(-1, _savings(own, teacher))
+        beside = [_beside_teacher(headline, (metrics, own), (start, teacher))]
     seen = count_overlap(examples, itertools.chain(train, run.split("dev")))
     scores = Scores(
         run.task.name,
@@ -129,11 +145,12 @@ def evaluate_run(
     findings = list(map(without_folders, [*run.manifest.findings, *dataset.findings]))
     body = [
         sections.scores(metrics, scores.metrics, scores.baseline, scores.start, baseline_name),
+        *beside,
         *([_comparison(run, others, evaluation, headline)] if others else []),
         *run.task.report(evaluation),
         sections.by_length(examples, unit, headline, metrics[headline], baseline.get(headline)),
         *([sections.training(run.history)] if run.history.steps else []),
-        sections.provenance(findings, _settings_used(config, is_pretrained)),
+        sections.provenance(findings, _settings_used(config, is_pretrained and not teacher)),
     ]
     _write_report(run, scores, evaluation, body)
     return scores
@@ -144,9 +161,13 @@ def cautions(run: RunFolder, scores: Scores) -> list[str]:
     found = []
     if scores.optimistic:
         found.append("These scores are optimistic: most of this data trained or chose the model.")
+    if not run.has_data and run.history.checks:
+        found.append("An ONNX folder cannot tell whether this data trained the model.")
     if run.manifest.source == "sample":
         found.append("This run used the small sample data, so its scores mean little.")
-    if run.manifest.start:
+    if run.manifest.source == TEACHERS_ANSWERS and scores.split in ("dev", "test"):
+        found.append("The labels are the teacher's, so these scores show only how far both agree.")
+    elif run.manifest.start:
         found.append(
             "If the model that this run began from has seen this data, scores are too high."
         )
@@ -183,6 +204,25 @@ def _settings_used(config: Config, is_pretrained: bool) -> dict[str, object]:
     }
 
 
+def _savings(own: Cost, teacher: Cost) -> str:
+    return (
+        f"It runs at {own.per_second / teacher.per_second:.1f} times its teacher's speed, and "
+        f"takes {own.megabytes:,.1f} MB against {teacher.megabytes:,.1f}."
+    )
+
+
+def _beside_teacher(headline: str, *models: tuple[Mapping[str, Metric], Cost]) -> Section:
+    rows: list[list[Cell]] = [
+        [name, str(metrics[headline].estimate()), cost.megabytes, round(cost.per_second)]
+        for name, (metrics, cost) in zip(("Student", "Teacher"), models, strict=True)
+    ]
+    return Section(
+        "Beside its teacher",
+        "Both ran in TensorFlow on the test split, the teacher when the student was trained.",
+        [ReportTable(["Model", headline, "Export, MB", "Examples a second"], rows)],
+    )
+
+
 def _comparison(
     run: RunFolder, others: Sequence[RunFolder], evaluation: AnyEvaluation, headline: str
 ) -> Section:
@@ -191,10 +231,11 @@ def _comparison(
         predictions = evaluation.predictions
         if each is not run:
             predictions = each.predictor().predict_examples(examples)
-        size = sum(file.stat().st_size for file in each.export_path.rglob("*") if file.is_file())
         metric = scorer.score(examples, predictions)[headline]
         name, answers = each.path.resolve().name, list(map(scorer.format_prediction, predictions))
-        contenders.append(sections.ComparedRun(name, metric, answers, each.history, size))
+        contenders.append(
+            sections.ComparedRun(name, metric, answers, each.history, each.export_bytes)
+        )
     return sections.comparison(headline, examples, contenders)
 
 
@@ -213,6 +254,8 @@ def _write_report(
 
     manifest = run.manifest
     made = f"Trained on {manifest.source}" if run.history.checks else "Converted"
+    if read_teacher_cost(run.path):
+        made = f"Distilled, on {manifest.source},"
     subtitle = (
         f"{run.task.summary} {made}{f' from {manifest.start}' if manifest.start else ''}, "
         f"scored on {scores.examples:,} examples ({scores.split})."

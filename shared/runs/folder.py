@@ -28,13 +28,19 @@ EXPORT_TEST_EXAMPLES = 16
 class RunFolder:
     """`find_task` looks up the task that the manifest names."""
 
+    has_data = True
+    """Whether the splits that made the model are there."""
+
     def __init__(self, path: Path, find_task: Callable[[str], AnyTask]) -> None:
         self.path, self.exports, self.report = path, path / "export", path / "report"
         self.checkpoints = Checkpoints(path / "checkpoints")
-        self.manifest = Manifest.read(path)
+        self.manifest = self.read_manifest()
         self.task = find_task(self.manifest.task)
         stored = json.dumps(self.manifest.config)
         self.config: Config = read_part(path / "run.json", self.task.config_type, stored)
+
+    def read_manifest(self) -> Manifest:
+        return Manifest.read(self.path)
 
     @cached_property
     def spec(self) -> AnySpec:
@@ -60,12 +66,28 @@ class RunFolder:
         is_published = self.checkpoints.history_file.exists() and self.history.published
         return is_published and bool(versions(self.exports))
 
+    @property
+    def export_versions(self) -> dict[int, Path]:
+        """Oldest first."""
+        return {number: self.exports / str(number) for number in versions(self.exports)}
+
     @cached_property
     def export_path(self) -> Path:
-        if not (found := versions(self.exports)):
+        if not (found := self.export_versions):
             remedy = "Finish its training with --resume, or write one with `seqwright export`."
             raise UserError("The run has no export.", remedy, self.path)
-        return self.exports / str(found[-1])
+        return found[max(found)]
+
+    @property
+    def export_files(self) -> list[Path]:
+        return sorted(file for file in self.export_path.rglob("*") if file.is_file())
+
+    @property
+    def export_bytes(self) -> int:
+        return sum(file.stat().st_size for file in self.export_files)
+
+    def exported_decoding(self) -> dict[str, Any]:
+        return read_part(self.export_path / DECODING_FILE, dict[str, Any])
 
     @cached_property
     def export(self) -> Export:
@@ -79,10 +101,9 @@ class RunFolder:
 
     def configured(self, settings: Settings, sections: Collection[str] = ("decoding",)) -> Config:
         """The run's config with the export's decoding, then `settings` from `sections`."""
-        exported = read_part(self.export_path / DECODING_FILE, dict[str, Any])
         usual = type(self.config.data)()
         reset = usual.model_dump(include=set(usual.file_specific))
-        config = adjust(self.config, exported | reset, ["data", "decoding"])
+        config = adjust(self.config, self.exported_decoding() | reset, ["data", "decoding"])
         return adjust(config, settings, sections)
 
     def predictor(self, config: Config | None = None) -> Predictor[Any, Any, Any, Any]:

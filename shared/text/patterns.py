@@ -16,3 +16,10 @@ LETTER = (
     f"^{SPACE}\\p{{P}}\\p{{S}}\\p{{Cc}}{UNSPACED}"
 )
 """Letters, digits and accents of the scripts that do use spaces."""
+
+
+def from_re2(pattern: str) -> str:
+    """The pattern that means the same to `regex`. RE2's digits and word boundaries are ASCII."""
+    boundary = "(?-i:(?<={0})(?!{0})|(?<!{0})(?={0}))".format("[0-9A-Za-z_]")
+    ascii_only = pattern.replace(r"\d", "[0-9]").replace(r"\b", boundary)
+    return ascii_only.replace("$", r"\Z")  # else it would match before a last line break too

@@ -32,15 +32,20 @@ class WordPieceTokenizer(Tokenizer):
         )
 
     def __call__(self, texts: Tensor) -> Tensor:
-        replace = tf.strings.regex_replace
-        texts = replace(replace(texts, r"[\t\n\r\p{Z}]", " "), "[\\p{C}\ufffd]", "")
-        if self._spec.split_han:
-            texts = replace(texts, f"[{_HAN}]", r" \0 ")
-        if self._spec.strip_accents:
-            texts = replace(tf_text.normalize_utf8(texts, "NFD"), r"\p{Mn}", "")
-        if self._spec.lower_case:  # transformers knows no final sigma
-            texts = tf.strings.lower(replace(texts, "Σ", "σ"), "utf-8")
-        words = tf.strings.split(replace(texts, r"[[:punct:]\p{P}]", r" \0 "))
+        words = split_words(texts, self._spec)
         is_long = tf.strings.length(words.values, unit="UTF8_CHAR") > _MAX_WORD_LENGTH
         ids = self._ops.tokenize(tf.where(is_long, self._unknown, words.values))
         return words.with_values(ids).merge_dims(1, 2)
+
+
+def split_words(texts: Tensor, spec: WordPieceSpec) -> Tensor:
+    """Ragged [batch, words]: normalised, and cut at spaces and around punctuation."""
+    replace = tf.strings.regex_replace
+    texts = replace(replace(texts, r"[\t\n\r\p{Z}]", " "), "[\\p{C}\ufffd]", "")
+    if spec.split_han:
+        texts = replace(texts, f"[{_HAN}]", r" \0 ")
+    if spec.strip_accents:
+        texts = replace(tf_text.normalize_utf8(texts, "NFD"), r"\p{Mn}", "")
+    if spec.lower_case:  # transformers knows no final sigma
+        texts = tf.strings.lower(replace(texts, "Σ", "σ"), "utf-8")
+    return tf.strings.split(replace(texts, r"[[:punct:]\p{P}]", r" \0 "))

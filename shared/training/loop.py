@@ -5,7 +5,6 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +23,7 @@ from seqwright.shared.training.cluster import Cluster
 from seqwright.shared.training.devices import barrier, find_strategy
 from seqwright.shared.training.history import Check, History, Point
 from seqwright.shared.training.monitor import Monitor
+from seqwright.shared.training.precision import choose_policy, dtype_policy
 from seqwright.shared.training.schedule import (
     Budget,
     evenly_spaced_steps,
@@ -96,8 +96,9 @@ class Trainer:
         has_gpu = bool(tf.config.list_logical_devices("GPU"))
         repays = self._planned >= XLA_FROM_STEPS and not has_gpu  # XLA cannot call cuDNN's layers
         xla = {"on": True, "off": False}.get(self._settings.xla, repays)
+        policy = choose_policy(self._settings.precision, xla)
         with find_strategy().scope():
-            with _precision(self._settings.precision), training_with_cudnn(has_gpu and not xla):
+            with dtype_policy(policy), training_with_cudnn(has_gpu and not xla):
                 trained = self._spec.learner()
             copy_weights(trained.model, self.served.model)
             self._step = TrainStep(trained, self._settings, self._batches, xla)
@@ -275,13 +276,3 @@ class Trainer:
         if self._takes_steps and history.best.step == history.step:
             self._checkpoints.save_best(self.served.model)
         self._checkpoints.record(history)
-
-
-@contextmanager
-def _precision(policy: str) -> Iterator[None]:
-    before = keras.config.dtype_policy()
-    keras.config.set_dtype_policy(policy)
-    try:
-        yield
-    finally:
-        keras.config.set_dtype_policy(before)

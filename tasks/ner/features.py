@@ -19,6 +19,12 @@ CHUNK_SIZE = 64
 """A sentence of over twice this many tokens is split into chunks of about this size."""
 SHORT_LINE = 50
 """A line of fewer bytes is a heading or a list item, and not wrapped prose."""
+ABBREVIATION = r".*\p{L}\."
+"""A token that has kept its full stop, as in the training data."""
+CONTINUATION = r"[\p{Ll}.!?,;:)”].*"
+"""A token that starts no sentence after a short line."""
+COMMON_WORD = r"[\p{Ll}\p{P}]+"
+"""A token that is seldom part of an entity."""
 
 CASINGS = (
     r"\p{Ll}[\p{Ll}\p{M}]*",  # word
@@ -61,13 +67,13 @@ def sentence_starts(texts: Tensor, tokens: Tokens) -> Tensor:
         tf.cumsum(tf.strings.length(texts), exclusive=True), row
     )
     sentence = tf.searchsorted(breaks, offsets + 1)
-    keeps_stop = matches(words, r".*\p{L}\.")  # an abbreviation that the training data has
+    keeps_stop = matches(words, ABBREVIATION)
     after_stop = tf.not_equal(sentence, tf.roll(sentence, 1, 0)) & ~tf.roll(keeps_stop, 1, 0)
     new_line = is_first | matches(gaps, ".*\n.*")
     line = tf.cumsum(tf.cast(new_line, tf.int32)) - 1
     line_bytes = tf.gather(tf.math.segment_sum(end - gap_start, line), line)
     after_short_line = new_line & (tf.roll(line_bytes, 1, 0) < SHORT_LINE)
-    may_start = ~matches(words, r"[\p{Ll}.!?,;:)”].*")
+    may_start = ~matches(words, CONTINUATION)
     new_paragraph = matches(gaps, ".*\n.*\n.*")
     return is_first | new_paragraph | after_stop | (may_start & after_short_line)
 
@@ -78,7 +84,7 @@ def cut_long_sentences(words: Tensor, starts: Tensor) -> Tensor:
     sentence = tf.cumsum(tf.cast(starts, tf.int32)) - 1
     position = index - tf.gather(tf.boolean_mask(index, starts), sentence)
     chunk = tf.cumsum(tf.cast(tf.equal(position % CHUNK_SIZE, 0), tf.int32)) - 1
-    lower = tf.strings.regex_full_match(words, r"[\p{Ll}\p{P}]+")
+    lower = tf.strings.regex_full_match(words, COMMON_WORD)
     preference = (
         tf.cast(lower & tf.roll(lower, 1, 0), tf.int32) * CHUNK_SIZE - position % CHUNK_SIZE
     )

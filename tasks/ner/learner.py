@@ -1,18 +1,19 @@
 """Feeding the tagger."""
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import tensorflow as tf
 
 from seqwright.shared.contract import Learner, Loss, Serving, Tensor
-from seqwright.shared.data.batching import ArrayCache, BucketedBatches, Encoded
+from seqwright.shared.data.batching import ArrayCache, Arrays, BucketedBatches, Encoded
 from seqwright.shared.data.examples import Split, chunks
 from seqwright.shared.data.recurrence import DocumentFrequencies, distinct
 from seqwright.shared.data.vocabulary import UNKNOWN
-from seqwright.shared.export.runtime import Export
+from seqwright.shared.export.runtime import Export, padded_rows
 from seqwright.shared.layers.sequences import lengths_of
 from seqwright.shared.text import text_ops
 from seqwright.shared.text.word_vectors import WordTable
@@ -29,6 +30,14 @@ from seqwright.tasks.ner.token_rules import TokenRules
 
 OUTSIDE_STEP = 0.5
 """In logits."""
+
+
+class Marginals(NamedTuple):
+    example: TaggedExample
+    offsets: Sequence[tuple[int, int]]
+    path: Sequence[int]
+    probabilities: np.ndarray
+    """[tokens, tags]."""
 
 
 class TaggerLearner(Learner[TaggedExample]):
@@ -54,23 +63,42 @@ class TaggerLearner(Learner[TaggedExample]):
 
     def encode(self, train: Split[TaggedExample]) -> Iterator[Encoded]:
         is_partial = any(example.unannotated for example in train)
+        is_soft = any(example.probabilities is not None for example in train)
         for chunk in chunks(train, 2048):
-            yield from self._encode(chunk, is_partial)
+            yield from self._encode(chunk, is_partial, is_soft)
 
     def worst_log_prob(self, example: TaggedExample) -> float:
         """Of the example's own tags, the lowest marginal log-probability."""
-        worst = 0.0
-        for _, sentence in self._encode([example]):
-            worst = min(
-                worst, float(self._worst_marginal({k: v[None] for k, v in sentence.items()}))
-            )
-        return worst
+        sentences = [ids for _, ids in self._encode([example])]
+        chosen = (
+            log_probs[np.arange(len(log_probs)), ids["tags"]].min()
+            for ids, (_, log_probs) in zip(sentences, self._decode(sentences), strict=True)
+        )
+        return float(min(chosen, default=0.0))
+
+    def marginals(self, examples: Sequence[TaggedExample]) -> Iterator[Marginals]:
+        decoded = self._decode([ids for _, ids in self._encode(examples)])
+        tokens = (pair for sentence in decoded for pair in zip(*sentence, strict=True))
+        for example, offsets, _ in self._tokens(examples):
+            own = list(itertools.islice(tokens, len(offsets)))
+            yield Marginals(example, offsets, [tag for tag, _ in own], np.exp([p for _, p in own]))
+
+    def _decode(self, sentences: Sequence[Arrays]) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each sentence's best path, and its marginal log-probabilities [words, tags]."""
+        sizes, results = [max(map(len, ids.values())) for ids in sentences], {}
+        for group in chunks(sorted(range(len(sentences)), key=sizes.__getitem__), 32):
+            names = sentences[0].keys() - {"tags"}
+            batch = {name: padded_rows([sentences[i][name] for i in group]) for name in names}
+            outputs = (part.numpy() for part in self._decode_batch(batch))
+            for index, path, log_probs in zip(group, *outputs, strict=True):
+                length = len(sentences[index]["words"])
+                results[index] = path[:length], log_probs[:length]
+        return [results[index] for index in range(len(sentences))]
 
     @tf.function(reduce_retracing=True, autograph=False)
-    def _worst_marginal(self, batch: Mapping[str, Tensor]) -> Tensor:
-        emissions = self.model({name: batch[name] for name in batch if name != "tags"})
-        marginals = self.model.crf.marginals(emissions, lengths_of(batch["words"]))
-        return tf.reduce_min(tf.gather(marginals, batch["tags"], batch_dims=2))
+    def _decode_batch(self, batch: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
+        emissions, lengths = self.model(batch), lengths_of(batch["words"])
+        return self.model.crf(emissions, lengths), self.model.crf.marginals(emissions, lengths)
 
     def loss(self, batch: Mapping[str, Tensor], state: Sequence[Tensor]) -> Loss:
         return Loss(self.model.summed_loss(batch), tf.math.count_nonzero(batch["words"]))
@@ -83,20 +111,26 @@ class TaggerLearner(Learner[TaggedExample]):
         return tagger_serving(self.model, self._featurize, self._vocabulary)
 
     def _encode(
-        self, examples: Sequence[TaggedExample], is_partial: bool = False
+        self, examples: Sequence[TaggedExample], is_partial: bool = False, is_soft: bool = False
     ) -> Iterator[Encoded]:
         """The sentences of the examples, cut as the export will cut them."""
-        words, tags, starts, owners = [], [], [], []
+        words, tags, starts, owners, soft = [], [], [], [], []
         for example, offsets, opens in self._tokens(examples):
             words += [example.text[start:end] for start, end in offsets]
             spans = example.token_spans(offsets)
-            tags += self._vocabulary.tag_set.encode(spans, len(offsets))
+            tags += (own := self._vocabulary.tag_set.encode(spans, len(offsets)))
+            if is_soft:
+                soft.append(self._soft_targets(example, offsets, own))
             starts += opens
             owners += [example] * len(offsets)
+        if not words:
+            return
         may_cut = self._vocabulary.tag_set.can_open()[tags]  # never inside an entity
         cuts = np.flatnonzero(features.cut_long_sentences(words, starts).numpy() & may_cut)
         ids = self._featurize(tf.constant(words), cuts)
         ids["tags"] = tf.RaggedTensor.from_row_starts(tags, cuts)
+        if is_soft:
+            ids["probabilities"] = tf.RaggedTensor.from_row_starts(np.concatenate(soft), cuts)
         for first, *sentence in zip(cuts, *map(text_ops.rows, ids.values()), strict=True):
             arrays = dict(zip(ids, sentence, strict=True))
             if is_partial:
@@ -104,6 +138,20 @@ class TaggerLearner(Learner[TaggedExample]):
                     owners[first].unannotated
                 )[None]
             yield owners[first].origin, arrays
+
+    def _soft_targets(
+        self, example: TaggedExample, offsets: Sequence[tuple[int, int]], tags: Sequence[int]
+    ) -> np.ndarray:
+        """[tokens, tags]: the teacher's probabilities; zeros if the example has true labels."""
+        names = self._vocabulary.tag_set.tags
+        targets = np.zeros((len(tags), len(names)), np.float32)
+        if example.probabilities is not None:
+            targets[np.arange(len(tags)), tags] = 1
+            token_at = {start: index for index, (start, _) in enumerate(offsets)}
+            for start, tag, probability in example.probabilities:
+                if start in token_at:  # the student's rules may cut a word elsewhere
+                    targets[token_at[start], names.index(tag)] = probability
+        return targets
 
     def _tokens(
         self, examples: Sequence[TaggedExample]

@@ -43,6 +43,11 @@ def tagging_loss(crf: CRF | None, emissions: Tensor, batch: Mapping[str, Tensor]
     return masked_sum(-log_probs, length_mask(lengths, tags)).total
 
 
+def distillation_loss(emissions: Tensor, batch: Mapping[str, Tensor]) -> Tensor:
+    """The summed cross-entropy against a teacher's `probabilities`, which are 0 without one."""
+    return -ops.sum(batch["probabilities"] * ops.log_softmax(emissions))
+
+
 class NeighbourGuesser(keras.layers.Layer):
     """An auxiliary language-modelling loss: each encoder direction predicts its next word.
 

@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
-from seqwright.shared.contract import Tensor
+from seqwright.shared.contract import OnnxGraphs, Tensor
 from seqwright.shared.data.examples import Split, chunks
 from seqwright.shared.export.runtime import padded_rows
 from seqwright.shared.layers import CRF, Dropout
@@ -22,7 +22,8 @@ from seqwright.shared.tokenizers.base import Tokenizer, make_tokenizer
 from seqwright.shared.training.logistic import Features, Standardizer, fit_logistic
 from seqwright.tasks.ner.config import NerConfig
 from seqwright.tasks.ner.learner import TaggerLearner
-from seqwright.tasks.ner.model import tagging_loss
+from seqwright.tasks.ner.model import distillation_loss, tagging_loss
+from seqwright.tasks.ner.onnx_graphs import tagger_graphs
 from seqwright.tasks.ner.records import NerVocabulary, TaggedExample
 from seqwright.tasks.ner.tags import OUTSIDE, TagSet, is_span_tag, to_spans
 
@@ -67,9 +68,10 @@ class PretrainedTagger(keras.Model):
 
     def call(self, ids: Mapping[str, Tensor], training: bool = False) -> Tensor:
         """The featurizer's ids to emissions [batch, words, tags]."""
+        return self.emissions(self.piece_logits(ids["pieces"], training), ids["words"])
 
-        of_pieces = self.piece_logits(ids["pieces"], training)
-        emissions = tf.gather(of_pieces, ops.maximum(ids["words"] - 1, 0), batch_dims=1)
+    def emissions(self, piece_logits: Tensor, words: Tensor) -> Tensor:
+        emissions = tf.gather(piece_logits, ops.maximum(words - 1, 0), batch_dims=1)
         return self._let_insides_open(emissions) if self.lenient else emissions
 
     def piece_logits(self, pieces: Tensor, training: bool = False) -> Tensor:
@@ -80,7 +82,8 @@ class PretrainedTagger(keras.Model):
 
     def summed_loss(self, ids: Mapping[str, Tensor]) -> Tensor:
         emissions = self({name: ids[name] for name in ("pieces", "words")}, training=True)
-        return tagging_loss(self.crf, emissions, ids)
+        loss = tagging_loss(self.crf, emissions, ids)
+        return loss + distillation_loss(emissions, ids) if "probabilities" in ids else loss
 
     def word_states(self, pieces: Tensor, words: Tensor) -> Tensor:
         """[words, units]: what `emit` reads for each word of the batch."""
@@ -111,7 +114,7 @@ class PretrainedLearner(TaggerLearner):
     def fit_head(self, train: Split[TaggedExample]) -> None:
         """A new head starts as a linear probe, so that its first gradients do not distort the
         encoder (Kumar et al. 2022)."""
-        if self.model.emit.kernel.numpy().any():
+        if self.model.emit.kernel.numpy().any() or not self._config.training.probe:
             return
         examples = train.sample(PROBE_EXAMPLES)
         examples = examples[:: 1 + sum(map(len, examples)) // PROBE_WORDS]
@@ -135,6 +138,9 @@ class PretrainedLearner(TaggerLearner):
         )  # keeps a tag that the sample lacks in reach
         (kernel,), bias = fit_logistic([Features(standardizer(states))], smoothed, c=PROBE_C)
         standardizer.add_to(self.model.emit, kernel, bias)
+
+    def onnx_graphs(self) -> OnnxGraphs:
+        return tagger_graphs(self.model, self._vocabulary)
 
     def head_weights(self) -> list[keras.Variable]:
         return [*self.model.emit.weights, *self.model.crf.weights]

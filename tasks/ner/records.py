@@ -26,6 +26,11 @@ class TaggedExample(Example):
     plain: bool = False
     unannotated: Annotated[tuple[str, ...], Field(exclude_if=lambda labels: not labels)] = ()
     """Labels that this example's file does not annotate: an O token may really be one of them."""
+    probabilities: Annotated[
+        tuple[tuple[int, str, float], ...] | None, Field(exclude_if=lambda x: x is None)
+    ] = None
+    """If a teacher has labelled the text: a token's start, a tag and its probability, for the
+    tokens that it was not sure of."""
 
     @classmethod
     def of_tokens(

@@ -6,12 +6,28 @@ import tensorflow as tf
 from seqwright.shared.contract import Serving, Tensor
 from seqwright.shared.export.grouping import empty_ragged, map_by_length
 from seqwright.shared.export.signatures import TEXTS, signature
+from seqwright.shared.layers import CRF
 from seqwright.shared.text import text_ops
 from seqwright.tasks.ner import features
 from seqwright.tasks.ner.records import NerVocabulary
+from seqwright.tasks.ner.tags import TagSet
 
 BATCH_TOKENS = 8192
 """Maximum words or subwords in one forward pass, padding included."""
+
+
+def best_path(
+    crf: CRF, tag_set: TagSet, emissions: Tensor, lengths: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Viterbi-decode to each token's tag and a log-probability, both [batch, time].
+
+    That is the marginal for a span's first token, and conditional on the previous tag for the rest,
+    so that their sum is the span's log-probability.
+    """
+    tags = crf(emissions, lengths)
+    marginals = tf.gather(crf.marginals(emissions, lengths), tags, batch_dims=2)
+    conditionals = crf.conditionals(emissions, tags, lengths)
+    return tags, tf.where(tf.gather(tag_set.can_open(), tags), marginals, conditionals)
 
 
 def tagger_serving(
@@ -22,17 +38,10 @@ def tagger_serving(
     tag_set = vocabulary.tag_set
 
     def decode(ids: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
-        """Viterbi-decode ragged sentences to each token's tag and a log-probability.
-
-        That is the marginal for a span's first token, and conditional on the previous tag for the
-        rest, so that their sum is the span's log-probability.
-        """
+        """Ragged sentences to the ragged results of `best_path`."""
         lengths = text_ops.lengths(ids["words"])
         emissions = model({name: text_ops.padded(values) for name, values in ids.items()})
-        tags = model.crf(emissions, lengths)
-        marginals = tf.gather(model.crf.marginals(emissions, lengths), tags, batch_dims=2)
-        conditionals = model.crf.conditionals(emissions, tags, lengths)
-        terms = tf.where(tf.gather(tag_set.can_open(), tags), marginals, conditionals)
+        tags, terms = best_path(model.crf, tag_set, emissions, lengths)
         unpad = tf.RaggedTensor.from_tensor
         return unpad(tags, lengths), unpad(terms, lengths)
 

@@ -10,9 +10,10 @@ from seqwright.tasks.ner import report
 from seqwright.tasks.ner.audit import find_suspects
 from seqwright.tasks.ner.builder import NerBuilder, NerHead, add_words
 from seqwright.tasks.ner.config import NerConfig
+from seqwright.tasks.ner.distiller import NerDistiller
 from seqwright.tasks.ner.explain import explain
 from seqwright.tasks.ner.named_sets import NAMED_SETS
-from seqwright.tasks.ner.predictor import NerPredictor
+from seqwright.tasks.ner.predictor import NerPredictor, OnnxTagger
 from seqwright.tasks.ner.reading import read_tagged
 from seqwright.tasks.ner.records import TaggedExample
 from seqwright.tasks.ner.review import NerReviewer
@@ -39,10 +40,12 @@ task = Task(
     reader=NerReader(),
     builder=NerBuilder(),
     predictor=NerPredictor,
+    onnx_predictor=OnnxTagger,
     scorer=NerScorer(),
     report=report.sections,
     explain=explain,
     reviewer=NerReviewer(),
+    distiller=NerDistiller(),
     heads=[NerHead()],
     auto_start=AutoStart("token", passes=9, usual_minutes=30),
     audit=find_suspects,

@@ -1,5 +1,6 @@
 """Rule-based word tokenization, with rules learnt to match the training data's tokens."""
 
+import functools
 import itertools
 from collections import Counter
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 import regex
 
 from seqwright.shared.data.recurrence import DocumentFrequencies
-from seqwright.shared.text.patterns import LETTER, SPACE
+from seqwright.shared.text.patterns import LETTER, SPACE, from_re2
 
 _APOSTROPHE = "['’]"
 
@@ -82,6 +83,6 @@ def _alternation(clitics: tuple[str, ...]) -> str:
     return "(?i:" + "|".join(clitic.replace("'", _APOSTROPHE) for clitic in clitics) + ")"
 
 
+@functools.lru_cache(maxsize=8)
 def _compiled(pattern: str) -> regex.Pattern[str]:
-    """Compile a pattern so that digits and word boundaries are ASCII-only, as in RE2."""
-    return regex.compile(pattern.replace(r"\d", "[0-9]").replace(r"\b", "(?![0-9A-Za-z_])"))
+    return regex.compile(from_re2(pattern))

@@ -24,18 +24,25 @@ CountNgrams = Callable[[Tensor, int], Counts]
 class TfIdf:
     """The features of some texts, for the n-grams that at least two distinct ones have."""
 
-    def __init__(self, texts: Sequence[str], count: CountNgrams, buckets: int) -> None:
-        counts = _recurring_counts(texts, count, buckets)
-        self._columns = np.flatnonzero(counts.getnnz(axis=0)) if counts.nnz else np.array([0])
+    def __init__(self, texts: Sequence[str], count: CountNgrams, bag: NgramBag) -> None:
+        counts = _recurring_counts(texts, count, bag.buckets)
+        frequencies = counts.getnnz(axis=0)
+        kept = np.clip(np.count_nonzero(frequencies), 1, max(bag.rows - 1, 1))
+        self._columns = np.sort(np.argsort(-frequencies, kind="stable")[:kept])
         counts = counts[:, self._columns]
         self._weighting = TfidfTransformer(sublinear_tf=True).fit(counts)
         self.matrix = self._weighting.transform(counts, copy=False)
 
     def store(self, bag: NgramBag, kernel: np.ndarray) -> None:
         """Give a bag the weights that were fitted on `matrix`. Its other buckets get none."""
+        rows = self._columns
+        if bag.row_of is not None:
+            rows, row_of = 1 + np.arange(len(rows)), np.zeros(bag.buckets, np.int32)
+            row_of[self._columns] = rows
+            bag.row_of.assign(row_of)
         for weight, values in ((bag.idf, self._weighting.idf_), (bag.kernel, kernel)):
             whole = np.zeros(weight.shape, np.float32)
-            whole[self._columns] = values
+            whole[rows] = values
             weight.assign(whole)
 
 

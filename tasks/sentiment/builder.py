@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import regex
 
 from seqwright.shared.contract import Builder, Learner, PretrainedHead
 from seqwright.shared.data.examples import Split
@@ -21,6 +22,7 @@ from seqwright.shared.tokenizers.reading import read_tokenizer
 from seqwright.shared.training.transfer import merge_labels
 from seqwright.tasks.sentiment.config import SentimentConfig
 from seqwright.tasks.sentiment.records import (
+    TOKEN,
     Labelled,
     SentimentVocabulary,
     label_key,
@@ -53,6 +55,7 @@ class SentimentBuilder(Builder[SentimentConfig, Labelled, SentimentVocabulary]):
             counts=tuple(found.get(label, 0) for label in labels),
             multi_label=has_sets or (known.multi_label and bool({*map(label_key, kept)} & {*keys})),
             piece_buckets=buckets if config.model.bag else 0,
+            bag_rows=_bag_rows(train),
             precision_steps=PRECISION_STEPS,
         )
 
@@ -139,6 +142,12 @@ def add_words(
 ) -> SentimentVocabulary:
     keys = map(nfkc_casefold, words)
     return replace(vocabulary, words=vocabulary.words.extended_to(keys, config.model.words))
+
+
+def _bag_rows(train: Split[Labelled]) -> int:
+    """Room for the n-grams that recur. A distinct word brings about seven."""
+    words = regex.compile(TOKEN).findall
+    return 12 * len({word for example in train for word in words(example.text.lower())}) + 1024
 
 
 def _count_labels(train: Split[Labelled]) -> dict[str, int]:

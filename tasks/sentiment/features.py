@@ -50,11 +50,14 @@ def character_ngram_counts(tokens: Tensor, buckets: int) -> Counts:
     return _count_strings(ngrams.merge_dims(1, 2), buckets)
 
 
-def id_ngram_counts(ids: Tensor, buckets: int) -> Counts:
-    """Of a tokenizer's ragged ids, counted from 1, and their pairs. This needs no string op."""
+def id_ngram_counts(ids: Tensor, rows: Tensor, buckets: int) -> Counts:
+    """Of a tokenizer's ids, counted from 1, and their pairs. Both arguments are flat, and `rows`
+    says which text each id is of. This needs no string op."""
     ids = tf.cast(ids, tf.int64)
-    ngrams = tf.concat([ids, ids[:, :-1] * _PRIME + ids[:, 1:]], axis=1)
-    return _count(ngrams.value_rowids(), ngrams.values % buckets, buckets)
+    first = tf.where(tf.equal(rows[:-1], rows[1:]))[:, 0]
+    pairs = tf.gather(ids, first) * _PRIME + tf.gather(ids, first + 1)
+    rows = tf.concat([rows, tf.gather(rows, first)], axis=0)
+    return _count(rows, tf.concat([ids, pairs], axis=0) % buckets, buckets)
 
 
 def _count_strings(ngrams: Tensor, buckets: int) -> Counts:

@@ -56,7 +56,9 @@ class ClassifierLearner(Learner[Labelled]):
             [e.text for e in examples],
             self._vocabulary.targets(examples, self._balance),
         )
-        bags = [TfIdf(texts, count, self.model.buckets) for count in self.ngram_counters()]
+        bags = [
+            TfIdf(texts, *pair) for pair in zip(self.ngram_counters(), self.model.bags, strict=True)
+        ]
         offsets = np.zeros(targets.values.shape, np.float32)
         if embeddings.size:
             offsets += self.model.classify(embeddings).numpy()
@@ -70,14 +72,17 @@ class ClassifierLearner(Learner[Labelled]):
         return BucketedBatches(ArrayCache(self.encoded(train)), self._config.training)
 
     def encoded(self, train: Split[Labelled]) -> Iterator[Encoded]:
+        is_soft = any(example.probabilities for example in train)
         for group in chunks(with_phrases(train), 2048):
-            yield from self._encode(group)
+            yield from self._encode(group, is_soft)
 
     def loss(self, batch: Mapping[str, Tensor], state: Sequence[Tensor]) -> Loss:
         logits, target, weights = self.logits(batch), batch["target"][:, 0], batch["weight"][:, 0]
         if self._vocabulary.multi_label:
             each = tf.nn.sigmoid_cross_entropy_with_logits(tf.cast(target, tf.float32), logits)
             losses = tf.reduce_sum(each, axis=1)
+        elif target.dtype.is_floating:
+            losses = -tf.reduce_sum(target * tf.nn.log_softmax(logits), axis=1)
         else:
             losses = cross_entropy(target, logits)
         return Loss(tf.reduce_sum(losses * weights), tf.math.count_nonzero(weights))
@@ -114,10 +119,12 @@ class ClassifierLearner(Learner[Labelled]):
     def serving(self) -> Serving:
         return self._serving
 
-    def _encode(self, examples: Sequence[Labelled]) -> Iterator[Encoded]:
+    def _encode(self, examples: Sequence[Labelled], is_soft: bool) -> Iterator[Encoded]:
         ids = self.features(tf.constant([example.text for example in examples]))
         values, weights, multi_label = self._vocabulary.targets(examples, self._balance)
         targets = values if multi_label else values.argmax(axis=1).astype(np.int32)
+        if is_soft:
+            targets = self._vocabulary.soft_targets(examples)
         columns = zip(examples, targets, weights, *map(text_ops.rows, ids.values()), strict=True)
         for example, target, weight, *rows in columns:
             gold = {"target": target[None], "weight": weight[None]}

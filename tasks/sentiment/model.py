@@ -22,17 +22,23 @@ from seqwright.tasks.sentiment.records import SentimentVocabulary
 class NgramBag(keras.layers.Layer):
     """A linear model over TF-IDF vectors of unit length. `bag.py` fits its weights."""
 
-    def __init__(self, buckets: int, labels: int) -> None:
+    def __init__(self, buckets: int, rows: int, labels: int) -> None:
+        """Most buckets are empty, so `row_of` points the others to fewer `rows`, counted from 1."""
         super().__init__(dtype="float32")
-        self.idf = self.add_weight((buckets,), "zeros", trainable=False, name="idf")
-        self.kernel = self.add_weight((buckets, labels), "zeros", trainable=False, name="kernel")
+        self.buckets, self.rows = buckets, min(rows or buckets, buckets)
+        self.idf = self.add_weight((self.rows,), "zeros", trainable=False, name="idf")
+        self.kernel = self.add_weight((self.rows, labels), "zeros", trainable=False, name="kernel")
         self.bias = self.add_weight((labels,), "zeros", trainable=False, name="bias")
+        self.row_of = None
+        if self.rows < buckets:
+            self.row_of = self.add_weight((buckets,), "zeros", "int32", trainable=False, name="row")
         self.built = True
 
     def logits(self, ngrams: Counts, batch: Tensor) -> Tensor:
-        values = (1 + ops.log(ngrams.counts)) * ops.take(self.idf, ngrams.columns)
+        rows = ngrams.columns if self.row_of is None else ops.take(self.row_of, ngrams.columns)
+        values = (1 + ops.log(ngrams.counts)) * ops.take(self.idf, rows)
         norms = ops.sqrt(ops.segment_sum(values * values, ngrams.rows, batch))
-        votes = values[:, None] * ops.take(self.kernel, ngrams.columns, axis=0)
+        votes = values[:, None] * ops.take(self.kernel, rows, axis=0)
         summed = ops.segment_sum(votes, ngrams.rows, batch)  # [batch, labels]
         return summed / ops.maximum(norms, 1e-9)[:, None] + self.bias
 
@@ -65,10 +71,14 @@ class Calibrated(keras.Model):
     def bag_logits(self, ngrams: Sequence[Counts], batch: Tensor) -> Tensor:
         return sum(bag.logits(counts, batch) for bag, counts in zip(self.bags, ngrams, strict=True))
 
+    def mixed_logits(self, network_logits: Tensor, bag_logits: Tensor) -> Tensor:
+        logits = self.logit_scales[0] * network_logits + self.logit_scales[1] * bag_logits
+        return logits + self.prior
+
     def scores(self, network_logits: Tensor, bag_logits: Tensor) -> Tensor:
         """Calibrated probabilities [batch, labels]."""
-        logits = self.logit_scales[0] * network_logits + self.logit_scales[1] * bag_logits
-        return (ops.sigmoid if self.multi_label else ops.softmax)(logits + self.prior)
+        activation = ops.sigmoid if self.multi_label else ops.softmax
+        return activation(self.mixed_logits(network_logits, bag_logits))
 
     def choose(self, scores: Tensor) -> tuple[Tensor, Tensor]:
         """The labels that are given, as a mask [batch, labels], and the probability [batch] that
@@ -101,7 +111,7 @@ class Classifier(Calibrated):
         self.classify = keras.layers.Dense(labels, dtype="float32")
 
         self.buckets = min(2**18, 2**23 // labels) if config.bag else 1
-        self.bags = [NgramBag(self.buckets, labels), NgramBag(self.buckets, labels)]
+        self.bags = [NgramBag(self.buckets, vocabulary.bag_rows, labels) for _ in range(2)]
 
         self.words.build()
         self.affixes.build()

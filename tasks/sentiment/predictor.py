@@ -7,6 +7,7 @@ import numpy as np
 
 from seqwright.shared.contract import Predictor
 from seqwright.shared.export.runtime import Outputs
+from seqwright.shared.onnx.runtime import OnnxExport
 from seqwright.tasks.sentiment.config import SentimentConfig
 from seqwright.tasks.sentiment.records import Classification, Labelled, SentimentVocabulary
 
@@ -31,3 +32,11 @@ class SentimentPredictor(Predictor[SentimentConfig, Labelled, SentimentVocabular
         """A version that was copied in from a later training may have other labels."""
         labels = tuple(label.decode() for label in row["labels"])
         return replace(self.vocabulary, labels=labels, multi_label="chosen" in row)
+
+
+class OnnxClassifier(SentimentPredictor):
+    export: OnnxExport
+
+    def predict(self, texts: Sequence[str]) -> list[Classification]:
+        answers = self.export.model.predict(texts, self.config.decoding.target_precision)
+        return [Classification(**fields) for fields in answers]

@@ -13,7 +13,7 @@ import tensorflow as tf
 from keras import ops
 
 from seqwright.shared.console import say
-from seqwright.shared.contract import HeldOutPredictions, Tensor
+from seqwright.shared.contract import HeldOutPredictions, OnnxGraphs, Tensor
 from seqwright.shared.data.batching import Encoded
 from seqwright.shared.data.examples import Split
 from seqwright.shared.export.grouping import map_by_length
@@ -32,6 +32,7 @@ from seqwright.tasks.sentiment.bag import CountNgrams
 from seqwright.tasks.sentiment.config import SentimentConfig
 from seqwright.tasks.sentiment.learner import ClassifierLearner
 from seqwright.tasks.sentiment.model import Calibrated, NgramBag
+from seqwright.tasks.sentiment.onnx_graphs import classifier_graphs
 from seqwright.tasks.sentiment.probe import Penalty, Probe
 from seqwright.tasks.sentiment.records import Labelled, SentimentVocabulary, even_sample
 from seqwright.tasks.sentiment.serving import Explanation, classifier_serving
@@ -69,7 +70,7 @@ class PretrainedClassifier(Calibrated):
         self.classify = keras.layers.Dense(labels, kernel_initializer="zeros", dtype="float32")
         self.classify.build((None, encoder.network.units))
         self.buckets = vocabulary.piece_buckets
-        self.bags = [NgramBag(self.buckets, labels)] if self.buckets else []
+        self.bags = [NgramBag(self.buckets, vocabulary.bag_rows, labels)] if self.buckets else []
         self.built = True
 
     def embed(self, pieces: Tensor, training: bool = False) -> Tensor:
@@ -127,6 +128,9 @@ class PretrainedLearner(ClassifierLearner):
             model.pool.load_checkpoint(weights)
             weights.load([(model.classify, model.pool.classifier, LINEAR)])
 
+    def onnx_graphs(self) -> OnnxGraphs:
+        return classifier_graphs(self.model, self._vocabulary, self._config.decoding)
+
     def warm_start(self, earlier: Self) -> None:
         """A run's head is fitted anew, on its replayed data. A checkpoint's is the prior."""
         copy_weights(self.model.encoder, earlier.model.encoder)
@@ -136,6 +140,8 @@ class PretrainedLearner(ClassifierLearner):
             self.copy_head(earlier)
 
     def fit_head(self, train: Split[Labelled]) -> None:
+        if not self._config.training.probe:
+            return
         minutes = self._config.training.max_minutes or np.inf
         limit = min(PROBE_CHARACTERS, PROBE_CHARACTERS_PER_MINUTE * minutes)
         examples = even_sample(lambda: train, limit)
@@ -150,10 +156,11 @@ class PretrainedLearner(ClassifierLearner):
         each label, chance would decide whether there is one."""
         embedding, examples = self._vocabulary.embedding, sum(len(e.labels) for e in dev)
         is_judgeable = examples >= DEV_EXAMPLES_PER_LABEL * len(self._vocabulary.labels)
-        return is_judgeable or not (embedding and embedding.is_trained)
+        is_good = self._config.training.probe and embedding and embedding.is_trained
+        return is_judgeable or not is_good
 
     def on_train_end(self, dev: Sequence[Labelled], is_trained: bool) -> HeldOutPredictions | None:
-        if is_trained:
+        if is_trained or not self._config.training.probe:
             return None
         say("The development split shows no gain from fine-tuning, and joins the last fit.")
         dev = [example for example in dev if self._vocabulary.knows(example)]
@@ -173,7 +180,8 @@ class PretrainedLearner(ClassifierLearner):
 
     def ngram_counters(self) -> list[CountNgrams]:
         def count(texts: Tensor, buckets: int) -> features.Counts:
-            return features.id_ngram_counts(self.features(texts)["pieces"], buckets)
+            pieces = self.features(texts)["pieces"]
+            return features.id_ngram_counts(pieces.values, pieces.value_rowids(), buckets)
 
         return [count for _ in self.model.bags]
 
@@ -190,11 +198,11 @@ class PretrainedLearner(ClassifierLearner):
         for tf_idf, bag, kernel in zip(probe.bags, self.model.bags, of_bags, strict=True):
             tf_idf.store(bag, kernel)
 
-    def _encode(self, examples: Sequence[Labelled]) -> Iterator[Encoded]:
+    def _encode(self, examples: Sequence[Labelled], is_soft: bool) -> Iterator[Encoded]:
         """A step holds the activations of all its windows, so a text of more than two is learnt
         in parts, which share its weight."""
         two_windows = self.model.encoder.size + self.model.encoder.hop
-        for origin, arrays in super()._encode(examples):
+        for origin, arrays in super()._encode(examples, is_soft):
             count = max(1, -(-len(arrays["pieces"]) // two_windows))
             for part in np.array_split(arrays["pieces"], count):
                 yield origin, {**arrays, "pieces": part, "weight": arrays["weight"] / count}

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import operator
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -33,6 +34,8 @@ class Labelled(Example):
     """Parts of the text with labels of their own. They are trained on, and never scored."""
     label_set: Annotated[tuple[str, ...] | None, Field(exclude_if=lambda x: x is None)] = None
     """Its labels if there are several or none. `label` then joins them, for people to read."""
+    probabilities: Annotated[tuple[tuple[str, float], ...], Field(exclude_if=operator.not_)] = ()
+    """Of the likely labels, if a teacher has labelled the text."""
 
     def __len__(self) -> int:
         return len(self.text.split())
@@ -116,6 +119,8 @@ class SentimentVocabulary:
     """How a pretrained encoder is pooled, unless its checkpoint brought a head."""
     piece_buckets: int = 0
     """Size of the bag of n-grams beside a pretrained encoder; 0 for none."""
+    bag_rows: int = 0
+    """How many of a bag's buckets can have weights; 0 for all."""
     precision_steps: int = 0
     """Size of the table of held-out precision by confidence; 0 if there was no data to fit one."""
 
@@ -154,6 +159,14 @@ class SentimentVocabulary:
             row[[self._ids[key] for key in example.labels]] = 1
         weights = self.class_weights(balance)[values.argmax(axis=1)]
         return Targets(values, weights.astype(np.float32), self.multi_label)
+
+    def soft_targets(self, examples: Sequence[Labelled]) -> np.ndarray:
+        """[examples, labels]: a teacher's probabilities, or else the true labels."""
+        values = self.targets(examples, balance=False).values.astype(np.float32)
+        for row, example in zip(values, examples, strict=True):
+            for name, probability in example.probabilities:
+                row[self.label_id(name)] = probability
+        return values if self.multi_label else values / values.sum(axis=1, keepdims=True)
 
     def answer(self, text: str, scores: np.ndarray, chosen: np.ndarray) -> Classification:
         """From a row of scores, and the mask of the labels that are given."""

@@ -137,20 +137,24 @@ def _reliability(confidence: np.ndarray, is_right: np.ndarray) -> Section:
 
 
 def _texts(evaluation: Scored, indices: Sequence[int], total: int = 0) -> ReportTable:
-    explained = evaluation.export.rows(
-        "explain", text=[evaluation.examples[i].text for i in indices]
-    )
+    shown = _with_attention(evaluation, [evaluation.examples[i].text for i in indices])
     rows: list[list[Cell]] = []
-    for index, row in zip(indices, explained, strict=True):
+    for index, spans in zip(indices, shown, strict=True):
         example, answer = evaluation.examples[index], evaluation.predictions[index]
-        heat = row["attention"] / max(row["attention"].max(), 1e-9)
-        pairs = zip(row["tokens"], heat.tolist(), strict=True)
-        spans = [
-            Highlight(f"{token.decode()} ", "heat", heat=share) for token, share in pairs if token
-        ]
         text = HighlightedText(
             spans[:TOKENS_SHOWN] + ([Highlight("…")] if spans[TOKENS_SHOWN:] else [])
         )
         chosen = joined_labels(answer.chosen)
         rows.append([text, example.label, chosen, answer.score, example.origin.brief])
     return ReportTable(["Text", "Label", "Answer", "Score", "Where"], rows, total)
+
+
+def _with_attention(evaluation: Scored, texts: list[str]) -> Iterator[list[Highlight]]:
+    """Each text's tokens. Only the network that is trained from scratch has attention to show."""
+    if evaluation.is_pretrained:
+        yield from ([Highlight(f"{word} ") for word in text.split()] for text in texts)
+        return
+    for row in evaluation.export.rows("explain", text=texts):
+        heat = row["attention"] / max(row["attention"].max(), 1e-9)
+        pairs = zip(row["tokens"], heat.tolist(), strict=True)
+        yield [Highlight(f"{token.decode()} ", "heat", heat=x) for token, x in pairs if token]

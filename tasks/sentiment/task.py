@@ -12,8 +12,9 @@ from seqwright.tasks.sentiment import report
 from seqwright.tasks.sentiment.audit import find_suspects
 from seqwright.tasks.sentiment.builder import SentimentBuilder, SentimentHead, add_words, trial_loss
 from seqwright.tasks.sentiment.config import SentimentConfig
+from seqwright.tasks.sentiment.distiller import SentimentDistiller
 from seqwright.tasks.sentiment.explain import explain
-from seqwright.tasks.sentiment.predictor import SentimentPredictor
+from seqwright.tasks.sentiment.predictor import OnnxClassifier, SentimentPredictor
 from seqwright.tasks.sentiment.reading import read_labelled
 from seqwright.tasks.sentiment.records import Labelled
 from seqwright.tasks.sentiment.review import SentimentReviewer
@@ -54,10 +55,12 @@ task = Task(
     reader=SentimentReader(),
     builder=SentimentBuilder(),
     predictor=SentimentPredictor,
+    onnx_predictor=OnnxClassifier,
     scorer=SentimentScorer(),
     report=report.sections,
     explain=explain,
     reviewer=SentimentReviewer(),
+    distiller=SentimentDistiller(),
     heads=[SentimentHead()],
     auto_start=AutoStart("sentence", passes=2, usual_minutes=10, trial=trial_loss),
     audit=find_suspects,

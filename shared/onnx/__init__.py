@@ -1,0 +1,1 @@
+"""The ONNX export: converting, quantising, writing and running it."""
