@@ -3,7 +3,9 @@
 import hashlib
 import itertools
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,6 +17,9 @@ from pydantic import TypeAdapter, ValidationError
 from seqwright.shared.errors import Origin, UserError, quoted
 
 T = TypeVar("T")
+R = TypeVar("R")
+
+_THREADS = 3
 
 
 @dataclass(frozen=True)
@@ -126,3 +131,14 @@ def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
     remaining = iter(items)
     while chunk := list(itertools.islice(remaining, size)):
         yield chunk
+
+
+def map_chunks(function: Callable[[list[T]], R], items: Iterable[T], size: int) -> Iterator[R]:
+    """The result for each chunk, in order, a few at once. TensorFlow's string ops use one core."""
+    with ThreadPoolExecutor(_THREADS) as pool:
+        pending = deque[Future[R]]()
+        for chunk in chunks(items, size):
+            pending.append(pool.submit(function, chunk))
+            if len(pending) > _THREADS:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)

@@ -51,6 +51,13 @@ def fit_logistic(
         weights: Of each example.
         offsets: Logits [examples, labels] that the model's own are added to.
     """
+    are_scaled_alike = all(np.shape(block.scale)[1:] in ((), (1,)) for block in blocks)
+    if targets.shape[1] == 2 and not multi_label and are_scaled_alike:
+        # The two labels' weights are opposite, so their difference is all that has to be fitted.
+        gaps = np.diff(np.broadcast_to(offsets, targets.shape))
+        kernels, bias = fit_logistic(blocks, targets[:, 1:], 2 * c, True, weights, gaps, iterations)
+        halves = np.array([-0.5, 0.5], np.float32)
+        return Linear([kernel * halves for kernel in kernels], bias * halves)
     targets, labels = targets.astype(np.float32), targets.shape[1]
     weights = np.broadcast_to(np.float32(weights), len(targets))  # type: ignore[arg-type]
     blocks = [Features(x.astype(np.float32, copy=False), np.float32(s)) for x, s in blocks]

@@ -8,12 +8,13 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 
 from seqwright.shared.contract import Tensor
-from seqwright.shared.data.examples import chunks
+from seqwright.shared.data.examples import map_chunks
 from seqwright.shared.data.recurrence import is_among, recurring_ids
 from seqwright.shared.data.splitting import fingerprint
 from seqwright.tasks.sentiment.features import Counts
 from seqwright.tasks.sentiment.model import NgramBag
 
+_CHUNK = 4096
 _SUB_BUCKETS = 2**24
 """Hashing into this many times the buckets tells the n-grams that share a bucket apart."""
 
@@ -68,16 +69,27 @@ def _recurring_counts(texts: Sequence[str], count: CountNgrams, buckets: int) ->
     """[texts, buckets]. An n-gram of a single example is left out before it meets others in its
     bucket, so that it leaves no trace there."""
 
-    def counted(chunk: Sequence[str]) -> Counts:
-        return Counts(*(x.numpy() for x in count(tf.constant(chunk), buckets * _SUB_BUCKETS)))
+    def counted(chunk: Sequence[str]) -> sparse.csr_matrix:
+        found = count(tf.constant(chunk), buckets * _SUB_BUCKETS)
+        rows, columns, counts = (part.numpy() for part in found)
+        return sparse.csr_matrix((counts, (rows, columns)), (len(chunk), buckets * _SUB_BUCKETS))
 
-    distinct = {fingerprint(text): text for text in texts}.values()
-    recurring = recurring_ids(counted(chunk).columns for chunk in chunks(distinct, 1024))
+    blocks = list(map_chunks(counted, texts, _CHUNK))
+    is_distinct = np.zeros(len(texts), bool)
+    is_distinct[list({fingerprint(text): row for row, text in enumerate(texts)}.values())] = True
+    masks = np.split(is_distinct, range(_CHUNK, len(texts), _CHUNK))
+    recurring = recurring_ids(
+        block.indices[np.repeat(mask, np.diff(block.indptr))]
+        for block, mask in zip(blocks, masks, strict=True)
+    )
 
-    blocks = []
-    for chunk in chunks(texts, 1024):
-        ngrams = counted(chunk)
-        kept = is_among(ngrams.columns, recurring)
-        row, column, counts = (part[kept] for part in ngrams)
-        blocks.append(sparse.csr_matrix((counts, (row, column % buckets)), (len(chunk), buckets)))
-    return sparse.vstack(blocks, "csr")
+    def folded(block: sparse.csr_matrix) -> sparse.csr_matrix:
+        kept = block.data * is_among(block.indices, recurring)
+        matrix = sparse.csr_matrix(
+            (kept, block.indices % buckets, block.indptr), (block.shape[0], buckets)
+        )
+        matrix.eliminate_zeros()
+        matrix.sum_duplicates()
+        return matrix
+
+    return sparse.vstack([folded(blocks.pop(0)) for _ in masks], "csr")

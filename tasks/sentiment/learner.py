@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from seqwright.shared.contract import Learner, Loss, Serving, Tensor
 from seqwright.shared.data.batching import ArrayCache, BucketedBatches, Encoded
-from seqwright.shared.data.examples import Split, chunks
+from seqwright.shared.data.examples import Split, map_chunks
 from seqwright.shared.export.runtime import Export
 from seqwright.shared.text import text_ops
 from seqwright.shared.training.losses import cross_entropy
@@ -73,8 +73,10 @@ class ClassifierLearner(Learner[Labelled]):
 
     def encoded(self, train: Split[Labelled]) -> Iterator[Encoded]:
         is_soft = any(example.probabilities for example in train)
-        for group in chunks(with_phrases(train), 2048):
-            yield from self._encode(group, is_soft)
+        for encoded in map_chunks(
+            lambda group: list(self._encode(group, is_soft)), with_phrases(train), 2048
+        ):
+            yield from encoded
 
     def loss(self, batch: Mapping[str, Tensor], state: Sequence[Tensor]) -> Loss:
         logits, target, weights = self.logits(batch), batch["target"][:, 0], batch["weight"][:, 0]

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from seqwright.shared.contract import Tensor
 from seqwright.shared.data.batching import Encoded
-from seqwright.shared.data.examples import Split, chunks
+from seqwright.shared.data.examples import Split, map_chunks
 from seqwright.shared.data.recurrence import DocumentFrequencies, distinct, is_among, recurring_ids
 from seqwright.shared.text import text_ops
 from seqwright.shared.text.word_vectors import WordTable
@@ -130,5 +130,5 @@ def word_frequencies(train: Split[Labelled]) -> DocumentFrequencies:
 
 def _distinct_tokens(train: Split[Labelled]) -> Iterator[Tensor]:
     """Ragged [examples, tokens], in chunks. Each labelled phrase of a tree is an example."""
-    for chunk in chunks(distinct(with_phrases(train)), 2048):
-        yield features.tokenize(tf.constant([example.text for example in chunk]))
+    texts = (example.text for example in distinct(with_phrases(train)))
+    return map_chunks(lambda chunk: features.tokenize(tf.constant(chunk)), texts, 4096)
