@@ -8,6 +8,7 @@ from seqwright.shared.backend import gc_paused
 from seqwright.shared.errors import UserError
 
 with gc_paused():
+    from seqwright.api.align import align
     from seqwright.api.audit import audit
     from seqwright.api.check import check
     from seqwright.api.debias import debias
@@ -23,6 +24,7 @@ __all__ = [
     "Run",
     "Scores",
     "UserError",
+    "align",
     "audit",
     "check",
     "debias",

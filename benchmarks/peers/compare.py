@@ -84,6 +84,10 @@ def compare(name: str, peers_python: str, folder: Path) -> bool:
         share = f", {rate * work.flops / peak:.0%} of {peak / 1e9:.0f} GFLOPS" * bool(work.flops)
         figures = f"{rate:,.1f} {work.unit}{share}, {work.measure} {quality:.3f}"
         print(f"  {who:<13}{figures}, peak {side[-1].peak:.2f} GB", flush=True)
+    ours, theirs = (side[-1].outputs for side in results)
+    if isinstance(ours, list):
+        same = sum(one == other for one, other in zip(ours, theirs, strict=True))
+        print(f"  {same:,} of {len(ours):,} answers are the same")
     loss = (qualities[1] - qualities[0]) * (-1 if work.tolerance < 0 else 1)
     if loss > abs(work.tolerance):
         print("  Our quality is worse, so the ratio does not count.")

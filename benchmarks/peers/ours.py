@@ -129,6 +129,11 @@ def wav2vec2(folder: Path) -> Turn:
     return warmed(lambda files: [a["transcript"] for a in run.predict(files)], inputs(folder))
 
 
+def whisper(folder: Path) -> Turn:
+    run = seqwright.load(f"hf://{turns.WHISPER}")
+    return warmed(lambda files: [a["transcript"] for a in run.predict(files)], inputs(folder))
+
+
 def word2vec(folder: Path) -> Turn:
     from seqwright.shared.text.word_vectors import write_vectors
     from seqwright.shared.training.schedule import learning_rate, planned_steps
@@ -156,6 +161,7 @@ if __name__ == "__main__":
         few_examples,
         t5,
         wav2vec2,
+        whisper,
         word2vec,
     )
     turns.serve({side.__name__: side for side in sides})

@@ -16,6 +16,7 @@ from seqwright.api.job import Job
 from seqwright.shared.data.findings import Findings
 from seqwright.tasks.embeddings.records import words_of
 from seqwright.tasks.speech.records import SAMPLE_RATE
+from seqwright.tasks.speech.spelling import normalise
 
 TOKENS, ALPHABET, EMBEDDING = 1024, 67, 64
 """Of the language models: a batch, and the two ends of the network."""
@@ -135,9 +136,12 @@ def t5(folder: Path) -> Work:
     return Work([e.text for e in test], len(test), "sentences/s", bleu, "BLEU", 1)
 
 
-def wav2vec2(folder: Path) -> Work:
-    clips = examples("speech", "librispeech", "test")[::4]
-    wer = partial(jiwer.wer, [clip.transcript for clip in clips])
+def speech(folder: Path, every: int = 1) -> Work:
+    clips = examples("speech", "librispeech", "test")[::every]
+
+    def wer(outputs: list[str]) -> float:
+        return jiwer.wer([clip.transcript for clip in clips], list(map(normalise, outputs)))
+
     seconds = sum(clip.samples for clip in clips) / SAMPLE_RATE
     return Work([c.path for c in clips], seconds, "s of audio/s", lambda x: 100 * wer(x), "WER", -1)
 
@@ -179,6 +183,7 @@ ROWS = {
     "setfit": Row("SetFit", "few_examples", "setfit", few_examples, 1),
     "t5": Row("transformers", "t5", "t5", t5, 3),
     "ctranslate2": Row("CTranslate2", "t5", "ctranslate2", t5, 3),
-    "wav2vec2": Row("transformers", "wav2vec2", "wav2vec2", wav2vec2, 3),
+    "wav2vec2": Row("transformers", "wav2vec2", "wav2vec2", partial(speech, every=4), 3),
+    "whisper": Row("transformers", "whisper", "whisper", speech, 1),
     "word2vec": Row("gensim", "word2vec", "word2vec", word2vec, 1),
 }

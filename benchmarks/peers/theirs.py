@@ -242,6 +242,23 @@ def wav2vec2(folder: Path) -> Turn:
     return warmed(lambda files: list(map(transcribe, files)), inputs(folder))
 
 
+def whisper(folder: Path) -> Turn:
+    import soundfile
+    from transformers import WhisperForConditionalGeneration, WhisperProcessor
+
+    processor = WhisperProcessor.from_pretrained(turns.WHISPER)
+    model = WhisperForConditionalGeneration.from_pretrained(turns.WHISPER)
+
+    @_torch().inference_mode()
+    def transcribe(file: str) -> str:
+        """One by one, as its pipeline does."""
+        samples, rate = soundfile.read(file, dtype="float32")
+        ids = model.generate(**processor(samples, sampling_rate=rate, return_tensors="pt"))
+        return processor.decode(ids[0], skip_special_tokens=True).strip()
+
+    return warmed(lambda files: list(map(transcribe, files)), inputs(folder))
+
+
 def word2vec(folder: Path) -> Turn:
     from gensim.models import Word2Vec
 
@@ -264,5 +281,5 @@ def word2vec(folder: Path) -> Turn:
 
 if __name__ == "__main__":
     sides = (language_model, fine_tuning, ner, sentiment, optimum, setfit, t5, ctranslate2)
-    sides += (wav2vec2, word2vec)
+    sides += (wav2vec2, whisper, word2vec)
     turns.serve({side.__name__: side for side in sides})

@@ -16,6 +16,7 @@ Side = Callable[[Path], Turn]
 
 SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 T5, WAV2VEC2 = "google-t5/t5-small", "facebook/wav2vec2-base-960h"
+WHISPER = "openai/whisper-base"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 PROMPT, BEAMS = "translate English to German: ", 4
 ROBERTA, ROWS, WIDTH, TUNING_STEPS, TUNING_RATE = "FacebookAI/roberta-base", 16, 32, 6, 2e-5

@@ -1,5 +1,6 @@
 """`--from auto`: choosing the pretrained model to start from."""
 
+import gc
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,7 @@ def choose_start(job: Job, resumed: Path | None = None) -> Job:
     with staging_dir() as scratch:
         splits = job.check(scratch).splits
         train, search = splits["train"], job.start.search
-        share = english_share([example.text[:500] for example in train.sample(300)])
+        share = english_share([search.text_of(example)[:500] for example in train.sample(300)])
         characters = search.passes * sum(len(e.text) for split in splits.values() for e in split)
         minutes = job.config.training.max_minutes or search.usual_minutes
         candidates = shortlist(search.level, share < ENGLISH, characters, minutes)
@@ -48,7 +49,7 @@ def choose_start(job: Job, resumed: Path | None = None) -> Job:
 def _best_in_trial(
     job: Job, candidates: list[Candidate], train: Split[Any], scratch: Path
 ) -> tuple[Job, str]:
-    """Fit a head on each frozen network, for a sample of the data, and compare held-out losses."""
+    """Compare the held-out losses of the frozen networks, on a sample of the data."""
     assert isinstance(job.start, FromAuto) and job.start.search.trial
     examples = train.sample(TRIAL_EXAMPLES)
     examples = examples[:: 1 + sum(len(example.text) for example in examples) // TRIAL_CHARACTERS]
@@ -60,6 +61,8 @@ def _best_in_trial(
         each.start.load(spec)
         learner = each.start.untrained(spec)
         losses.append(job.start.search.trial(learner, vocabulary, examples))
+        del learner
+        gc.collect()  # a model has cycles, and its weights are large
     names = [candidate.name.partition("/")[2] for candidate in candidates]
     table = ", ".join(f"{name} {loss:.3f}" for name, loss in zip(names, losses, strict=True))
     return jobs[losses.index(min(losses))], f"it had the lowest held-out loss in a trial ({table})"

@@ -19,6 +19,7 @@ from seqwright.shared.data.opening import TableHints, open_tables
 from seqwright.shared.data.pairs import joined_text
 from seqwright.shared.data.records import Source
 from seqwright.shared.data.rows import Row
+from seqwright.shared.data.sources import data_files
 from seqwright.shared.data.tables import Table
 from seqwright.shared.errors import Origin, UserError
 
@@ -74,6 +75,8 @@ class Inputs:
         findings: Findings,
     ) -> "Inputs":
         """`columns` are those that the user named; `config` may name those of training."""
+        if isinstance(source, Path) and source.is_dir():
+            return replace(cls.of_texts(_files_in(source, task, findings)), source=source)
         trained_on, hints = _trained_on(task, config), _hints(task, config, columns)
 
         if isinstance(source, Path) and not _is_table(source, options, columns, hints):
@@ -110,6 +113,20 @@ def choose_columns(
         return ColumnChoice(table, _input_columns(table, task, (), _trained_on(task, config)))
     except UserError:
         return ColumnChoice(table, [])
+
+
+def _files_in(folder: Path, task: AnyTask, findings: Findings) -> list[str]:
+    if not (suffixes := task.predictor.suffixes):
+        raise UserError("This is a folder, and the model takes text.", "Give a file.", folder)
+    if not (files := [str(file) for file in data_files(folder) if suffix(file) in suffixes]):
+        raise UserError(
+            "It has no file that the model takes.", f"Those are {', '.join(suffixes)}.", folder
+        )
+    others = sum(1 for _ in data_files(folder)) - len(files)
+    findings.note(
+        f"{folder}: {len(files):,} files" + (f", and {others:,} of other kinds." if others else ".")
+    )
+    return files
 
 
 def _trained_on(task: AnyTask, config: Config) -> Sequence[str]:

@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from seqwright.api.inputs import Entry, Inputs
@@ -26,27 +26,48 @@ def answer_entries(run: Run, inputs: Inputs, config: Config) -> Iterator[tuple[E
     """An answer or a refusal for each input, and at the end a warning if any was refused."""
     entries, ahead = itertools.tee(inputs.entries)
     answers = run.answers((entry.input for entry in ahead), config, inputs.is_waiting)
-    count, refused, first = 0, 0, ""
+    count, refused, first, doubted, doubt = 0, 0, "", 0, ""
     for entry, answer in zip(entries, answers, strict=True):
         count += 1
         if isinstance(answer, Refusal):
             refused += 1
-            first = (
-                first or f"{entry.row.origin if entry.row.origin.line else count}: {answer.error}"
-            )
+            first = first or f"{_place(entry, count)}: {answer.error}"
+        if answer.doubts:
+            doubted += 1
+            doubt = doubt or f"{_place(entry, count)}: {'; '.join(answer.doubts)}"
         yield entry, answer
+    if doubted:
+        warn(f"{doubted:,} of {count:,} answers have warnings. The first is {doubt}.")
     if refused:
         warn(f"{refused:,} of {count:,} inputs were refused. The first is {first}")
 
 
+def _place(entry: Entry, number: int) -> object:
+    return entry.row.origin if entry.row.origin.line else number
+
+
 def answer_lines(run: Run, inputs: Inputs, config: Config, as_json: bool) -> Iterator[str]:
     for entry, answer in answer_entries(run, inputs, config):
-        if not as_json:
-            yield str(answer)
-            continue
-        line = json.dumps(as_record(run, answer) | entry.context(), ensure_ascii=False, default=str)
-        # Many readers of lines would break at the first three, and UTF-8 cannot hold the rest.
-        yield re.sub("[\x85\u2028\u2029\ud800-\udfff]", lambda m: f"\\u{ord(m[0]):04x}", line)
+        yield _json_line(as_record(run, answer) | entry.context()) if as_json else str(answer)
+
+
+def _json_line(record: Mapping[str, object]) -> str:
+    line = json.dumps(record, ensure_ascii=False, default=str)
+    # Many readers of lines would break at the first three, and UTF-8 cannot hold the rest.
+    return re.sub("[\x85\u2028\u2029\ud800-\udfff]", lambda m: f"\\u{ord(m[0]):04x}", line)
+
+
+def document_writer(run: Run, ending: str, where: Path | None = None) -> Callable[[Answer], str]:
+    """From one answer to the content of a file of its own."""
+    writers: dict[str, Callable[[Answer], str]] = {
+        **run.task.predictor.documents,
+        ".json": lambda answer: _json_line(as_record(run, answer)) + "\n",
+        ".txt": lambda answer: f"{answer}\n",
+    }
+    if ending.lower() not in writers:
+        cause = f"The format {ending or 'of a file without a suffix'} cannot be written."
+        raise UserError(cause, f"Choose {', '.join(writers)}.", where)
+    return writers[ending.lower()]
 
 
 def write_answers(
@@ -108,8 +129,10 @@ def _only_answer(run: Run, inputs: Inputs, config: Config, output: Path) -> Answ
     given = [entry.input for entry in inputs.entries if entry.input]
     if len(given) != 1:
         cause = f"Such a file is for one input, and there are {len(given):,}."
-        raise UserError(cause, "Run predict for each, or write .jsonl.", output)
+        raise UserError(cause, "Give --output a folder, or write .jsonl.", output)
     answer = next(run.answers(given, config))
+    for doubt in answer.doubts:
+        warn(f"{answer.text}: {doubt}.")
     if isinstance(answer, Refusal):
         raise UserError(f"{answer.text} was refused: {answer.error}.", "Nothing was written.")
     return answer

@@ -11,7 +11,7 @@ from seqwright.shared.errors import UserError
 from seqwright.shared.training.signals import interrupt, on_stop_request
 from seqwright.tasks import working_tasks
 
-COMMANDS = ("check", "train", "evaluate", "predict", "export", "audit", "distill", "serve")
+COMMANDS = ("check", "train", "evaluate", "predict", "export", "audit", "distill", "align", "serve")
 """Each is in the module of its name."""
 INTERRUPTED = 130
 

@@ -13,6 +13,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import TYPE_CHECKING, ClassVar, Generic
 
 from seqwright.shared.contract.types import C, E, V
@@ -77,6 +78,8 @@ class AutoStart(Generic[E, V]):
     """The time that it should fit, without `max_minutes`."""
     trial: Callable[[Learner[E], V, Sequence[E]], float] | None = None
     """A candidate's held-out loss on a sample, if that is cheap. Else the largest is taken."""
+    text_of: Callable[[E], str] = attrgetter("text")
+    """What tells an example's language."""
 
 
 @dataclass(frozen=True)

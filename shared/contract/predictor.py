@@ -27,6 +27,11 @@ class Answer:
     text: str
     """The input as it was given: a text, or a file's path."""
 
+    @property
+    def doubts(self) -> Sequence[str]:
+        """What the answer lost or doubted, as phrases. A task keeps them in a field `warnings`."""
+        return getattr(self, "warnings", None) or ()
+
     def columns(self) -> Columns:
         """The cells that are appended to a row of a table, without the `predicted_` prefix."""
         return {name: value for name, value in vars(self).items() if name != "text"}
@@ -50,6 +55,8 @@ class Predictor(ABC, Generic[C, E, V, P]):
     """Usual names of the inputs' column in a table."""
     documents: ClassVar[Mapping[str, Callable[[Any], str]]] = {}
     """Further formats for `--output`, by suffix. Each turns one answer into a whole file."""
+    suffixes: ClassVar[Sequence[str]] = ()
+    """Of the files that `--input FOLDER` takes."""
     size_unit: ClassVar[Literal["characters", "seconds", "megapixels"]] = "characters"
     """What `input_size` counts."""
     request_bounds: ClassVar[Mapping[str, tuple[float, float]]] = {}

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,6 +61,29 @@ class Batches(ABC):
     @abstractmethod
     def origins(self, index: int) -> Sequence[Origin]:
         """The file and line of each example in the batch."""
+
+
+class Prefetched(Batches):
+    """Reads the next batches on a thread, while a step runs. Only that thread touches `batches`."""
+
+    AHEAD = 32
+
+    def __init__(self, batches: Batches) -> None:
+        self._batches, self.per_epoch = batches, batches.per_epoch
+        self._thread = ThreadPoolExecutor(1)
+        self._pending: dict[tuple[int, Shard], Future[Arrays]] = {}
+
+    def read(self, index: int, shard: Shard = WHOLE) -> Arrays:
+        wanted = [(each, shard) for each in range(index, index + self.AHEAD)]
+        for key in self._pending.keys() - wanted:
+            self._pending.pop(key).cancel()
+        for key in wanted:
+            if key not in self._pending:
+                self._pending[key] = self._thread.submit(self._batches.read, *key)
+        return self._pending[index, shard].result()
+
+    def origins(self, index: int) -> Sequence[Origin]:
+        return self._thread.submit(self._batches.origins, index).result()
 
 
 class ArrayCache:

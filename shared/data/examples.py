@@ -123,7 +123,7 @@ class Split(Generic[E]):
         """SHA-256 of the examples, excluding their paths, so that moving the data keeps it."""
         digest = hashlib.sha256()
         for example in self:
-            digest.update(self._json.dump_json(example, exclude={"origin", "path"}))
+            digest.update(self._json.dump_json(example, exclude={"origin", "path", "written"}))
         return digest.hexdigest()
 
 

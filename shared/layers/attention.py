@@ -44,7 +44,8 @@ def dot_product_attention(
     Args:
         q: [batch, heads, queries, head size].
         cache: The keys and values.
-        mask: [batch or 1, queries or 1, time]; false where a query may not attend.
+        mask: [batch or 1, queries or 1, time]; false where a query may not attend. None for
+            no mask.
         bias: Broadcasts to the scores, [batch, heads, queries, time].
         scale: By default, 1 / sqrt(head size).
 
@@ -56,7 +57,7 @@ def dot_product_attention(
     scores = ops.einsum("bhqd,bhtd->bhqt", q * scale, cache.key)
     if bias is not None:
         scores += ops.cast(bias, scores.dtype)
-    weights = masked_softmax(scores, mask[:, None])
+    weights = ops.softmax(scores) if mask is None else masked_softmax(scores, mask[:, None])
     context = ops.transpose(ops.matmul(weights, cache.value), (0, 2, 1, 3))
     return ops.reshape(context, (*ops.shape(context)[:2], heads * head_size)), weights
 

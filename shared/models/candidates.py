@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-Level: TypeAlias = Literal["sentence", "token"]
-"""Whether a task reads one vector for each text, or one for each token."""
+Level: TypeAlias = Literal["sentence", "token", "speech"]
+"""Whether a task reads one vector for each text, one for each token, or audio."""
 
 FLOPS = 200e9
 """What two cores reach in a transformer's dense layers."""
@@ -41,6 +41,9 @@ CANDIDATES = (  # the largest first
     Candidate(
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "token", True, 21e6, 490
     ),
+    Candidate("facebook/wav2vec2-base-960h", "speech", False, 95e6, 380),
+    Candidate("openai/whisper-base", "speech", False, 45e6, 290),
+    Candidate("openai/whisper-base", "speech", True, 45e6, 290),
 )
 
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
     from seqwright.shared.contract import Tensor
+    from seqwright.shared.layers.attention import KVCache
     from seqwright.shared.models.weights import Weights
 
 
@@ -83,3 +84,44 @@ class Translator(Protocol):
 
 class Seq2Seq(Network, Translator, Protocol):
     """A pretrained `Translator`, which is a `keras.Model`."""
+
+
+class TranscriberTokens(NamedTuple):
+    start: int
+    end: int
+    previous: int
+    """Opens text that is given as what was said before."""
+    no_speech: int
+    languages: dict[str, int]
+    """By code. Empty if the model knows only English."""
+    task: list[int]
+    """Follow the language, and ask for a plain transcript."""
+    never: list[int]
+    """Are never written. The last is the last of all tokens."""
+    never_first: list[int]
+
+
+class Transcriber(Network, Protocol):
+    """An encoder of audio and a decoder of text, which is a `keras.Model`."""
+
+    special: TranscriberTokens
+    window: int
+    """The samples that it hears at once."""
+    stride: int
+    """Samples for each frame of the encoder."""
+    max_length: int
+
+    def encode(self, audio: Tensor, training: bool = False) -> Tensor:
+        """Samples [batch, up to `window`] to hidden states [batch, frames, units]."""
+
+    def memories(self, encoded: Tensor) -> list[KVCache]:
+        """What each layer of the decoder attends to."""
+
+    def decode(
+        self, ids: Tensor, caches: list[KVCache], memories: list[KVCache], training: bool = False
+    ) -> tuple[Tensor, Tensor, list[KVCache]]:
+        """The hidden states of `ids`, the attention [batch, heads, steps, frames] of the heads that
+        follow the speech, and the extended caches."""
+
+    def logits(self, hidden: Tensor) -> Tensor:
+        """[rows, units] to [rows, vocabulary]."""

@@ -6,7 +6,13 @@ from typing import Any, NamedTuple, TypeVar
 from pydantic import BaseModel
 
 from seqwright.shared.models.checkpoint import Checkpoint
-from seqwright.shared.models.protocols import AudioEncoder, Network, Seq2Seq, TextEncoder
+from seqwright.shared.models.protocols import (
+    AudioEncoder,
+    Network,
+    Seq2Seq,
+    TextEncoder,
+    Transcriber,
+)
 from seqwright.shared.tokenizers.specs import TokenizerSpec
 
 N = TypeVar("N", bound=Network)
@@ -32,6 +38,7 @@ ARCHITECTURES = {  # by the `model_type` of config.json
     STUDENT: Architecture("", TextEncoder, "student:Student"),
     "t5": Architecture("T5", Seq2Seq, "t5:T5"),
     "wav2vec2": Architecture("wav2vec2", AudioEncoder, "wav2vec2:Wav2Vec2"),
+    "whisper": Architecture("Whisper", Transcriber, "whisper:Whisper"),
 }
 
 

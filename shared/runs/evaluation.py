@@ -176,12 +176,18 @@ def cautions(run: RunFolder, scores: Scores) -> list[str]:
 
 def as_record(run: RunFolder, answer: Any) -> dict[str, Any]:
     """An answer's fields, with the input under the task's name for it."""
-    name, values = run.task.predictor.input_name, dataclasses.asdict(answer)
-    return {
-        name if each.name == "text" else each.name: values[each.name]
-        for each in dataclasses.fields(answer)
-        if values[each.name] is not None or each.metadata != OPTIONAL
-    }
+    fields = _plain(answer)
+    return {run.task.predictor.input_name: fields.pop("text"), **fields}
+
+
+def _plain(value: Any) -> Any:
+    """As `dataclasses.asdict`, without the optional fields that are None."""
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    if not dataclasses.is_dataclass(value):
+        return value
+    pairs = ((each, getattr(value, each.name)) for each in dataclasses.fields(value))
+    return {each.name: _plain(x) for each, x in pairs if x is not None or each.metadata != OPTIONAL}
 
 
 def _estimates(metrics: Mapping[str, Metric]) -> dict[str, Estimate]:

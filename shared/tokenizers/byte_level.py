@@ -56,6 +56,11 @@ class ByteLevelTokenizer(Tokenizer):
     def tokenize_words(self, words: Tensor) -> Tensor:
         return self(" " + words)
 
+    def piece_bytes(self) -> list[bytes]:
+        """By id. A character may take several pieces."""
+        byte_of = {character: byte for byte, character in enumerate(byte_characters())}
+        return [bytes(map(byte_of.__getitem__, piece)) for piece in self._spec.pieces]
+
     def _tokenize(self, texts: Tensor) -> Tensor:
         if self._spec.add_prefix_space:
             texts = tf.strings.regex_replace(texts, "^[^ ]", r" \0")

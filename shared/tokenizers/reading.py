@@ -17,9 +17,10 @@ from seqwright.shared.tokenizers.specs import (
 
 _SUPPORTED = "Supported: BERT's WordPiece, unigram SentencePiece, and GPT-2's byte-level BPE."
 _USUAL_SPECIALS = {
-    "cls_token": ("[CLS]", "<s>", "<pad>"),  # T5 has no opening token; it decodes from padding
-    "sep_token": ("[SEP]", "</s>"),
-    "unk_token": ("[UNK]", "<unk>"),
+    # T5 has no opening token; it decodes from padding.
+    "cls_token": ("[CLS]", "<s>", "<pad>", "<|endoftext|>"),
+    "sep_token": ("[SEP]", "</s>", "<|endoftext|>"),
+    "unk_token": ("[UNK]", "<unk>", "<|endoftext|>"),
 }
 _FAIRSEQ_SPECIALS = ("<s>", "<pad>", "</s>", "<unk>")
 

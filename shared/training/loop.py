@@ -14,6 +14,7 @@ import tensorflow as tf
 
 from seqwright.shared.console import say
 from seqwright.shared.contract import AnySpec, Learner
+from seqwright.shared.data.batching import Prefetched
 from seqwright.shared.data.examples import Split
 from seqwright.shared.errors import UserError, format_origins
 from seqwright.shared.export.runtime import Export
@@ -91,6 +92,7 @@ class Trainer:
             self._build_step()
 
     def _build_step(self) -> None:
+        self._batches = Prefetched(self._batches)
         self._planned = planned_steps(self._settings, self._batches.per_epoch)
 
         has_gpu = bool(tf.config.list_logical_devices("GPU"))
@@ -203,7 +205,7 @@ class Trainer:
         """Time some steps and a check, and take the steps back."""
         start, shapes, times = self._step.snapshot(), set(), list[float]()
         for step in range(60):
-            batches = map(self._batches.read, self._step.batches_of(step))
+            batches = self._step.read(step)
             shape = tuple(array.shape for batch in batches for array in batch.values())
             before = time.monotonic()
             outcome = self._take_step(step, self._settings.learning_rate / 100, sum(times) > 3)

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from seqwright.shared.config.sections import TrainingConfig
 from seqwright.shared.contract import Learner, Tensor
-from seqwright.shared.data.batching import Batches, pad_rows
+from seqwright.shared.data.batching import Arrays, Batches, pad_rows
 from seqwright.shared.runs.migration import convert_snapshot
 from seqwright.shared.training.devices import local_shard
 from seqwright.shared.training.updates import DenseUpdate, LossScale, RowUpdate
@@ -73,10 +73,12 @@ class TrainStep:
         )
 
     def __call__(self, step: int, rate: float, stop: bool = False) -> StepResult:
-        batches = [self._batches.read(index, self._shard) for index in self.batches_of(step)]
-        stats, self._state = self._step(batches, self._state, step, rate, float(stop))
+        stats, self._state = self._step(self.read(step), self._state, step, rate, float(stop))
         loss, norm, stops = stats.numpy().tolist()
         return StepResult(loss, norm, stops > 0)
+
+    def read(self, step: int) -> list[Arrays]:
+        return [self._batches.read(index, self._shard) for index in self.batches_of(step)]
 
     def batches_of(self, step: int) -> range:
         return range(step * self._config.accumulate, (step + 1) * self._config.accumulate)

@@ -23,6 +23,7 @@ BATCH_SIZE = 16
 class CaptionsPredictor(FilePredictor[CaptionsConfig, ImageExample, CaptionsVocabulary, Caption]):
     answer_type = Caption
     input_columns = reading.IMAGE_NAMES
+    suffixes = images.SUFFIXES
     size_unit = "megapixels"
     request_bounds: ClassVar = {"beam_width": (1, 16)}
 

@@ -3,10 +3,9 @@
 import base64
 import functools
 import io
-import itertools
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from numbers import Real
 from pathlib import Path
@@ -20,7 +19,9 @@ SUFFIXES = (
     *(".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".aac", ".m4a", ".mp4", ".webm"),
     *(".mkv", ".mov", ".aif", ".aiff", ".sph"),
 )
-MAX_HOURS, MAX_CLIP_MINUTES = 24, 60
+MAX_HOURS, MAX_CLIP_MINUTES, MAX_CHANNELS = 24, 60, 8
+CLOCK_TOLERANCE = 0.2
+"""Seconds by which the sound may lag its time stamps before silence is put in."""
 _TOO_LONG = f"it is longer than the limit of {MAX_HOURS} hours"
 # Other formats include playlists, which would have the decoder open further files or URLs.
 _FORMATS = "wav,w64,flac,mp3,ogg,aac,mov,matroska,aiff,nistsphere"
@@ -30,6 +31,10 @@ class UnusableAudio(Exception):
     """Audio that cannot be used. The message is the reason, as a phrase."""
 
 
+def _refuse(reason: str) -> None:
+    raise UnusableAudio(reason)
+
+
 def media_fragment(path: str | Path, start: float | None, end: float | None) -> str:
     """The path with a W3C media fragment (`#t=START,END`, in seconds), if either time is given."""
     if start is None and end is None:
@@ -37,17 +42,29 @@ def media_fragment(path: str | Path, start: float | None, end: float | None) -> 
     return f"{path}#t={start or 0:.3f}" + ("" if end is None else f",{end:.3f}")
 
 
-def stream(source: str | bytes) -> Iterator[np.ndarray]:
-    """Yield the samples of a file, a media fragment or encoded bytes, a second at a time."""
+def stream(
+    source: str | bytes, channel: int | None = None, warn: Callable[[str], object] = _refuse
+) -> Iterator[np.ndarray]:
+    """Yield the samples of a file, a media fragment or encoded bytes, a second at a time.
+
+    Args:
+        channel: Counted from 1. By default, all are mixed.
+        warn: Is told if a part of the sound is missing.
+    """
     if isinstance(source, bytes):
-        yield from _decode(source)
+        yield from _decode(source, channel, warn)
         return
     path, first, last = _parse_fragment(source)
     if first or last:
-        samples, _ = _load_segment(source)
+        samples, _ = _load_segment(source, channel)
         yield from (samples[i : i + SAMPLE_RATE] for i in range(0, len(samples), SAMPLE_RATE))
     else:
-        yield from _decode(path)
+        yield from _decode(path, channel, warn)
+
+
+def count_channels(source: str | bytes) -> int:
+    with _opened(source if isinstance(source, bytes) else _parse_fragment(source)[0]) as container:
+        return min(max(container.streams.audio[0].channels, 1), MAX_CHANNELS)
 
 
 def seconds(content: bytes, limit: float) -> float:
@@ -57,7 +74,7 @@ def seconds(content: bytes, limit: float) -> float:
         with _opened(content) as container:
             if (stated := (container.duration or 0) / 1e6) > limit:
                 return stated
-        for samples in _decode(content):
+        for samples in _decode(content, None, str):
             if (total := total + len(samples) / SAMPLE_RATE) > limit:
                 break
     return total
@@ -100,9 +117,17 @@ def as_wav(item: object) -> bytes:
     if samples.dtype.kind == "i":
         samples = samples / -np.iinfo(samples.dtype).min
     if samples.ndim == 2 and samples.size:
-        samples = samples.mean(axis=int(np.argmin(samples.shape)))
+        samples = samples if len(samples) >= samples.shape[1] else samples.T
+        if samples.shape[1] > MAX_CHANNELS:
+            samples = samples.mean(axis=1)
     file = io.BytesIO()
-    soundfile.write(file, samples.astype(np.float32).ravel(), round(rate), "FLOAT", format="WAV")
+    soundfile.write(
+        file,
+        (samples if samples.size else samples.ravel()).astype(np.float32),
+        round(rate),
+        "FLOAT",
+        format="WAV",
+    )
     return file.getvalue()
 
 
@@ -121,12 +146,12 @@ def _parse_fragment(source: str) -> tuple[Path, int, int | None]:
     return Path(parts[1]).expanduser(), first, last
 
 
-def _load_segment(source: str) -> tuple[np.ndarray, int]:
+def _load_segment(source: str, channel: int | None = None) -> tuple[np.ndarray, int]:
     """Memory-mapped samples and the file's rate. Consecutive segments share one decoding."""
     path, first, last = _parse_fragment(source)
     with _audio_errors():
         status = path.stat()
-    samples, rate = _decode_to_memmap(path, status.st_mtime_ns, status.st_size)
+    samples, rate = _decode_to_memmap(path, channel, status.st_mtime_ns, status.st_size)
     # An end may lie a little beyond the file's, as times are often rounded.
     if (first and len(samples) <= first) or len(samples) + SAMPLE_RATE < (last or 0):
         raise UnusableAudio("its times, taken as seconds, lie beyond the end of the file")
@@ -134,30 +159,91 @@ def _load_segment(source: str) -> tuple[np.ndarray, int]:
 
 
 @functools.lru_cache(maxsize=1)
-def _decode_to_memmap(path: Path, *version: int) -> tuple[np.ndarray, int]:
+def _decode_to_memmap(path: Path, channel: int | None, *version: int) -> tuple[np.ndarray, int]:
     with _opened(path) as container:
         rate = container.streams.audio[0].rate
     with tempfile.TemporaryFile() as file:
-        for samples in _decode(path):
+        for samples in _decode(path, channel, _refuse):
             file.write(samples.tobytes())
         file.flush()
         mapped = np.memmap(file, np.float32, "r") if file.tell() else np.zeros(0, np.float32)
     return np.asarray(mapped), rate
 
 
-def _decode(path: Path | bytes) -> Iterator[np.ndarray]:
-    import av
-
+def _decode(
+    path: Path | bytes, channel: int | None, warn: Callable[[str], object]
+) -> Iterator[np.ndarray]:
     with _opened(path) as container:
-        resampler, total = av.AudioResampler("flt", rate=SAMPLE_RATE, frame_size=SAMPLE_RATE), 0
-        frames = itertools.chain(container.decode(audio=0), [None])  # None flushes the resampler
-        for frame in (resampled for each in frames for resampled in resampler.resample(each)):
-            samples = frame.to_ndarray().reshape(frame.samples, -1).mean(axis=1)
+        total, stated = 0, _stated_seconds(container, path)
+        for samples in _on_the_clock(container, channel):
             if not np.isfinite(samples).all():
                 raise UnusableAudio("it holds samples that are not numbers")
             if (total := total + len(samples)) > MAX_HOURS * 3600 * SAMPLE_RATE:
                 raise UnusableAudio(_TOO_LONG)
             yield samples
+    if (found := total / SAMPLE_RATE) < stated - 0.5:
+        warn(f"it is shorter than its header states: {found:.1f} of {stated:.1f} seconds")
+
+
+def _on_the_clock(container: Any, channel: int | None) -> Iterator[np.ndarray]:
+    """With silence where the track starts late or has a gap. Its format may change on the way."""
+    import av
+
+    has_own_clock = container.format.name.startswith(("matroska", "mov"))
+    resampler, form, clock = av.AudioResampler(), None, 0.0
+    for frame in _frames(container):
+        gap = (frame.time or 0.0) - clock if has_own_clock else 0.0
+        if gap > CLOCK_TOLERANCE or form != (frame.rate, frame.layout.name, frame.format.name):
+            yield from (_mono(each, channel) for each in resampler.resample(None) if form)
+            form = frame.rate, frame.layout.name, frame.format.name
+            resampler = av.AudioResampler("flt", rate=SAMPLE_RATE, frame_size=SAMPLE_RATE)
+        if gap > CLOCK_TOLERANCE:
+            clock, missing = clock + gap, round(gap * SAMPLE_RATE)
+            for done in range(0, missing, SAMPLE_RATE):
+                yield np.zeros(min(SAMPLE_RATE, missing - done), np.float32)
+        clock += frame.samples / frame.rate
+        yield from (_mono(each, channel) for each in resampler.resample(frame))
+    yield from (_mono(each, channel) for each in resampler.resample(None) if form)
+
+
+def _frames(container: Any) -> Iterator[Any]:
+    """MP3 files that were joined have tags between them, which fail to decode. A few are passed."""
+    import av
+
+    failures = 0
+    for packet in container.demux(audio=0):
+        try:
+            yield from packet.decode()
+            failures = 0
+        except av.InvalidDataError:
+            if container.format.name not in ("mp3", "aac") or (failures := failures + 1) > 2:
+                raise
+
+
+def _mono(frame: Any, channel: int | None) -> np.ndarray:
+    samples = frame.to_ndarray().reshape(frame.samples, -1)
+    if channel:
+        if channel > samples.shape[1]:
+            raise UnusableAudio(f"it has no channel {channel}")
+        return np.ascontiguousarray(samples[:, channel - 1])
+    # Channels cancel if one is wired the wrong way round.
+    mean = samples.mean(axis=1)
+    cancels = np.square(mean).mean() < 0.05 * np.square(samples).mean()
+    return np.ascontiguousarray(samples[:, 0]) if cancels else mean
+
+
+def _stated_seconds(container: Any, path: Path | bytes) -> float:
+    """0 where the header's length may be an estimate. FFmpeg overrules a WAV's by the file's."""
+    track = container.streams.audio[0]
+    if container.format.name == "wav" and track.bit_rate:
+        with io.BytesIO(path) if isinstance(path, bytes) else path.open("rb") as file:
+            head = file.read(4096)
+        place = head.find(b"data", 12)
+        size = int.from_bytes(head[place + 4 : place + 8], "little") if place > 0 else 0
+        # A program that writes to a pipe states the largest size.
+        return 8 * size / track.bit_rate if head[:4] == b"RIFF" and size < 0x7FFF0000 else 0
+    is_exact = container.format.name.startswith(("flac", "mov", "aiff")) and track.duration
+    return float(track.duration * track.time_base) if is_exact else 0
 
 
 @contextmanager

@@ -1,8 +1,9 @@
 """The recogniser's settings. `recipes/default.toml` gives the values that differ from these."""
 
+import re
 from typing import Annotated
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt
 
 from seqwright.shared.config.sections import Config, ConfigSection, DataConfig, EncoderConfig, Share
 
@@ -11,7 +12,7 @@ class SpeechData(DataConfig):
     audio_column: str | None = None
     """Name or number of the column that holds each recording's path."""
     text_column: str | None = None
-    """Name or number of the column that holds its transcript."""
+    """Name or number of the column that holds its transcript; or the names of tiers."""
 
 
 class SpeechModel(EncoderConfig):
@@ -35,7 +36,30 @@ class SpeechModel(EncoderConfig):
     """Order of the character n-gram language model."""
 
 
+def _terms(given: object) -> str:
+    listed = given if isinstance(given, list | tuple) else re.split("[,\n，、]", str(given))
+    return ", ".join(dict.fromkeys(filter(None, (" ".join(str(term).split()) for term in listed))))
+
+
+def _channel(given: object) -> str:
+    name = str(given).strip().lower()
+    name = {"left": "1", "right": "2"}.get(name, name)
+    if not re.fullmatch("|each|[1-9][0-9]?", name):
+        raise ValueError("give a number from 1, left, right or each")
+    return name
+
+
 class SpeechDecoding(ConfigSection):
+    hotwords: Annotated[str, Field(max_length=20_000), BeforeValidator(_terms)] = ""
+    """Names and terms to favour, separated by commas."""
+    hotword_boost: Annotated[float, Field(ge=0, le=20)] = 3.0
+    """For a CTC model: the log-probability that a hotword may lack, for each of its letters."""
+    channel: Annotated[str, BeforeValidator(_channel)] = ""
+    """The one to hear: a number from 1, left or right; or each, for a speaker on each."""
+    language: Annotated[str, AfterValidator(lambda code: re.split("[-_]", code.lower())[0])] = ""
+    """For Whisper: the code of the spoken language, such as de. By default it is found."""
+    beams: Annotated[int, Field(ge=1, le=16)] = 1
+    """For Whisper: the width of its beam search."""
     lm: bool = False
     """Whether `predict` uses beam search with an n-gram LM of the training transcripts."""
     beam_width: Annotated[int, Field(ge=1, le=256)] = 16

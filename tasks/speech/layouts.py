@@ -1,6 +1,8 @@
 """Corpus layouts: Common Voice, LibriSpeech, LJSpeech, Sphinx, FSDD and plain folders."""
 
+import functools
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -20,9 +22,10 @@ from seqwright.shared.data.rows import Row
 from seqwright.shared.data.sources import data_entries, data_files, splits_in
 from seqwright.shared.data.split_names import Splits, split_named, splits_among
 from seqwright.shared.errors import Origin, UserError
+from seqwright.tasks.speech import annotations
 from seqwright.tasks.speech.audio import SUFFIXES
 from seqwright.tasks.speech.config import SpeechData
-from seqwright.tasks.speech.manifests import ManifestEntry, find_audio, read_manifest
+from seqwright.tasks.speech.manifests import ManifestEntry, find_audio, read_manifest, sibling_audio
 from seqwright.tasks.speech.spelling import normalise
 
 _COMMON_VOICE_LISTS = ("validated.tsv", "invalidated.tsv")
@@ -58,6 +61,13 @@ def read_entries(source: Source, config: SpeechData, findings: Findings) -> Iter
         yield from _folder(source, config, findings)
     elif suffix(source) in SUFFIXES:
         yield from _with_sidecars([source], source.parent, config, findings)
+    elif suffix(source) in annotations.SUFFIXES and not config.format:
+        if not (name := sibling_audio(source)):
+            remedy = f"Put it beside this file, as {source.stem}.mp3 or the like."
+            raise UserError("Its recording is missing.", remedy, source)
+        yield from annotations.read_annotations(
+            source, source.with_name(name), name, config, findings
+        )
     elif suffix(source) in (".fileids", ".transcription"):
         yield from _sphinx(source, config)
     elif source.name.endswith(".trans.txt"):
@@ -98,12 +108,13 @@ def _validated(path: Path, config: SpeechData, findings: Findings) -> Iterator[M
 def _folder(path: Path, config: SpeechData, findings: Findings) -> Iterator[ManifestEntry]:
     files = list(data_files(path))
     recordings = [file for file in files if suffix(file) in SUFFIXES]
-    others = [file for file in files if other_kind(file, ["a recording"])]
+    read = {*map(_sidecar, recordings)}
+    others = [file for file in files if other_kind(file, ["a recording"]) and file not in read]
     for file in others:
         findings.unused(path, "files of other kinds", file.relative_to(path))
     lists = [file for file in files if file.name.endswith((".trans.txt", ".fileids"))]
-    if not lists and any(map(_sidecar, recordings)):
-        findings.decide(path, format_of("text", "", "recordings with a .txt file beside each"))
+    if not lists and any(read):
+        findings.decide(path, format_of("text", "", "recordings with a transcript beside each"))
         yield from _with_sidecars(recordings, path, config, findings)
         return
     lists = lists or [file for file in files if suffix(file) in TABLE_SUFFIXES]
@@ -113,7 +124,7 @@ def _folder(path: Path, config: SpeechData, findings: Findings) -> Iterator[Mani
     if not lists:
         for file in others:
             refuse_other_kind(file, [*PROSE, "an image"])
-        remedy = "Give a table of paths and transcripts, or put a .txt file beside each recording."
+        remedy = "List paths and transcripts, or put subtitles or a .txt beside each recording."
         raise UserError("There are no transcripts in this folder.", remedy, path)
     unlisted = {str(file.absolute()): file for file in recordings}
     for entry in (entry for file in lists for entry in read_entries(file, config, findings)):
@@ -124,19 +135,44 @@ def _folder(path: Path, config: SpeechData, findings: Findings) -> Iterator[Mani
 
 
 def _sidecar(recording: Path) -> Path | None:
-    texts = [recording.with_suffix(".txt"), recording.with_suffix(".TXT"), Path(f"{recording}.txt")]
-    return next(filter(Path.is_file, texts), None)
+    """One with times comes before plain text. Subtitles may be named like `talk.en.srt`."""
+    for ending in (*annotations.SUFFIXES, ".txt"):
+        spellings = dict.fromkeys([ending, ending.upper(), ending.replace("textgrid", "TextGrid")])
+        names = (stem + each for stem in (recording.stem, recording.name) for each in spellings)
+        if file := next(filter(Path.is_file, map(recording.with_name, names)), None):
+            return file
+    tagged = _tagged_subtitles(recording.parent, recording.parent.stat().st_mtime_ns)
+    if len(found := tagged.get(recording.stem, [])) > 1:
+        cause = f"It has subtitles in several languages, such as {found[0].name}."
+        raise UserError(
+            cause, f"Rename the spoken one to {recording.stem}{found[0].suffix}.", recording
+        )
+    return next(iter(found), None)
+
+
+@functools.lru_cache(maxsize=1)
+def _tagged_subtitles(folder: Path, version: int) -> dict[str, list[Path]]:
+    found = defaultdict(list)
+    for file in data_entries(folder):
+        if name := re.fullmatch(r"(.+)\.[a-z]{2,3}(-\w+)?\.(srt|vtt)", file.name):
+            found[name[1]].append(file)
+    return found
 
 
 def _with_sidecars(
     recordings: list[Path], root: Path, config: SpeechData, findings: Findings
 ) -> Iterator[ManifestEntry]:
-    """Read recordings with sidecar .txt files. A subfolder names the speaker, unless its name is
-    the transcript."""
+    """Read recordings with a transcript beside each. For a .txt file, a subfolder names the
+    speaker, unless its name is the transcript."""
     for file in recordings:
         name = file.relative_to(root)
         if not (text := _sidecar(file)):
-            findings.warn("left out: no .txt file beside it", Origin(str(root)), str(name))
+            findings.warn(
+                "left out: no subtitles or .txt file beside it", Origin(str(root)), str(name)
+            )
+            continue
+        if suffix(text) in annotations.SUFFIXES:
+            yield from annotations.read_annotations(text, file, str(name), config, findings)
             continue
         transcript = " ".join(line for _, line in read_lines(text, config.encoding))
         folder = name.parts[0] if name.parent.name else None

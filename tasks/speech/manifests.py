@@ -1,5 +1,6 @@
 """Tables and JSON Lines that list recordings, as Common Voice, NeMo and Hugging Face write them."""
 
+import itertools
 import os
 import re
 import unicodedata
@@ -71,7 +72,7 @@ class AudioPaths:
         return media_fragment(self._file(row), *self._times(row))
 
     def _file(self, row: Row) -> str:
-        return _sibling_audio(self._manifest) if self._column is None else row[self._column].strip()
+        return sibling_audio(self._manifest) if self._column is None else row[self._column].strip()
 
     def _times(self, row: Row) -> tuple[float | None, float | None]:
         start, end = _seconds(row, self._start), _seconds(row, self._end)
@@ -98,10 +99,11 @@ def _exists(path: Path) -> bool:
     return os.path.isfile(path)  # noqa: PTH113 (Path.is_file raises if the name is too long)
 
 
-def _sibling_audio(manifest: Source) -> str:
+def sibling_audio(manifest: Source) -> str:
     """The audio file named like the manifest (`talk.mp3` for `talk.segments.tsv`), if any."""
-    found = find_audio(folder_of(manifest), manifest.name.partition(".")[0])
-    return found.name if found.suffix in SUFFIXES else ""
+    stems = itertools.accumulate(manifest.name.split(".")[:-1], "{}.{}".format)
+    found = (find_audio(folder_of(manifest), stem) for stem in reversed([*stems]))
+    return next((file.name for file in found if file.suffix in SUFFIXES and _exists(file)), "")
 
 
 def _choose_columns(
@@ -118,7 +120,7 @@ def _choose_columns(
         free = [column for column in free if column != audio]
     if text is None and len(free) == 1:
         text = free[0]
-    if text is None or text == audio or (audio is None and not _sibling_audio(table.source)):
+    if text is None or text == audio or (audio is None and not sibling_audio(table.source)):
         cause = "It is not clear which columns hold the recording's path and the transcript."
         raise table.column_error("--audio-column and --text-column", cause)
     table.use({"audio": [audio], "transcript": [text], "speaker": [speaker]}, evidence)

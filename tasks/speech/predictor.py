@@ -1,9 +1,9 @@
-"""Transcription through the export, streamed so that only minutes of audio are in memory."""
+"""From files to transcripts, by the recogniser that suits the export."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -13,63 +13,68 @@ from seqwright.shared.contract import Answer, FilePredictor, Refusal
 from seqwright.shared.data.rows import Row
 from seqwright.shared.data.tables import Table
 from seqwright.shared.errors import UserError
-from seqwright.shared.export.runtime import Export, padded_rows
-from seqwright.tasks.speech import audio, subtitles
+from seqwright.shared.export.runtime import padded_rows
+from seqwright.tasks.speech import audio, documents
+from seqwright.tasks.speech.alignment import align
 from seqwright.tasks.speech.config import SpeechConfig
+from seqwright.tasks.speech.ctc_recognition import CtcRecogniser
 from seqwright.tasks.speech.manifests import AUDIO_NAMES, AudioPaths
-from seqwright.tasks.speech.prefix_search import LmWeights, PrefixSearch
-from seqwright.tasks.speech.records import (
-    SAMPLE_RATE,
-    Clip,
-    SpeechVocabulary,
-    Transcript,
-    Windows,
-    Word,
-)
+from seqwright.tasks.speech.recording import Recording
+from seqwright.tasks.speech.records import SAMPLE_RATE, Clip, SpeechVocabulary, Transcript
+from seqwright.tasks.speech.spelling import joined, normalise
+from seqwright.tasks.speech.whisper_recognition import WhisperRecogniser
 
 SAMPLE_RECORDING = str(Path(__file__).with_name("sample.flac"))
-WINDOWS_IN_BLOCK = 16
-MAX_BUFFERED_SAMPLES = 120 * SAMPLE_RATE
-
-Decoder = Callable[[Iterable[np.ndarray]], np.ndarray]
-"""Maps a recording's blocks of log-probabilities to a CTC path: one symbol per frame."""
-
-
-@dataclass(frozen=True)
-class AudioBlock:
-    recording: int
-    samples: np.ndarray
-    end: int
-    """Samples from the start of the recording to the block's end."""
-    frames: slice
-    """The block's output frames to keep; neighbouring blocks provide the rest."""
-    error: str = ""
-
-
-def greedy(blocks: Iterable[np.ndarray]) -> np.ndarray:
-    return np.concatenate([block.argmax(axis=1).astype(np.int32) for block in blocks])
 
 
 class SpeechPredictor(FilePredictor[SpeechConfig, Clip, SpeechVocabulary, Transcript]):
     answer_type = Transcript
     input_columns = AUDIO_NAMES
-    documents: ClassVar = {".srt": subtitles.as_srt, ".vtt": subtitles.as_vtt}
+    suffixes = audio.SUFFIXES
+    documents: ClassVar = documents.WRITERS
     size_unit = "seconds"
-    request_bounds: ClassVar = {"beam_width": (1, 64)}
+    request_bounds: ClassVar = {"beam_width": (1, 64), "beams": (1, 8)}
 
     def predict(self, files: Sequence[str | bytes]) -> list[Answer]:
-        recordings = (audio.stream(file) if file.strip() else [] for file in files)
-        names = [file if isinstance(file, str) else "" for file in files]
-        return self._transcribe(names, recordings, self.config.decoding.lm)
+        groups = [self._recordings(file) for file in files]
+        heard = self._transcribe(
+            [each for group in groups for each in group], self.config.decoding.lm
+        )
+        return [
+            _answer(file, group, list(itertools.islice(heard, len(group))))
+            for file, group in zip(files, groups, strict=True)
+        ]
 
     def predict_examples(self, examples: Sequence[Clip], with_lm: bool = False) -> list[Transcript]:
         """Decode greedily unless `with_lm`, whatever the settings, so `wer` measures the export."""
         recordings = ([audio.samples_of(clip)] for clip in examples)
-        answers = self._transcribe([clip.text for clip in examples], recordings, with_lm)
-        return [answer for answer in answers if isinstance(answer, Transcript)]
+        answers = self._recogniser(with_lm).transcribe(recordings)
+        return [
+            replace(answer, text=clip.text, warnings=answer.warnings or None)
+            for clip, answer in zip(examples, answers, strict=True)
+        ]
+
+    def align(self, file: str | bytes, transcript: str) -> Answer:
+        """The transcript as it is written, with the time of each word."""
+        recogniser = self._recogniser(with_lm=False)
+        if not isinstance(recogniser, CtcRecogniser):
+            remedy = "Use a CTC model, such as hf://facebook/wav2vec2-base-960h."
+            raise UserError("Whisper cannot align a transcript.", remedy)
+        if self.config.decoding.channel == "each":
+            raise UserError("A transcript is aligned with one channel.", "Give its number.")
+        (recording,) = self._recordings(file)
+        ((heard, emissions),) = recogniser.with_emissions([recording])
+        words = align(transcript, heard.words, emissions, self.vocabulary.alphabet)
+        missed = sum(word.placed is False and bool(normalise(word.word)) for word in words)
+        warnings = [f"{missed:,} of {len(words):,} words could not be placed"] if missed else []
+        words = recording.without_pauses(words, trim_edges=False)
+        return _answer(
+            file, [recording], [Transcript("", " ".join(transcript.split()), words, None, warnings)]
+        )
 
     def export_test_inputs(self, examples: Sequence[Clip]) -> Mapping[str, Any]:
-        waveforms = [audio.samples_of(clip)[: 4 * SAMPLE_RATE] for clip in examples[:8]]
+        count = 8 if self.vocabulary.is_ctc else 2
+        waveforms = [audio.samples_of(clip)[: 4 * SAMPLE_RATE] for clip in examples[:count]]
         speech = audio.load(SAMPLE_RECORDING)[0]
         waveforms += [speech, speech[:0]]
         return {"audio": padded_rows(waveforms), "lengths": list(map(len, waveforms))}
@@ -85,83 +90,49 @@ class SpeechPredictor(FilePredictor[SpeechConfig, Clip, SpeechVocabulary, Transc
     def cell_reader(cls, table: Table, column: int) -> Callable[[Row], str]:
         return AudioPaths(table, column)
 
-    def log_probs(
-        self, recordings: Iterable[Iterable[np.ndarray]]
-    ) -> Iterator[tuple[AudioBlock, np.ndarray]]:
-        """Yield each recording's blocks with their log-probabilities. Short ones are batched."""
-        windows = self.vocabulary.windows
-        blocks = (b for n, stream in enumerate(recordings) for b in _blocks(n, stream, windows))
-        while group := list(_next_batch(blocks)):
-            waveforms = [block.samples for block in group]
-            rows = self.export.rows("log_probs", audio=waveforms, lengths=list(map(len, waveforms)))
-            for block, row in zip(group, rows, strict=True):
-                yield block, row["log_probs"][: row["frames"]][block.frames]
+    def _recordings(self, file: str | bytes) -> list[Recording]:
+        channel = self.config.decoding.channel
+        if channel != "each":
+            return [Recording(file, int(channel) if channel else None)]
+        with suppress(audio.UnusableAudio):  # the recording will tell the reason
+            return [Recording(file, number + 1) for number in range(audio.count_channels(file))]
+        return [Recording(file)]
 
-    @cached_property
-    def _prefix_search(self) -> Decoder:
-        if not self.vocabulary.transcripts:
-            cause = "This run was only converted, so it has no language model."
-            raise UserError(cause, "Fine-tune it on transcripts, or leave out lm=true.")
-        search = PrefixSearch(self.vocabulary.language_model, self.config.decoding.beam_width)
-        weights = LmWeights(*self.export.call("describe")["lm_weights"].tolist())
-        return lambda blocks: search.best_path(blocks, weights)
+    def _recogniser(self, with_lm: bool) -> CtcRecogniser | WhisperRecogniser:
+        if with_lm and not self.vocabulary.transcripts:
+            cause = "This run has no n-gram model, which a CTC model gets from its training."
+            raise UserError(cause, "Leave out lm=true.")
+        kind = CtcRecogniser if self.vocabulary.is_ctc else WhisperRecogniser
+        decoding = self.config.decoding.model_copy(update={"lm": with_lm})
+        return kind(self.export, decoding, self.vocabulary)
 
-    def _transcribe(
-        self, names: Sequence[str], recordings: Iterable[Iterable[np.ndarray]], with_lm: bool
-    ) -> list[Answer]:
-        decode = self._prefix_search if with_lm else greedy
-        grouped = itertools.groupby(self.log_probs(recordings), lambda pair: pair[0].recording)
-        return [_answer(self.export, names[number], blocks, decode) for number, blocks in grouped]
+    def _transcribe(self, recordings: Sequence[Recording], with_lm: bool) -> Iterator[Transcript]:
+        answers = self._recogniser(with_lm).transcribe(recordings)
+        for recording, answer in zip(recordings, answers, strict=True):
+            words = recording.without_pauses(answer.words, trim_edges=not self.vocabulary.is_ctc)
+            yield replace(answer, words=words)
 
 
 def _answer(
-    export: Export, name: str, blocks: Iterable[tuple[AudioBlock, np.ndarray]], decode: Decoder
+    file: str | bytes, channels: Sequence[Recording], heard: Sequence[Transcript]
 ) -> Answer:
-    length, error = 0, ""
-
-    def log_probs() -> Iterator[np.ndarray]:
-        nonlocal length, error
-        for block, values in blocks:
-            length, error = block.end, block.error
-            yield values
-
-    path = decode(log_probs())
-    if error:
-        return Refusal(name, error)
-    (row,) = export.rows("spell", path=[path], lengths=[length])
-    timed = zip(row["words"], row["start"].tolist(), row["end"].tolist(), strict=True)
-    words = [Word(word.decode(), round(start, 3), round(end, 3)) for word, start, end in timed]
-    return Transcript(name, row["transcript"].decode(), words)
-
-
-def _blocks(number: int, stream: Iterable[np.ndarray], windows: Windows) -> Iterator[AudioBlock]:
-    """Cut a stream into blocks that overlap by one window and meet in its middle, away from any
-    splice. Their frames are then exactly those that the export gives for the whole recording."""
-    advance, middle = (WINDOWS_IN_BLOCK - 1) * windows.hop, windows.size // 2 // windows.stride
-    size, last = advance + windows.size, advance // windows.stride + middle
-    buffer, count, offset, first = [np.zeros(0, np.float32)], 0, 0, 0
-    try:
-        for samples in stream:
-            buffer.append(samples)
-            count += len(samples)
-            while count > size:
-                joined = np.concatenate(buffer) if buffer[1:] else buffer[0]
-                yield AudioBlock(number, joined[:size], offset + size, slice(first, last))
-                buffer, count, offset, first = (
-                    [joined[advance:]],
-                    count - advance,
-                    offset + advance,
-                    middle,
-                )
-    except audio.UnusableAudio as reason:
-        yield AudioBlock(number, np.zeros(0, np.float32), 0, slice(0), str(reason))
-    else:
-        yield AudioBlock(number, np.concatenate(buffer), offset + count, slice(first, None))
-
-
-def _next_batch(blocks: Iterator[AudioBlock]) -> Iterator[AudioBlock]:
-    total = 0
-    for block in blocks:
-        yield block
-        if (total := total + len(block.samples)) > MAX_BUFFERED_SAMPLES:
-            return
+    name = file if isinstance(file, str) else ""
+    if channels[0].error:
+        return Refusal(name, channels[0].error)
+    warnings = [*channels[0].warnings, *(each for part in heard for each in part.warnings or ())]
+    answer = replace(
+        max(heard, key=lambda part: len(part.words)), text=name, warnings=warnings or None
+    )
+    if not heard[1:]:
+        return answer
+    # A turn is a run of one speaker's words without a long pause. Turns may overlap.
+    turns = sorted(
+        (
+            [replace(word, channel=recording.channel) for word in turn]
+            for recording, part in zip(channels, heard, strict=True)
+            for turn in documents.utterances(part.words)
+        ),
+        key=lambda turn: turn[0].start,
+    )
+    lines = [f"[{turn[0].channel}] {joined(word.word for word in turn)}" for turn in turns]
+    return replace(answer, transcript=" ".join(lines), words=list(itertools.chain(*turns)))

@@ -13,7 +13,7 @@ from seqwright.tasks.speech.config import SpeechData
 from seqwright.tasks.speech.layouts import read_entries
 from seqwright.tasks.speech.records import Clip
 from seqwright.tasks.speech.scoring import mean_log_mel
-from seqwright.tasks.speech.spelling import normalise
+from seqwright.tasks.speech.spelling import normalise, without_remarks
 
 MIN_SPEAKERS = 10
 
@@ -43,6 +43,7 @@ def read_clips(source: Source, config: SpeechData, findings: Findings) -> Iterat
             rate,
             hashlib.sha256(audio.as_pcm16(samples).tobytes()).hexdigest(),
             mean_log_mel(samples),
+            written=" ".join(without_remarks(entry.transcript).split()),
             group=entry.group,
         )
 

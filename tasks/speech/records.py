@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from seqwright.shared.contract import Answer
+from seqwright.shared.contract.predictor import OPTIONAL
 from seqwright.shared.data.examples import Example
+from seqwright.shared.errors import UserError
+from seqwright.shared.export.runtime import Outputs
 from seqwright.shared.text.ngram import KneserNey
 
 SAMPLE_RATE = 16_000
@@ -15,6 +18,8 @@ BLANK, SPACE = 0, 1
 """Reserved ids. The language model uses BLANK as its end-of-sentence token."""
 MAX_TRAIN_SECONDS = 40
 """Longer clips are scored but not trained on."""
+CUT_EVERY, CUT_REACH = 24 * SAMPLE_RATE, 3 * SAMPLE_RATE
+"""For Whisper, a long recording is cut in the best pause within reach of each such sample."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,8 @@ class Clip(Example):
     """Mean log-mel features, for the nearest-neighbour baseline."""
     flac: str = ""
     """The audio as Base64 FLAC, set by `inline_media`."""
+    written: str = ""
+    """The transcript before it was normalised."""
 
     @property
     def dedup_key(self) -> str:
@@ -72,7 +79,8 @@ class Windows:
 @dataclass(frozen=True)
 class SpeechVocabulary:
     alphabet: tuple[str, ...]
-    """The symbol of each id: "" for the blank, the space, and the transcripts' characters."""
+    """The symbol of each id: "" for the blank, the space, and the transcripts' characters. Whisper
+    has none."""
     stride: int
     """Samples for each frame of the network's output."""
     top_frequency: int
@@ -84,15 +92,33 @@ class SpeechVocabulary:
     lm_order: int
     receptive_field: int = 0
     """Samples that the first frame needs; 0 if it is centred on the first sample."""
+    languages: tuple[str, ...] = ()
+    """The codes of those that Whisper knows."""
+
+    @property
+    def is_ctc(self) -> bool:
+        return bool(self.alphabet)
+
+    @property
+    def max_train_seconds(self) -> int:
+        return MAX_TRAIN_SECONDS if self.is_ctc else self.longest // SAMPLE_RATE
+
+    def require_language(self, code: str) -> None:
+        if code and not self.is_ctc and code not in self.languages:
+            known = ", ".join(sorted(self.languages))
+            raise UserError(f"The model has no language {code!r}.", f"Give one of: {known}.")
 
     def samples_needed(self, transcript: str) -> int:
+        if not self.is_ctc:
+            return 0
         return self.receptive_field + max(frames_needed(transcript) - 1, 0) * self.stride
 
     def skip_reason(self, clip: Clip) -> str | None:
         """Why a clip cannot be trained on, or None if it can."""
         if clip.samples < self.samples_needed(clip.transcript):
             return "too short for its transcript"
-        return f"longer than {MAX_TRAIN_SECONDS} seconds" if len(clip) > MAX_TRAIN_SECONDS else None
+        limit = self.max_train_seconds
+        return f"longer than {limit} seconds" if len(clip) > limit else None
 
     @property
     def windows(self) -> Windows:
@@ -119,18 +145,31 @@ class Word:
     word: str
     start: float
     end: float
+    channel: int | None = field(default=None, metadata=OPTIONAL)
+    """From 1, if each was heard alone."""
+    placed: bool | None = field(default=None, metadata=OPTIONAL)
+    """False if `align` did not find it. Its times are then a guess."""
 
 
 @dataclass(frozen=True)
 class Transcript(Answer):
     transcript: str
     words: list[Word] = field(default_factory=list)
+    language: str | None = field(default=None, metadata=OPTIONAL)
+    """That which Whisper heard, or was given."""
+    warnings: list[str] | None = field(default=None, metadata=OPTIONAL)
 
     def columns(self) -> dict[str, str | float | None]:
-        return {"transcript": self.transcript}
+        return {"transcript": self.transcript, "warnings": "; ".join(self.doubts) or None}
 
     def __str__(self) -> str:
         return self.transcript
+
+
+def timed_words(row: Outputs, offset: float = 0.0) -> list[Word]:
+    """From a row of an export's outputs."""
+    timed = zip(row["words"], row["start"].tolist(), row["end"].tolist(), strict=True)
+    return [Word(w.decode(), round(offset + a, 3), round(offset + b, 3)) for w, a, b in timed if w]
 
 
 def frames_needed(transcript: str) -> int:

@@ -36,32 +36,36 @@ def sections(evaluation: Scored) -> Iterator[Section]:
         for unit, each in counts.items()
         for total in [each.sum(axis=0)]
     ]
-    weight, bonus = evaluation.export.call("describe")["lm_weights"]
-    lm_note = (
-        " wer_with_lm also consults an n-gram model of the training transcripts, with a weight of "
-        f"{weight:g} and a bonus of {bonus:g} a character, chosen on the development split; "
-        "predict does so with --set lm=true."
-    )
     yield Section(
         "Kinds of error",
         "In percent of the references, which are in lower case and without punctuation. wer and "
         "cer are those of the bare export."
-        + (lm_note if evaluation.vocabulary.transcripts else ""),
+        + (_lm_note(evaluation) if evaluation.vocabulary.transcripts else ""),
         [ReportTable(["", "In the references", "Substitutions", "Deletions", "Insertions"], rows)],
     )
     yield _by_speaker(evaluation)
 
     errors = counts["word"][:, :3].sum(axis=1)
     worst = np.lexsort((-errors / np.maximum(counts["word"][:, 3], 1), -errors))[:CLIPS_SHOWN]
-    typical = min(range(len(clips)), key=lambda i: (errors[i] > 0, abs(len(clips[i]) - 3)))
-    yield Section(
-        "What the model heard",
-        "The spectrogram has low frequencies at the bottom. Above it is the likeliest symbol of "
-        "each frame, with nothing for a blank and ␣ for a space. The line is the probability of "
-        "anything but a blank: CTC learns to speak in brief spikes.",
-        [_spectrogram(evaluation, index) for index in dict.fromkeys([typical, int(worst[0])])],
-    )
+    if evaluation.vocabulary.is_ctc:
+        typical = min(range(len(clips)), key=lambda i: (errors[i] > 0, abs(len(clips[i]) - 3)))
+        yield Section(
+            "What the model heard",
+            "The spectrogram has low frequencies at the bottom. Above it is the likeliest symbol "
+            "of each frame, with nothing for a blank and ␣ for a space. The line is the "
+            "probability of anything but a blank: CTC learns to speak in brief spikes.",
+            [_spectrogram(evaluation, index) for index in dict.fromkeys([typical, int(worst[0])])],
+        )
     yield _worst(evaluation, [index for index in worst.tolist() if errors[index]])
+
+
+def _lm_note(evaluation: Scored) -> str:
+    weight, bonus = evaluation.export.call("describe")["lm_weights"]
+    return (
+        " wer_with_lm also consults an n-gram model of the training transcripts, with a weight of "
+        f"{weight:g} and a bonus of {bonus:g} a character, chosen on the development split; "
+        "predict does so with --set lm=true."
+    )
 
 
 def _by_speaker(evaluation: Scored) -> Section:
@@ -93,7 +97,9 @@ def _worst(evaluation: Scored, indices: list[int]) -> Section:
     for index in indices:
         clip, answer = evaluation.examples[index], evaluation.predictions[index]
         player = AudioPlayer(audio.as_flac(audio.samples_of(clip)[: SECONDS_PLAYED * SAMPLE_RATE]))
-        spans = list(_differences(scoring.word_alignments([clip], [answer.transcript])))
+        spans = list(
+            _differences(scoring.word_alignments([clip], [scoring.hypothesis(clip, answer)]))
+        )
         shown = HighlightedText(
             spans[:WORDS_SHOWN] + ([Highlight("…")] if spans[WORDS_SHOWN:] else [])
         )

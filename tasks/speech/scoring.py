@@ -11,6 +11,7 @@ from seqwright.shared.contract import Evaluation, Scorer
 from seqwright.shared.data.examples import Split
 from seqwright.shared.metrics.bootstrap import Metric
 from seqwright.tasks.speech.config import SpeechConfig
+from seqwright.tasks.speech.numbers import spell_as
 from seqwright.tasks.speech.predictor import SpeechPredictor
 from seqwright.tasks.speech.records import SAMPLE_RATE, Clip, SpeechVocabulary, Transcript
 from seqwright.tasks.speech.spelling import normalise, words
@@ -32,10 +33,16 @@ def error_counts(clips: Sequence[Clip], answers: Sequence[Transcript]) -> dict[s
     """Edit counts by word and by character, [clips, 4]: ERRORS, then the reference length."""
     import jiwer
 
-    hypotheses = [normalise(answer.transcript) for answer in answers]
+    hypotheses = list(map(hypothesis, clips, answers))
     by_character = jiwer.process_characters([clip.transcript for clip in clips], hypotheses)
     by_word = word_alignments(clips, hypotheses)
     return {"word": _edit_counts(by_word), "character": _edit_counts(by_character)}
+
+
+def hypothesis(clip: Clip, answer: Transcript) -> str:
+    """The answer as it is scored. Only a model that writes digits names a language."""
+    text = normalise(answer.transcript)
+    return spell_as(clip.transcript, text, answer.language) if answer.language else text
 
 
 def word_alignments(clips: Sequence[Clip], hypotheses: Sequence[str]) -> Any:

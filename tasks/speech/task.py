@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from seqwright.shared.contract import Reader, Task
+from seqwright.shared.contract import AutoStart, Reader, Task
 from seqwright.shared.data.examples import Split
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.records import Source
 from seqwright.shared.data.sources import NamedSet
 from seqwright.shared.data.split_names import Splits
 from seqwright.tasks.speech import audio, layouts, reading, report
-from seqwright.tasks.speech.builder import SpeechBuilder, SpeechHead
+from seqwright.tasks.speech.builder import SpeechBuilder, SpeechHead, WhisperHead, trial_error
 from seqwright.tasks.speech.config import SpeechConfig
 from seqwright.tasks.speech.explain import explain
 from seqwright.tasks.speech.predictor import SAMPLE_RECORDING, SpeechPredictor
@@ -73,5 +73,6 @@ task = Task(
     scorer=SpeechScorer(),
     report=report.sections,
     explain=explain,
-    heads=[SpeechHead()],
+    heads=[SpeechHead(), WhisperHead()],
+    auto_start=AutoStart("speech", 0, 15, trial_error, lambda clip: clip.transcript),
 )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from seqwright.tasks.speech import audio
-from seqwright.tasks.speech.predictor import SpeechPredictor
+from seqwright.tasks.speech.ctc_recognition import CtcRecogniser
 from seqwright.tasks.speech.prefix_search import LmWeights, PrefixSearch
 from seqwright.tasks.speech.records import SAMPLE_RATE, Clip
 from seqwright.tasks.speech.scoring import word_alignments
@@ -16,17 +16,17 @@ DEFAULT_WEIGHTS = LmWeights(0.5, 0.5)
 TUNING_SECONDS = 600
 
 
-def tune_lm_weights(predictor: SpeechPredictor, dev: Sequence[Clip]) -> LmWeights:
+def tune_lm_weights(recogniser: CtcRecogniser, dev: Sequence[Clip]) -> LmWeights:
     """Grid-search for the fewest word errors. Ties go to the weights nearest the defaults."""
     clips = dev[:: 1 + sum(clip.samples for clip in dev) // (TUNING_SECONDS * SAMPLE_RATE)]
-    blocks = predictor.log_probs([audio.samples_of(clip)] for clip in clips)
+    blocks = recogniser.log_probs([audio.samples_of(clip)] for clip in clips)
     grouped = itertools.groupby(blocks, lambda pair: pair[0].recording)
     log_probs = [[values for _, values in group] for _, group in grouped]
-    search = PrefixSearch(predictor.vocabulary.language_model, predictor.config.decoding.beam_width)
+    search = PrefixSearch(recogniser.vocabulary.language_model, recogniser.decoding.beam_width)
 
     def cost(weights: LmWeights) -> tuple[int, float]:
         paths = [search.best_path(each, weights) for each in log_probs]
-        rows = predictor.export.rows("spell", path=paths, lengths=[clip.samples for clip in clips])
+        rows = recogniser.export.rows("spell", path=paths, lengths=[clip.samples for clip in clips])
         aligned = word_alignments(clips, [row["transcript"].decode() for row in rows])
         errors = aligned.substitutions + aligned.deletions + aligned.insertions
         return errors, float(np.linalg.norm(np.subtract(weights, DEFAULT_WEIGHTS)))

@@ -132,6 +132,46 @@ def wav2vec2(name, **settings):
     expect(name, logits=model(inputs).logits[0])
 
 
+def whisper(name):
+    if (FOLDER / name).exists():
+        return
+    torch.manual_seed(1)
+    model = json.loads((FOLDER / "ner-roberta/tokenizer.json").read_bytes())["model"]
+    pieces = [piece for piece in model["vocab"] if not piece.startswith("<") or len(piece) == 1]
+    specials = "endoftext startoftranscript en de transcribe startofprev nocaptions notimestamps"
+    ids = {token: len(pieces) + index for index, token in enumerate(specials.split())}
+    vocab = {piece: index for index, piece in enumerate([*pieces, "<|endoftext|>"])}
+    tokenizer = hf.WhisperTokenizer(vocab, [tuple(merge) for merge in model["merges"]])
+    tokenizer.add_tokens([f"<|{token}|>" for token in ids], special_tokens=True)
+    sizes = {"layers": 2, "attention_heads": 2, "ffn_dim": 24}
+    sizes = {f"{side}coder_{key}": value for side in ("en", "de") for key, value in sizes.items()}
+    tokens = dict.fromkeys(("bos_token_id", "eos_token_id", "pad_token_id"), ids["endoftext"])
+    tokens |= {"decoder_start_token_id": ids["startoftranscript"], "begin_suppress_tokens": [5]}
+    config = hf.WhisperConfig(
+        vocab_size=len(tokenizer),
+        d_model=8,
+        num_mel_bins=16,
+        max_target_positions=24,
+        **sizes,
+        **tokens,
+    )
+    network = hf.WhisperForConditionalGeneration(config)
+    network.generation_config = hf.GenerationConfig(
+        lang_to_id={f"<|{code}|>": ids[code] for code in ("en", "de")},
+        task_to_id={"transcribe": ids["transcribe"]},
+        no_timestamps_token_id=ids["notimestamps"],
+        **tokens,
+    )
+    network, features = save(name, network, tokenizer), hf.WhisperFeatureExtractor(16)
+    features.save_pretrained(FOLDER / name)
+    audio = np.sin(np.arange(5000) ** 1.5 / 300) / 4 + 0.1
+    inputs = features(audio, sampling_rate=16000, return_tensors="pt").input_features
+    previous = [ids[token] for token in ("startoftranscript", "de", "transcribe", "notimestamps")]
+    previous += tokenizer(" Zoë flew", add_special_tokens=False)["input_ids"]
+    logits = network(inputs, decoder_input_ids=torch.tensor([previous])).logits[0]
+    expect(name, ids=previous, logits=logits[[0, -1]])
+
+
 @torch.no_grad()
 def main():
     torch.manual_seed(0)
@@ -160,6 +200,7 @@ def main():
     t5("translation-flan", tokenizer, feed_forward_proj="gated-gelu", tie_word_embeddings=False)
     wav2vec2("speech-base")
     wav2vec2("speech-large", **LARGE)
+    whisper("speech-whisper")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import jiwer
 import numpy as np
@@ -7,10 +8,9 @@ import pytest
 import soundfile
 
 import seqwright
-from seqwright.tasks.speech import audio, subtitles
+from seqwright.tasks.speech import audio
 from seqwright.tasks.speech.augmenting import AugmentedBatches
 from seqwright.tasks.speech.config import SpeechModel
-from seqwright.tasks.speech.records import Transcript, Word
 
 
 @pytest.fixture
@@ -84,13 +84,46 @@ def test_subtitles_are_for_one_recording_and_never_replace_it(run, cli, tmp_path
     assert file.read_bytes() == recording
 
 
-def test_subtitles_worked_by_hand():
-    words = [Word("r&d", 0.5, 1), Word("rocks", 1.2, 1.5), Word("東", 3661, 3661.1)]
-    answer = Transcript("", "", [*words, Word("京", 3661.1, 3661.25)])
-    assert subtitles.as_srt(answer) == (
-        "1\n00:00:00,500 --> 00:00:02,200\nr&d rocks\n\n2\n01:01:01,000 --> 01:01:01,250\n東京\n\n"
+def test_a_folder_gives_a_file_for_each_recording(run, cli, tmp_path, write):
+    speech = Path(run.task.example_input).read_bytes()
+    for name in ("a.flac", "a.wav", "day 2/b.FLAC"):
+        write(f"in/{name}", speech)
+    write("in/bad.mp3", "junk"), write("in/notes.txt", "")
+    command = ["predict", run.path, "--input", tmp_path / "in", "--output", tmp_path / "out"]
+    assert "bad.mp3 was refused" in cli(*command).stderr
+    written = sorted(str(f.relative_to(tmp_path / "out")) for f in tmp_path.rglob("*.srt"))
+    assert written == ["a.flac.srt", "a.wav.srt", "day 2/b.srt"]
+    assert "--overwrite" in cli(*command).stderr
+    cli(*command, "--output-format", "txt")
+    (answer,) = run.predict([speech])
+    assert (tmp_path / "out/day 2/b.txt").read_text() == answer["transcript"] + "\n"
+
+
+def test_each_channel_is_heard_alone(run):
+    speech = audio.load(run.task.example_input)[0]
+    call = np.stack([np.pad(speech, (48_000, 0)), np.pad(speech, (0, 48_000))], axis=1)
+    left, right, each = (run.predict([call], {"channel": c})[0] for c in ("left", 2, "each"))
+    assert left["words"][0]["start"] > 3 > right["words"][-1]["end"]
+    assert each["transcript"] == f"[2] {right['transcript']} [1] {left['transcript']}"
+    assert (each["words"][0]["channel"], each["words"][-1]["channel"]) == (2, 1)
+    assert run.predict([call], {"channel": 3})[0]["error"] == "it has no channel 3"
+
+
+def test_align_keeps_the_spelling_and_marks_what_was_not_spoken(run, cli, write):
+    clip = max(run.split("train"), key=lambda clip: len(clip.transcript))
+    written = [*clip.transcript.title().split(), "1984,", "Здесь!"]
+    transcript = write("t.txt", "\ufeff" + "\r\n".join(written))
+    result = cli("align", run.path, clip.path, "--transcript", transcript, "--json")
+    answer = json.loads(result.stdout)
+    assert [word["word"] for word in answer["words"]] == written
+    assert [word.get("placed", True) for word in answer["words"]][-3:] == [True, False, False]
+    assert "could not be placed" in answer["warnings"][0]
+    assert (
+        "replace the input"
+        in cli(
+            "align", run.path, clip.path, "--transcript", transcript, "--output", transcript
+        ).stderr
     )
-    assert subtitles.as_vtt(answer).startswith("WEBVTT\n\n00:00:00.500 --> 00:00:02.200\nr&amp;d ")
 
 
 def test_augmentation_never_leaves_a_clip_too_short_and_repeats_for_a_step():

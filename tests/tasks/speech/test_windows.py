@@ -8,7 +8,7 @@ import pytest
 import tensorflow as tf
 
 from seqwright.shared.export.runtime import Export
-from seqwright.tasks.speech.predictor import WINDOWS_IN_BLOCK, SpeechPredictor
+from seqwright.tasks.speech.ctc_recognition import WINDOWS_IN_BLOCK, CtcRecogniser
 from seqwright.tasks.speech.records import SpeechVocabulary
 from seqwright.tasks.speech.serving import speech_serving
 
@@ -57,7 +57,7 @@ def test_streaming_in_blocks_gives_the_frames_of_the_whole(export, extra):
     (whole,) = export.rows("log_probs", audio=[samples], lengths=[len(samples)])
     blocks = [
         values
-        for _, values in SpeechPredictor(export, None, VOCABULARY).log_probs(
+        for _, values in CtcRecogniser(export, None, VOCABULARY).log_probs(
             [np.array_split(samples, 77)]
         )
     ]
