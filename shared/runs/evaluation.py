@@ -168,9 +168,10 @@ def cautions(run: RunFolder, scores: Scores) -> list[str]:
     if run.manifest.source == TEACHERS_ANSWERS and scores.split in ("dev", "test"):
         found.append("The labels are the teacher's, so these scores show only how far both agree.")
     elif run.manifest.start:
-        found.append(
-            "If the model that this run began from has seen this data, scores are too high."
-        )
+        start = "the model that this run began from"
+        if read_teacher_cost(run.path):
+            start = "the teacher"
+        found.append(f"If {start} has seen this data, scores are too high.")
     return found
 
 

@@ -41,6 +41,8 @@ RUNS = {  # the start and the number of steps, by a name that begins with the ta
     **dict.fromkeys(BUILT_IN, (None, 20)),
     **{f"{name}-converted": (CHECKPOINTS / name, 0) for name in CONVERTED},
     **{f"{name}-tuned": (CHECKPOINTS / name, 20) for name in TUNED},
+    "speech-whisper-converted": (CHECKPOINTS / "speech-whisper", 0),
+    "sentiment-student": (None, 20),
     "ner-vectors": ("words.txt", 20),
 }
 
@@ -71,6 +73,9 @@ def store(name, start, steps, archive):
         "out": "run",
     }
     run = seqwright.train(name, data, settings=settings | {"checks": 1}, **options)
+    if "student" in archive.name:
+        teacher = Path("run").rename("teacher")
+        run = seqwright.distill(teacher, settings=settings, max_steps=steps, out="run")
     Path("run/answers.json").write_text(
         json.dumps(run.predict([task.example_input])[0] | {task.predictor.input_name: ""})
     )
