@@ -106,4 +106,6 @@ def _default_folder(
     parts = [Path(str(each)).name for each in data or ["test"]]
     parts += [f"{key} {value}" for key, value in settings.items()]
     parts += [f"against {other.path.name}" for other in others]
-    return run.path / "evaluations" / "-".join(re.findall(r"\w+", " ".join(parts)))[:100]
+    # A report quotes its data, and an ONNX folder is there to be passed on.
+    base = run.path / "evaluations" if run.has_data else Path(f"{run.path.resolve()}-evaluations")
+    return base / "-".join(re.findall(r"\w+", " ".join(parts)))[:100]

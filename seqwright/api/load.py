@@ -31,7 +31,9 @@ def load(run: str | Path | Run) -> Run:
         return run
     if str(run).startswith(HUB):
         return _cached(Checkpoint.find(run))
-    return OnnxRun(run) if (Path(run).expanduser() / RECORD_FILE).is_file() else Run(run)
+    path = Path(run).expanduser()
+    folder = path.parent if path.name == "model.onnx" else path
+    return OnnxRun(folder) if (folder / RECORD_FILE).is_file() else Run(path)
 
 
 def _cached(checkpoint: Checkpoint) -> Run:

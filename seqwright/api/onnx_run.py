@@ -67,10 +67,6 @@ class OnnxRun(Run):
     def export_versions(self) -> dict[int, Path]:
         return {1: self.path}
 
-    @property
-    def export_files(self) -> list[Path]:
-        return sorted([*self.path.glob("*.onnx*"), *self.path.glob("*.json")])
-
     @cached_property
     def export(self) -> OnnxExport:
         return OnnxExport(self.path)

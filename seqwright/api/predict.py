@@ -34,7 +34,11 @@ def answer_entries(run: Run, inputs: Inputs, config: Config) -> Iterator[tuple[E
             first = first or f"{_place(entry, count)}: {answer.error}"
         if answer.doubts:
             doubted += 1
-            doubt = doubt or f"{_place(entry, count)}: {'; '.join(answer.doubts)}"
+            is_file = run.task.predictor.input_name == "file"
+            doubt = (
+                doubt
+                or f"{answer.text if is_file else _place(entry, count)}: {'; '.join(answer.doubts)}"
+            )
         yield entry, answer
     if doubted:
         warn(f"{doubted:,} of {count:,} answers have warnings. The first is {doubt}.")

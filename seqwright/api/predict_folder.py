@@ -47,6 +47,8 @@ def write_folder(
             continue
         for doubt in answer.doubts:
             warn(f"{answer.text}: {doubt}.")
+        if not str(answer):
+            warn(f"{answer.text}: nothing was found in it.")
         write_file(target, write(answer))
         written += 1
     return written, len(pairs) - written

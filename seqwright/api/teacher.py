@@ -36,6 +36,9 @@ class FromTeacher(Start):
         if not run.task.distiller:
             names = " and ".join(task.name for task in working_tasks() if task.distiller)
             raise UserError(f"A {run.task.name} run cannot teach.", f"{names} can.", run.path)
+        if not run.has_data:
+            remedy = "Give the run that it was exported from."
+            raise UserError("An ONNX folder cannot teach.", remedy, run.path)
         self.run, self.distiller = run, run.task.distiller
         self.name = run.path.resolve().name.partition("@")[0]
         kept = run.configured({}).model_dump(include={"data": True, "decoding": True})

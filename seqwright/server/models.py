@@ -116,9 +116,7 @@ def _name(run: str) -> str:
 
 
 def _stamp(folder: Path) -> Stamp:
-    """An ONNX folder gets reports too, which are no change to the model."""
-    found = sorted([*folder.glob("*"), *folder.glob("variables/*"), *folder.glob("assets*/*")])
-    files = [(str(file), file.stat()) for file in found if file.is_file()]
+    files = [(str(file), file.stat()) for file in sorted(folder.rglob("*")) if file.is_file()]
     return tuple((name, status.st_size, status.st_mtime_ns) for name, status in files)
 
 

@@ -7,12 +7,12 @@ As a script, it answers with the folder that it lies in: `python inference.py "A
 A text may have any length. The graph reads a long one in windows.
 """
 
+import argparse
 import bisect
 import itertools
 import json
 import math
 import os
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -253,5 +253,8 @@ def _padded(rows: Sequence[Sequence[int]]) -> np.ndarray:
 
 
 if __name__ == "__main__":
-    for answer in load(Path(__file__).parent).predict(sys.argv[1:]):
+    parser = argparse.ArgumentParser(description="Prints a line of JSON for each text.")
+    parser.add_argument("texts", nargs="+")
+    texts = parser.parse_args().texts
+    for answer in load(Path(__file__).parent).predict(texts):
         print(json.dumps(answer, ensure_ascii=False))

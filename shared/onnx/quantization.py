@@ -5,6 +5,7 @@ answer does not depend on its batch. ONNX Runtime's own quantiser scales a whole
 """
 
 import itertools
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,8 @@ from seqwright.shared.onnx.conversion import rewrite
 KERNEL_LEVELS = 64
 """A CPU without VNNI adds two products in 16 bits, which holds 2 × 255 × 64 and no more."""
 LEVELS, ZERO_POINT = 127, 128
-MIN_SIDE = 16
-"""Of a matrix that is worth quantising."""
+MIN_KERNEL_SIDE, MIN_TABLE_SIDE = 256, 16
+"""With a smaller kernel, scaling the activations takes longer than int8 saves."""
 
 
 def quantize(model: ir.Model) -> None:
@@ -49,18 +50,19 @@ def quantize(model: ir.Model) -> None:
         table, scales = map(constant, _as_int8(matrix, LEVELS, axis=1))
         return op.Mul(op.Cast(op.Gather(table, ids), to=ir.DataType.FLOAT), op.Gather(scales, ids))
 
+    is_kernel, is_table = (partial(_is_matrix, side) for side in (MIN_KERNEL_SIDE, MIN_TABLE_SIDE))
     rules = [
-        RewriteRule(lambda op, x, matrix: op.MatMul(x, matrix), dense, _is_large),
-        RewriteRule(lambda op, matrix, ids: op.Gather(matrix, ids, axis=0), lookup, _is_large),
+        RewriteRule(lambda op, x, matrix: op.MatMul(x, matrix), dense, is_kernel),
+        RewriteRule(lambda op, matrix, ids: op.Gather(matrix, ids, axis=0), lookup, is_table),
     ]
     rewrite(model, rules)
 
 
-def _is_large(context: object, matrix: ir.Value, **_: object) -> bool:
+def _is_matrix(min_side: int, context: object, matrix: ir.Value, **_: object) -> bool:
     tensor = matrix.const_value
     if tensor is None or tensor.dtype != ir.DataType.FLOAT:
         return False
-    return len(tensor.shape) == 2 and min(tensor.shape.numpy()) >= MIN_SIDE
+    return len(tensor.shape) == 2 and min(tensor.shape.numpy()) >= min_side
 
 
 def _as_int8(matrix: ir.Value, levels: int, axis: int) -> tuple[np.ndarray, np.ndarray]:

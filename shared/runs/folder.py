@@ -79,12 +79,8 @@ class RunFolder:
         return found[max(found)]
 
     @property
-    def export_files(self) -> list[Path]:
-        return sorted(file for file in self.export_path.rglob("*") if file.is_file())
-
-    @property
     def export_bytes(self) -> int:
-        return sum(file.stat().st_size for file in self.export_files)
+        return sum(file.stat().st_size for file in self.export_path.rglob("*") if file.is_file())
 
     def exported_decoding(self) -> dict[str, Any]:
         return read_part(self.export_path / DECODING_FILE, dict[str, Any])

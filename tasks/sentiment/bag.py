@@ -38,7 +38,7 @@ class TfIdf:
         """Give a bag the weights that were fitted on `matrix`. Its other buckets get none."""
         rows = self._columns
         if bag.row_of is not None:
-            rows, row_of = 1 + np.arange(len(rows)), np.zeros(bag.buckets, np.int32)
+            rows, row_of = 1 + np.arange(len(rows)), np.zeros(bag.buckets, np.float32)
             row_of[self._columns] = rows
             bag.row_of.assign(row_of)
         for weight, values in ((bag.idf, self._weighting.idf_), (bag.kernel, kernel)):

@@ -31,11 +31,13 @@ class NgramBag(keras.layers.Layer):
         self.bias = self.add_weight((labels,), "zeros", trainable=False, name="bias")
         self.row_of = None
         if self.rows < buckets:
-            self.row_of = self.add_weight((buckets,), "zeros", "int32", trainable=False, name="row")
+            self.row_of = self.add_weight((buckets,), "zeros", trainable=False, name="row")
         self.built = True
 
     def logits(self, ngrams: Counts, batch: Tensor) -> Tensor:
-        rows = ngrams.columns if self.row_of is None else ops.take(self.row_of, ngrams.columns)
+        rows = ngrams.columns
+        if self.row_of is not None:
+            rows = ops.cast(ops.take(self.row_of, rows), "int32")
         values = (1 + ops.log(ngrams.counts)) * ops.take(self.idf, rows)
         norms = ops.sqrt(ops.segment_sum(values * values, ngrams.rows, batch))
         votes = values[:, None] * ops.take(self.kernel, rows, axis=0)

@@ -12,7 +12,7 @@ import numpy as np
 from seqwright.shared.contract import Answer, FilePredictor, Refusal
 from seqwright.shared.data.rows import Row
 from seqwright.shared.data.tables import Table
-from seqwright.shared.errors import UserError
+from seqwright.shared.errors import UserError, quoted
 from seqwright.shared.export.runtime import padded_rows
 from seqwright.tasks.speech import audio, documents
 from seqwright.tasks.speech.alignment import align
@@ -65,8 +65,10 @@ class SpeechPredictor(FilePredictor[SpeechConfig, Clip, SpeechVocabulary, Transc
         (recording,) = self._recordings(file)
         ((heard, emissions),) = recogniser.with_emissions([recording])
         words = align(transcript, heard.words, emissions, self.vocabulary.alphabet)
-        missed = sum(word.placed is False and bool(normalise(word.word)) for word in words)
-        warnings = [f"{missed:,} of {len(words):,} words could not be placed"] if missed else []
+        missed = [word for word in words if word.placed is False and normalise(word.word)]
+        shown = ", ".join(f"{quoted(word.word)} near {word.start:.0f} s" for word in missed[:3])
+        count = f"{len(missed):,} of {len(words):,} words"
+        warnings = [f"{count} could not be placed, such as {shown}"] if missed else []
         words = recording.without_pauses(words, trim_edges=False)
         return _answer(
             file, [recording], [Transcript("", " ".join(transcript.split()), words, None, warnings)]

@@ -43,15 +43,16 @@ def _grouped(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
         options, inner = [], 0.0
         for first in reversed(range(after)):
             group = words[first:after]
+            lines, awkwardness = _lines(group)
             if group[1:]:
                 too_long = group[-1].end - group[0].start > MAX_SECONDS
-                if too_long or group[1].start - group[0].end > PAUSE or not _lines(group):
+                if too_long or group[1].start - group[0].end > PAUSE or not lines:
                     break
                 inner += 1.5 * bool(_SENTENCE_END.search(group[0].word))
             room = (words[after].start if words[after : after + 1] else math.inf) - group[0].start
             needed = max(MIN_SECONDS, len(_text(group)) / CHARACTERS_PER_SECOND)
             hurry = 6 * max(0.0, needed - room)
-            options.append((costs[first] + 1 + inner + hurry, first))
+            options.append((costs[first] + 1 + inner + hurry + awkwardness / 3, first))
         cost, first = min(options)
         costs.append(
             cost + (_break_cost(*words[after - 1 : after + 1]) if after < len(words) else 0)
@@ -67,24 +68,26 @@ def _break_cost(before: Word, after: Word) -> float:
     """Short words such as articles and prepositions lean on what follows."""
     if _SENTENCE_END.search(before.word):
         return 0.0
-    cost = 1.0 if _CLAUSE_END.search(before.word) else 6.0 + 1.5 * (len(before.word) <= 3)
+    cost = 6.0 + 2 * (len(before.word) <= 3)
+    if _CLAUSE_END.search(before.word):
+        cost = 1.0 if before.word.endswith(",") and not after.word[0].isupper() else 0.4
     return cost * (1 - 0.9 * min(max(after.start - before.end, 0) / 0.5, 1))
 
 
-def _lines(group: Sequence[Word]) -> list[str]:
-    """One line or two; none if the words do not fit."""
+def _lines(group: Sequence[Word]) -> tuple[list[str], float]:
+    """One line or two, or none if the words do not fit; and the cost of the break between them."""
     if (width := _width(text := _text(group))) <= LINE_CHARACTERS:
-        return [text]
+        return [text], 0.0
     if not group[1:]:
-        return textwrap.wrap(text, LINE_CHARACTERS)
+        return textwrap.wrap(text, LINE_CHARACTERS), 0.0
     options, done = [], 0
     for cut in range(1, len(group) if width <= 2 * LINE_CHARACTERS + 1 else 0):
         done = text.index(group[cut - 1].word, done) + len(group[cut - 1].word)
         lines = [text[:done], text[done:].lstrip()]
         if max(widths := list(map(_width, lines))) <= LINE_CHARACTERS:
             balance = abs(widths[0] - widths[1]) / 8
-            options.append((_break_cost(group[cut - 1], group[cut]) + balance, lines))
-    return min(options)[1] if options else []
+            options.append((lines, _break_cost(group[cut - 1], group[cut]) + balance))
+    return min(options, key=lambda option: option[1], default=([], 0.0))
 
 
 def _timed(groups: Sequence[Sequence[Word]]) -> Iterator[Cue]:
@@ -96,7 +99,7 @@ def _timed(groups: Sequence[Sequence[Word]]) -> Iterator[Cue]:
         end = min(end, start + MAX_SECONDS, following[0].start if following else math.inf)
         start = max(min(start, end - needed), start - MAX_LEAD, free)
         free = max(end, start + 0.01)
-        yield Cue(round(start, 3), round(free, 3), _lines(group), group[0].channel)
+        yield Cue(round(start, 3), round(free, 3), _lines(group)[0], group[0].channel)
 
 
 def _text(group: Sequence[Word]) -> str:

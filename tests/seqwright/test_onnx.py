@@ -97,7 +97,7 @@ def test_the_commands_need_no_tensorflow_and_run_no_code_of_the_folder(exported,
     assert_alike(json.loads(answer), run.predict(TEXTS[:1])[0])
 
     subprocess.run([*command, "evaluate", folder, "--data", "sample"], check=True)
-    ours = seqwright.Scores.read(folder / "evaluations/sample").metrics["accuracy"].value
+    ours = seqwright.Scores.read(tmp_path / "m-evaluations/sample").metrics["accuracy"].value
     assert ours == seqwright.evaluate(run, "sample", out=tmp_path / "r").metrics["accuracy"].value
 
     with subprocess.Popen(

@@ -19,11 +19,11 @@ def network():
     return keras.Sequential(
         [
             keras.Input((None,), dtype="int32"),
-            layers.Embedding(50, 32),
+            layers.Embedding(50, 256),
             layers.LayerNormalization(epsilon=1e-5, beta_initializer=noise),
-            layers.Dense(64, "gelu"),
+            layers.Dense(300, "gelu"),
             layers.LayerNormalization(center=False, gamma_initializer=noise),
-            layers.Dense(16),
+            layers.Dense(256),
         ]
     )
 
@@ -35,7 +35,7 @@ def converted(network):
         def of_group(rows):
             return network(tf.gather(ids, rows))[:, 0]
 
-        outputs = map_by_length(of_group, tf.ones_like(ids[:, 0]), 3, tf.zeros([0, 16]))
+        outputs = map_by_length(of_group, tf.ones_like(ids[:, 0]), 3, tf.zeros([0, 256]))
         return {"outputs": outputs, "best": keras.ops.argmax(outputs, axis=1)}
 
     return convert(in_a_loop, network.weights)
