@@ -44,9 +44,9 @@ def longform() -> None:
         print(f"{name}: WER {100 * jiwer.wer(reference, spell_as(reference, heard, 'en')):.2f}")
 
 
-def silence() -> None:
+def silence(seed: str = "0") -> None:
     """Half a minute each of silence, a hum, chords, and noise of seven levels and colours."""
-    rng, size = np.random.default_rng(2), 30 * SAMPLE_RATE
+    rng, size = np.random.default_rng(int(seed)), 30 * SAMPLE_RATE
     time = np.arange(size) / SAMPLE_RATE
     notes = 220 * 2 ** (rng.choice([0, 2, 4, 7, 9, 12, 16], (3, 60)).repeat(size // 60, 1) / 12)
     chords = 0.1 * np.sin(2 * np.pi * notes * time).sum(axis=0) * np.exp(-4 * (time % 0.5))

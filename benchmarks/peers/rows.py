@@ -173,7 +173,7 @@ ROWS = {
         "fine_tuning",
         "fine_tuning",
         partial(fine_tuning, precision="mixed_bfloat16"),
-        3,
+        2,
     ),
     "ner": Row("spaCy", "ner", "ner", ner),
     "student": Row("spaCy", "ner", "ner", student),

@@ -109,7 +109,8 @@ def _train_spacy(folder: Path) -> None:
     for split in ("train", "dev"):
         documents = DocBin()
         for line in (folder / "run" / "data" / f"{split}.jsonl").read_bytes().splitlines():
-            example = json.loads(line)
+            if not (example := json.loads(line))["tokens"]:  # a teacher has labelled it
+                continue
             document = Doc(vocabulary, example["text"].split(" "))
             document.ents = [document.char_span(*span) for span in example["spans"]]
             documents.add(document)

@@ -64,7 +64,8 @@ def read_entries(source: Source, config: SpeechData, findings: Findings) -> Iter
     elif suffix(source) in annotations.SUFFIXES and not config.format:
         if not (name := sibling_audio(source)):
             remedy = f"Put it beside this file, as {source.stem}.mp3 or the like."
-            raise UserError("Its recording is missing.", remedy, source)
+            cause = f"By its name this is {other_kind(source)}, but its recording is missing."
+            raise UserError(cause, remedy, source)
         yield from annotations.read_annotations(
             source, source.with_name(name), name, config, findings
         )

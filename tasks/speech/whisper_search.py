@@ -11,8 +11,11 @@ from seqwright.shared.decoding.beam import Search, beam_search
 from seqwright.shared.decoding.monotonic import first_frames
 from seqwright.shared.layers.attention import KVCache
 from seqwright.shared.models.protocols import Transcriber
+from seqwright.tasks.speech.records import SAMPLE_RATE
 from seqwright.tasks.speech.windows import SILENCE_LEVEL
 
+FEW_TOKENS = 12
+"""A window with no more, or with at most one a second, is sparse."""
 _PERIODS = np.arange(1, 65, dtype=np.int32)
 _REPEATS = 2 * _PERIODS + 10
 """A loop is this many tokens that each equal the one a period before."""
@@ -60,12 +63,14 @@ def listen(model: Transcriber, memories: list[KVCache], language: Tensor) -> Ope
     return Opening(tokens, chosen, tf.reduce_max(of_languages, axis=1), no_speech)
 
 
-def _is_invented(opening: Opening, mean_log_prob: Tensor, tokens: Tensor, loops: Tensor) -> Tensor:
+def _is_invented(
+    opening: Opening, mean_log_prob: Tensor, is_sparse: Tensor, loops: Tensor
+) -> Tensor:
     """Whisper's own rule is no speech above 0.6 and a mean log-probability below -1. Over music
     and noise that lets a few unsure tokens through, in a language that the model cannot tell."""
     is_doubted = opening.no_speech > 0.6
-    is_unclear = (opening.no_speech > 0.1) & (opening.language_probability < 0.5)
-    is_stray = loops | ((mean_log_prob < -0.5) & (tokens <= 12))
+    is_unclear = (opening.no_speech > 0.02) & (opening.language_probability < 0.7)
+    is_stray = loops | ((mean_log_prob < -0.5) & is_sparse)
     return (is_doubted & (mean_log_prob < -1)) | ((is_doubted | is_unclear) & is_stray)
 
 
@@ -101,7 +106,8 @@ def transcribe_windows(
     counts = found.lengths[:, 0] - tf.cast(ended, tf.int32)
     latest = counts[:, None] + tf.range(_HISTORY)
     repeated = _repeated(tf.gather(tf.concat([blank_history, tokens], 1), latest, batch_dims=1))
-    is_empty = is_silent | _is_invented(opening, mean_log_prob, counts, repeated > 0)
+    is_sparse = counts <= tf.maximum(FEW_TOKENS, lengths // SAMPLE_RATE)
+    is_empty = is_silent | _is_invented(opening, mean_log_prob, is_sparse, repeated > 0)
     counts = tf.where(is_empty, 0, counts - repeated)
 
     attention = model.decode(tf.concat([opening.tokens[:, -1:], tokens], 1), caches, memories)[1]

@@ -92,7 +92,7 @@ def test_text_without_speech_is_told_by_the_scores(
     no_speech, language, log_prob, tokens, is_invented
 ):
     opening = whisper_search.Opening(None, None, language, no_speech)
-    assert whisper_search._is_invented(opening, log_prob, tokens, False) == is_invented
+    assert whisper_search._is_invented(opening, log_prob, tokens <= 12, False) == is_invented
 
 
 def test_the_monotonic_path_is_the_best_of_all():
