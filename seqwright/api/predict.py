@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from seqwright.api.inputs import Entry, Inputs
-from seqwright.api.run import Run
+from seqwright.api.run import Run, checked_input
 from seqwright.shared.atomic import atomic_write, is_device
 from seqwright.shared.config.sections import Config
 from seqwright.shared.console import warn
@@ -53,6 +53,16 @@ def _place(entry: Entry, number: int) -> object:
 def answer_lines(run: Run, inputs: Inputs, config: Config, as_json: bool) -> Iterator[str]:
     for entry, answer in answer_entries(run, inputs, config):
         yield _json_line(as_record(run, answer) | entry.context()) if as_json else str(answer)
+
+
+def streamed_lines(run: Run, text: str, config: Config) -> Iterator[str]:
+    """What `answer_lines` gives for one prompt, in pieces as they are generated."""
+    if getattr(config.decoding, "samples", 1) > 1 or isinstance(checked_input(text, None), Refusal):
+        yield from (
+            f"{line}\n" for line in answer_lines(run, Inputs.of_texts([text]), config, False)
+        )
+    else:
+        yield from itertools.chain([text], run.predictor(config).stream(text), ["\n"])
 
 
 def _json_line(record: Mapping[str, object]) -> str:

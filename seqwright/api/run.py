@@ -13,7 +13,8 @@ from seqwright.api.inputs import InputOptions, Inputs
 from seqwright.shared.config.recipes import Settings
 from seqwright.shared.config.sections import Config
 from seqwright.shared.contract import Answer, AnyTask, FilePredictor, Refusal
-from seqwright.shared.data.files import NOT_TEXT
+from seqwright.shared.contract.predictor import Rewritten
+from seqwright.shared.data.files import NOT_TEXT, suffix
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.records import Records
 from seqwright.shared.errors import UserError
@@ -85,6 +86,46 @@ class Run(RunFolder):
         answers = self.answers([entry.input for entry in entries], config)
         return [as_record(self, a) | e.context() for e, a in zip(entries, answers, strict=True)]
 
+    def stream(self, text: str, settings: Settings | None = None) -> Iterator[str]:
+        """Continue a prompt with a language model, a few characters at a time.
+
+        Args:
+            text: The prompt.
+            settings: Changes to the decoding, such as `{"length": 500}`.
+
+        Returns:
+            Pieces that join to the `continuation` that `predict` gives.
+
+        Raises:
+            UserError: If the run is of another task, or the prompt or a setting is refused.
+        """
+        if not self.task.predictor.streams:
+            raise UserError("Only a language model streams.", "Use `predict`.", self.path)
+        if isinstance(refusal := checked_input(text, None), Refusal):
+            raise UserError(f"The prompt was refused: {refusal.error}.")
+        return self.predictor(self.configured(settings or {})).stream(text)
+
+    def predict_document(
+        self, path: str | Path, settings: Settings | None = None, *, encoding: str = "utf-8"
+    ) -> Rewritten:
+        """Translate a PO, XLIFF, SRT, VTT or Markdown file.
+
+        Args:
+            path: The file.
+            settings: Changes to the decoding, such as `{"keep": "terms.txt"}`.
+            encoding: That of a text file which states none.
+
+        Returns:
+            The translated file's `content`, a `summary`, and the `doubts` with their lines.
+
+        Raises:
+            UserError: If the run is of another task, or the file cannot be read.
+        """
+        if suffix(path := Path(path).expanduser()) not in (known := self.task.predictor.rewrites):
+            remedy = f"Give one of: {', '.join(known)}." if known else "Use `predict`."
+            raise UserError("The model does not take such a document.", remedy, path)
+        return self.predictor(self.configured(settings or {})).rewrite(path, encoding)
+
     @property
     def metrics(self) -> dict[str, Any]:
         """The content of `report/metrics.json`."""
@@ -128,7 +169,7 @@ class Run(RunFolder):
         for chunk in _chunks(inputs, is_waiting):
             predictor = predictor or self.predictor(config)
             encode = predictor.encode_array if isinstance(predictor, FilePredictor) else None
-            checked = [_checked(item, encode) for item in chunk]
+            checked = [checked_input(item, encode) for item in chunk]
             accepted: list[Any] = [item for item in checked if not isinstance(item, Refusal)]
             answers = iter(predictor.predict(accepted))
             yield from (item if isinstance(item, Refusal) else next(answers) for item in checked)
@@ -160,7 +201,9 @@ def _chunks(inputs: Iterable[Any], is_waiting: Callable[[], bool]) -> Iterator[l
         yield chunk
 
 
-def _checked(item: object, encode_array: Callable[[object], bytes] | None) -> str | bytes | Refusal:
+def checked_input(
+    item: object, encode_array: Callable[[object], bytes] | None
+) -> str | bytes | Refusal:
     """An input as the predictor takes it, or the reason why it cannot."""
     if isinstance(item, Refusal):
         return item

@@ -90,6 +90,16 @@ def input_options(command: Any) -> Any:
     return columns(field_options([InputOptions], skip=["group_column"])(command))
 
 
+def language_options(command: Any) -> Any:
+    """For a translator from the hub that knows several languages."""
+    return _together(
+        [
+            click.option("--source-lang", metavar="CODE", help="For a hub translator: from which."),
+            click.option("--target-lang", metavar="CODE", help="For a hub translator: into which."),
+        ]
+    )(command)
+
+
 def data_options(tasks: Iterable[AnyTask]) -> Callable[[Any], Any]:
     return field_options(type(task.config_type().data) for task in tasks)
 

@@ -10,6 +10,7 @@ import click
 import seqwright
 from seqwright.cli.common import data_options, given, print_scores, set_option
 from seqwright.shared.errors import UserError
+from seqwright.shared.models.checkpoint import HUB
 from seqwright.tasks import working_tasks
 
 REQUIREMENT_MISSED = 3
@@ -67,7 +68,9 @@ def evaluate(
     **reading: str | None,
 ) -> None:
     """Score a run's export, and write a report."""
-    opened = seqwright.load(run)
+    # Of a run, these only say how to read the data.
+    languages = {name: reading.get(name) for name in ("source_lang", "target_lang")}
+    opened = seqwright.load(run, **languages if run.startswith(HUB) else {})
     for requirement in require:
         requirement.require_among(opened.task.scorer.metric_names(opened.spec.vocabulary))
     scores = seqwright.evaluate(

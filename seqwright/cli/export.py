@@ -6,7 +6,7 @@ import click
 
 import seqwright
 from seqwright.api.export import FORMATS
-from seqwright.cli.common import set_option
+from seqwright.cli.common import language_options, set_option
 
 
 @click.command()
@@ -28,6 +28,8 @@ from seqwright.cli.common import set_option
     "--max-loss", default=1.0, metavar="POINTS", help="What --int8 may cost; by default 1."
 )
 @set_option("Change a decoding setting of serving_default.")
-def export(**options: Any) -> None:
+@language_options
+def export(run: str, source_lang: str | None, target_lang: str | None, **options: Any) -> None:
     """Write the next version of a run's SavedModel, or an ONNX folder."""
-    click.echo(seqwright.export(**options))
+    opened = seqwright.load(run, source_lang=source_lang, target_lang=target_lang)
+    click.echo(seqwright.export(opened, **options))

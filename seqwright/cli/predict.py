@@ -8,10 +8,12 @@ import click
 
 import seqwright
 from seqwright.api.inputs import InputOptions, Inputs
-from seqwright.api.predict import answer_lines, write_answers
+from seqwright.api.predict import answer_lines, streamed_lines, write_answers
+from seqwright.api.predict_documents import documents_at, rewritten, write_documents
 from seqwright.api.predict_folder import write_folder
-from seqwright.cli.common import given, input_options, set_option
+from seqwright.cli.common import given, input_options, language_options, set_option
 from seqwright.shared.config.recipes import build_section
+from seqwright.shared.config.sections import Config
 from seqwright.shared.console import say
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.errors import UserError
@@ -24,18 +26,20 @@ from seqwright.shared.errors import UserError
     "--input",
     "source",
     type=click.Path(path_type=Path, allow_dash=True),
-    help="A table, an input per line, or a folder of recordings or images; - for stdin.",
+    help="A table, an input per line, a document to translate, or a folder of recordings, "
+    "images or such documents; - for stdin.",
 )
 @click.option(
     "--output",
     metavar="PATH",
-    help="A .csv, .tsv, .xlsx, .jsonl, .txt, .srt, .vtt, .TextGrid or .eaf file; or a folder, "
-    "which gets a file for each recording or image.",
+    help="A .csv, .tsv, .xlsx, .jsonl, .txt, .srt, .vtt, .TextGrid or .eaf file; the translated "
+    "document; or a folder, which gets a file for each.",
 )
 @click.option("--output-format", metavar="SUFFIX", help="Of the files in a folder; by default srt.")
 @click.option("--overwrite", is_flag=True, help="Replace the --output file if it exists.")
 @click.option("--json", "as_json", is_flag=True, help="A line of JSON per input.")
 @input_options
+@language_options
 @set_option("Change a decoding setting.")
 def predict(
     run: str,
@@ -47,15 +51,20 @@ def predict(
     as_json: bool,
     columns: tuple[str, ...],
     settings: dict[str, object],
+    source_lang: str | None,
+    target_lang: str | None,
     **reading: Any,
 ) -> None:
     """Answer texts, or audio or image files, with a run's export."""
     if bool(texts) == bool(source):
         raise click.UsageError("Give either inputs or --input.")
-    opened = seqwright.load(run)
+    opened = seqwright.load(run, source_lang=source_lang, target_lang=target_lang)
     config = opened.configured(settings)
     if source:
         options, findings = build_section(InputOptions, given(reading)), Findings()
+        if not (options.format or as_json) and documents_at(opened, source):
+            _rewrite(opened, source, config, options.encoding, output, overwrite)
+            return
         inputs = Inputs.of_source(source, opened.task, config, options, columns, findings)
         findings.announce()
     else:
@@ -79,8 +88,30 @@ def predict(
             write_answers(opened, inputs, config, path, as_json, overwrite)
             say(f"Wrote {path}.")
         return
+    if opened.task.predictor.streams and not (as_json or texts[1:] or source):
+        for piece in streamed_lines(opened, texts[0], config):
+            click.echo(piece, nl=False)
+        return
     for line in answer_lines(opened, inputs, config, as_json):
         click.echo(line)
+
+
+def _rewrite(
+    run: seqwright.Run,
+    source: Path,
+    config: Config,
+    encoding: str,
+    output: str | None,
+    overwrite: bool,
+) -> None:
+    if output and output != "-":
+        is_folder = output.endswith("/") or Path(output).is_dir()
+        write_documents(run, source, config, encoding, Path(output), is_folder, overwrite)
+        say(f"Wrote {output}.")
+    elif source.is_dir():
+        raise UserError("Each of its documents gives a file.", "Give --output a folder.", source)
+    else:
+        click.echo(rewritten(run, source, config, encoding).encode(), nl=False)
 
 
 def _require_no_file_names(texts: tuple[str, ...]) -> None:

@@ -23,6 +23,7 @@ from seqwright.server.playground import playground_routes
 from seqwright.server.review import review_routes
 from seqwright.server.schema import add_models
 from seqwright.server.spreadsheets import spreadsheet_routes
+from seqwright.server.streaming import streaming_routes
 from seqwright.server.tf_serving import tf_serving_routes
 from seqwright.shared.errors import UserError
 
@@ -44,6 +45,7 @@ def create_app(
     for kind in (HTTPException, RequestValidationError, UserError, OSError):
         app.add_exception_handler(kind, _refuse)
     app.include_router(endpoint_routes(models, limits))
+    app.include_router(streaming_routes(models, limits))
     app.include_router(tf_serving_routes(models, limits))
     app.include_router(playground_routes(models, limits, bool(token), bool(review)))
     app.include_router(spreadsheet_routes(models, limits))

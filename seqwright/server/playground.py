@@ -46,6 +46,7 @@ def playground_routes(
                 has_report=(version.run.report / "index.html").is_file(),
                 has_review=has_review,
                 has_token=has_token,
+                streams=version.predictor.streams,
             )
         )
 

@@ -46,6 +46,8 @@ def settings_schema(version: Version) -> Schema:
         schema["properties"][name]["default"] = value
         if bounds := version.predictor.request_bounds.get(name):
             schema["properties"][name] |= {"minimum": bounds[0], "maximum": max(bounds[1], value)}
+    for name in version.predictor.owner_settings:
+        del schema["properties"][name]
     return schema
 
 

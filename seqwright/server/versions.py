@@ -59,7 +59,10 @@ class Version:
         defaults = self.config.decoding
         if not settings:
             return Answering(self, defaults, self.config)
-        known = type(defaults).model_fields
+        if withheld := settings.keys() & {*self.predictor.owner_settings}:
+            remedy = "The server's owner sets it, with `seqwright export --set`."
+            raise HTTPException(422, f"A request cannot set {min(withheld)}. {remedy}")
+        known = [n for n in type(defaults).model_fields if n not in self.predictor.owner_settings]
         if unknown := [name for name in settings if name not in known]:
             choices = f"This model has {', '.join(known) or 'none'}."
             raise HTTPException(422, f"There is no setting {quoted(unknown[0])}. {choices}")

@@ -141,8 +141,8 @@ class TrainingConfig(ConfigSection):
     """Number of length buckets. More means less padding, but XLA compiles each."""
     accumulate: PositiveInt = 1
     """Gradient accumulation: batches per optimizer step."""
-    optimizer: Literal["sgd", "adagrad", "rmsprop", "adam", "adamw", "nadam"] = "adamw"
-    """The Keras optimizer; sgd has momentum 0.9."""
+    optimizer: Literal["sgd", "adagrad", "rmsprop", "adam", "adamw", "nadam", "muon"] = "adamw"
+    """The Keras optimizer; sgd has momentum 0.9; muon leaves embeddings and biases to AdamW."""
     learning_rate: Positive = 0.003
     """Peak learning rate."""
     head_learning_rate: NonNegative = 0

@@ -1,13 +1,15 @@
 """The part of a task that calls its export, and the answers that it returns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, Literal, TypeAlias, cast
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
 from seqwright.shared.contract.types import C, E, P, V
+from seqwright.shared.data.examples import Split
 from seqwright.shared.data.pairs import TEXT_NAMES
 from seqwright.shared.data.rows import Row
 from seqwright.shared.data.tables import Table
@@ -45,6 +47,15 @@ class Refusal(Answer):
         return f"(refused: {self.error})"
 
 
+class Rewritten(NamedTuple):
+    """A document that has been answered in its own format."""
+
+    content: str
+    summary: str
+    doubts: Sequence[str]
+    """Each with its place in the document."""
+
+
 class Predictor(ABC, Generic[C, E, V, P]):
     """Answers with one export and one set of decoding settings, for as long as it lives."""
 
@@ -61,6 +72,14 @@ class Predictor(ABC, Generic[C, E, V, P]):
     """What `input_size` counts."""
     request_bounds: ClassVar[Mapping[str, tuple[float, float]]] = {}
     """The range that a server allows for each setting, or signature input, that costs time."""
+    owner_settings: ClassVar[Sequence[str]] = ()
+    """Those that read files, so that a server neither shows them nor takes them from a request."""
+    rewrites: ClassVar[Sequence[str]] = ()
+    """The suffixes of the documents that `rewrite` takes."""
+    streams: ClassVar[bool] = False
+    """Whether it has `stream`."""
+    split: Callable[[str], Split[E]] | None = None
+    """The run's data by the name of the split, once there is a run."""
 
     def __init__(self, export: Export, config: C, vocabulary: V) -> None:
         self.export, self.config, self.vocabulary = export, config, vocabulary
@@ -72,6 +91,14 @@ class Predictor(ABC, Generic[C, E, V, P]):
     def predict_examples(self, examples: Sequence[E]) -> Sequence[P]:
         """Predictions for labelled examples, as the scorer takes them."""
         return cast(Sequence[P], self.predict([example.text for example in examples]))
+
+    def rewrite(self, path: Path, encoding: str) -> Rewritten:
+        """Answer the texts of a document in their places."""
+        raise NotImplementedError
+
+    def stream(self, text: str) -> Iterator[str]:
+        """If the task `streams`: the generated text in pieces, as it is written."""
+        raise NotImplementedError
 
     def export_test_inputs(self, examples: Sequence[E]) -> Mapping[str, Any]:
         """Arguments of `serving_default`, on which a new export must agree with the model."""

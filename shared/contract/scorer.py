@@ -57,6 +57,8 @@ class Suspect:
 class Scorer(ABC, Generic[C, E, V, P]):
     baseline_name: ClassVar[str]
     """Completes the sentence "The baseline is ..."."""
+    compared_by: ClassVar[str | None] = None
+    """The metric for comparing runs, if the headline one depends on a run's tokens."""
 
     @abstractmethod
     def metric_names(self, vocabulary: V) -> Sequence[str]:

@@ -23,6 +23,8 @@ class Search(NamedTuple):
     end: int
     width: Tensor
     length_penalty: Tensor = 0.0
+    normalise: bool = True
+    """False if the step returns log-probabilities, which may be biased, and not logits."""
 
 
 class Hypotheses(NamedTuple):
@@ -101,9 +103,8 @@ def _extend(
     """The best outputs that are one token longer, and the beam that each came from."""
     batch, width = tf.shape(max_lengths)[0], search.width
     k = tf.minimum(width, tf.shape(logits)[1])  # no beam can have more successors
-    log_probs, tokens = (
-        tf.reshape(part, [batch, width, k]) for part in tf.math.top_k(tf.nn.log_softmax(logits), k)
-    )
+    likeliest = tf.math.top_k(tf.nn.log_softmax(logits) if search.normalise else logits, k)
+    log_probs, tokens = (tf.reshape(part, [batch, width, k]) for part in likeliest)
 
     # A finished beam has one successor: itself, unchanged.
     finished = _is_finished(beams, max_lengths)
@@ -142,5 +143,8 @@ def _append(tokens: Tensor, token: int) -> Tensor:
 
 
 def shape_invariant(part: Tensor) -> tf.TensorShape:
-    """The `while_loop` shape invariant of a state: a cache may grow along any axis but the last."""
+    """The `while_loop` shape invariant of a state: a cache may grow along any axis but the last,
+    and ids along any."""
+    if part.dtype.is_integer:
+        return tf.TensorShape([None] * part.shape.rank)
     return tf.TensorShape([None] * max(1, part.shape.rank - 1) + list(part.shape[1:][-1:]))

@@ -72,7 +72,7 @@ def rotate(vectors: Tensor, positions: Tensor, theta: float = 10_000) -> Tensor:
     """Apply rotary position embeddings (Su et al. 2021) to [batch, heads, time, head size]."""
     half = vectors.shape[-1] // 2
     frequencies = (theta ** -(np.arange(half) / half)).astype("float32")
-    angles = ops.cast(positions, "float32")[:, None] * frequencies  # [time, half]
+    angles = ops.cast(positions, "float32")[..., None] * frequencies  # [..., time, half]
     cos, sin = (ops.cast(wave(angles), vectors.dtype) for wave in (ops.cos, ops.sin))
     x, y = ops.split(vectors, 2, axis=-1)
     return ops.concatenate([x * cos - y * sin, y * cos + x * sin], axis=-1)

@@ -31,6 +31,27 @@ def layer_norm(units: int, epsilon: float, **options: Any) -> keras.layers.Layer
     return built(keras.layers.LayerNormalization(epsilon=epsilon, **options), units)
 
 
+def tied_logits(hidden: Tensor, tokens: keras.layers.Embedding) -> Tensor:
+    """[..., units] to [..., vocabulary] in float32, through the table of embeddings."""
+    table = ops.cast(tokens.embeddings, hidden.dtype)
+    if hidden.shape.rank == 3:
+        return ops.cast(ops.einsum("btu,vu->btv", hidden, table), "float32")
+    # With few rows, a product is several times as fast if the large table comes first.
+    return ops.cast(ops.transpose(ops.matmul(table, ops.transpose(hidden))), "float32")
+
+
+class RMSNorm(keras.layers.Layer):
+    def __init__(self, units: int, epsilon: float, dtype: str = "float32") -> None:
+        super().__init__(dtype=dtype)
+        self.epsilon = epsilon
+        self.gamma = self.add_weight((units,), "ones", name="gamma")
+        self.built = True
+
+    def call(self, hidden: Tensor) -> Tensor:
+        mean_square = ops.mean(hidden * hidden, axis=-1, keepdims=True)
+        return hidden * ops.rsqrt(mean_square + self.epsilon) * self.gamma
+
+
 def freeze(*layers: keras.layers.Layer) -> None:
     for layer in layers:
         layer.trainable = False

@@ -1,6 +1,7 @@
 """Finding a pretrained model's files, on the hub or in a folder. Nothing in them is executed."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,11 +15,14 @@ from seqwright.shared.errors import UserError
 HUB = "hf://"
 _FILES = [
     *("*config.json", "tokenizer.json", "vocab.json", "vocab.txt", "*piece*.model"),
+    *("source.spm", "target.spm"),
     *("merges.txt", "added_tokens.json", "special_tokens_map.json"),
     *("modules.json", "*_Pooling/config.json", "config_sentence_transformers.json"),
     *("model.safetensors", "model.safetensors.index.json", "model-*-of-*.safetensors"),
 ]
 _OTHER_FORMATS = ["onnx/*", "openvino/*", "coreml/*", "checkpoint-*/*"]
+_OLDER_CLASSES = {"MarianMTModel": "ForConditionalGeneration", "GPT2LMHeadModel": "ForCausalLM"}
+"""Those of transformers' classes whose names do not end in that of their head."""
 
 
 class Fields(dict[str, Any]):
@@ -62,7 +66,8 @@ class Checkpoint:
             raise self.refusal(
                 "It has no weights in safetensors form. Pickles such as pytorch_model.bin can run "
                 "code when they are opened, and are never read.",
-                "Use a model with a model.safetensors, or save this one again with transformers.",
+                (self.revision and _conversion_hint(self.name))
+                or "Use a model with a model.safetensors, or save it again with transformers.",
             )
 
     @cached_property
@@ -81,7 +86,8 @@ class Checkpoint:
 
     def has_head(self, name: str) -> bool:
         """Whether it was saved by one of transformers' classes `...For{name}`."""
-        return any(each.endswith(f"For{name}") for each in self.config.get("architectures") or [])
+        classes = (_OLDER_CLASSES.get(x, x) for x in self.config.get("architectures") or [])
+        return any(each.endswith(f"For{name}") for each in classes)
 
     @property
     def labels(self) -> list[str]:
@@ -134,6 +140,18 @@ class Checkpoint:
 
     def refusal(self, cause: str, remedy: str) -> UserError:
         return UserError(f"{self.name} cannot be used. {cause}", remedy)
+
+
+def _conversion_hint(name: str) -> str | None:
+    """The hub's own bot offers the safetensors of many older models as a pull request."""
+    from huggingface_hub import get_repo_discussions
+
+    with suppress(Exception):  # the network's errors share no type, and this is only a hint
+        for each in get_repo_discussions(
+            name.removeprefix(HUB), author="SFconvertbot", discussion_type="pull_request"
+        ):
+            return f"The hub has converted them: give {name}@{each.git_reference}."
+    return None
 
 
 def _download(name: str, revision: str | None, patterns: list[str]) -> Path:

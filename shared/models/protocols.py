@@ -86,6 +86,29 @@ class Seq2Seq(Network, Translator, Protocol):
     """A pretrained `Translator`, which is a `keras.Model`."""
 
 
+class CausalLM(Network, Protocol):
+    """A decoder that predicts each token from those before it, which is a `keras.Model`."""
+
+    max_length: int
+    """The most tokens that it reads at once."""
+
+    def empty_caches(self, rows: Tensor) -> list[KVCache]: ...
+
+    def __call__(
+        self,
+        ids: Tensor,
+        positions: Tensor,
+        caches: list[KVCache],
+        attention_mask: Tensor,
+        training: bool = False,
+    ) -> tuple[Tensor, list[KVCache]]:
+        """The hidden states [rows, steps, units] of `ids` [rows, steps], and the extended caches.
+        `positions` is [rows or 1, steps], and the mask [rows or 1, steps, cached + steps]."""
+
+    def logits(self, hidden: Tensor) -> Tensor:
+        """[..., units] to [..., vocabulary], in float32."""
+
+
 class TranscriberTokens(NamedTuple):
     start: int
     end: int

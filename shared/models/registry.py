@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from seqwright.shared.models.checkpoint import Checkpoint
 from seqwright.shared.models.protocols import (
     AudioEncoder,
+    CausalLM,
     Network,
     Seq2Seq,
     TextEncoder,
@@ -37,6 +38,9 @@ ARCHITECTURES = {  # by the `model_type` of config.json
     "modernbert": Architecture("ModernBERT", TextEncoder, "modernbert:ModernBert"),
     STUDENT: Architecture("", TextEncoder, "student:Student"),
     "t5": Architecture("T5", Seq2Seq, "t5:T5"),
+    "marian": Architecture("Marian (OPUS-MT)", Seq2Seq, "marian:Marian"),
+    "gpt2": Architecture("GPT-2", CausalLM, "gpt2:Gpt2"),
+    "llama": Architecture("Llama (SmolLM2)", CausalLM, "llama:Llama"),
     "wav2vec2": Architecture("wav2vec2", AudioEncoder, "wav2vec2:Wav2Vec2"),
     "whisper": Architecture("Whisper", Transcriber, "whisper:Whisper"),
 }

@@ -18,7 +18,14 @@ from seqwright.shared.layers.attention import (
     dot_product_attention,
     split_heads,
 )
-from seqwright.shared.models.blocks import dense, embedding, freeze, relative_position_buckets
+from seqwright.shared.models.blocks import (
+    RMSNorm,
+    dense,
+    embedding,
+    freeze,
+    relative_position_buckets,
+    tied_logits,
+)
 from seqwright.shared.models.weights import EMBEDDING, LINEAR, NORM, WeightMap, Weights
 
 Context: TypeAlias = tuple[list[KVCache], Tensor]
@@ -55,16 +62,8 @@ def _stream_policy() -> str:
     return "float32" if policy.compute_dtype == "float16" else policy.name
 
 
-class RMSNorm(keras.layers.Layer):
-    def __init__(self, config: T5Config) -> None:
-        super().__init__(dtype=_stream_policy())
-        self.epsilon = config.layer_norm_epsilon
-        self.gamma = self.add_weight((config.d_model,), "ones", name="gamma")
-        self.built = True
-
-    def call(self, hidden: Tensor) -> Tensor:
-        mean_square = ops.mean(hidden * hidden, axis=-1, keepdims=True)
-        return hidden * ops.rsqrt(mean_square + self.epsilon) * self.gamma
+def _norm(config: T5Config) -> RMSNorm:
+    return RMSNorm(config.d_model, config.layer_norm_epsilon, _stream_policy())
 
 
 class T5Attention(keras.layers.Layer):
@@ -76,7 +75,7 @@ class T5Attention(keras.layers.Layer):
         self.position_bias = embedding(32, self.heads) if has_position_bias else None
         self.q, self.k, self.v = (dense(config.d_model, inner, use_bias=False) for _ in range(3))
         self.o = dense(inner, config.d_model, use_bias=False, dtype=_stream_policy())
-        self.norm = RMSNorm(config)
+        self.norm = _norm(config)
         self.built = True
 
     def key_values(self, x: Tensor) -> KVCache:
@@ -112,7 +111,7 @@ class T5Block(keras.layers.Layer):
         is_gated = config.feed_forward_proj == "gated-gelu"
         self.gate = dense(config.d_model, config.d_ff, use_bias=False) if is_gated else None
         self.feed_out = dense(config.d_ff, config.d_model, use_bias=False, dtype=_stream_policy())
-        self.feed_norm = RMSNorm(config)
+        self.feed_norm = _norm(config)
         self.built = True
 
     def feed_forward(self, hidden: Tensor) -> Tensor:
@@ -143,9 +142,9 @@ class T5(keras.Model):
         self.tokens = embedding(size, units)
         self.lm_head = dense(units, size, use_bias=False) if config.has_lm_head else None
         self.encoder = [T5Block(config, depth, False) for depth in range(config.num_layers)]
-        self.encoder_norm = RMSNorm(config)
+        self.encoder_norm = _norm(config)
         self.decoder = [T5Block(config, d, True) for d in range(config.num_decoder_layers or 0)]
-        self.decoder_norm = RMSNorm(config)
+        self.decoder_norm = _norm(config)
         self.dropout = Dropout(dropout, dtype=_stream_policy())
         freeze(self.tokens, self.lm_head or self.tokens, *self.encoder[:frozen_layers])
         self.built = True
@@ -155,10 +154,8 @@ class T5(keras.Model):
     ) -> tuple[Tensor, Tensor]:
         caches, context = self.encode(source, training)
         hidden, attention, _ = self._decode(previous, caches, context, training)
-        if self.lm_head:
-            return self.lm_head(hidden), ops.mean(attention, axis=1)
-        table = ops.cast(self.tokens.embeddings, hidden.dtype)
-        return ops.einsum("btu,vu->btv", hidden, table), ops.mean(attention, axis=1)
+        logits = self.lm_head(hidden) if self.lm_head else tied_logits(hidden, self.tokens)
+        return logits, ops.mean(attention, axis=1)
 
     def encode(self, source: Tensor, training: bool = False) -> tuple[list[KVCache], Context]:
         hidden, mask = self._embed(source), ops.not_equal(source, 0)[:, None]
@@ -180,10 +177,7 @@ class T5(keras.Model):
         hidden, _, caches = self._decode(last[:, None], caches, context)
         if self.lm_head:
             return self.lm_head(hidden[:, 0]), caches
-        # With few rows, a product is several times as fast if the large table comes first.
-        return ops.transpose(
-            ops.matmul(self.tokens.embeddings, ops.transpose(hidden[:, 0]))
-        ), caches
+        return tied_logits(hidden[:, 0], self.tokens), caches
 
     def load_checkpoint(self, weights: Weights) -> None:
         weights.load([(self.tokens, "shared", EMBEDDING)])

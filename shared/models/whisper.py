@@ -1,6 +1,6 @@
 """Whisper (Radford et al. 2023): an encoder over 30 seconds of log-mel features, and a decoder."""
 
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import keras
 import librosa
@@ -13,14 +13,13 @@ from seqwright.shared.layers import Dropout
 from seqwright.shared.layers.attention import (
     KVCache,
     causal_mask,
-    dot_product_attention,
-    split_heads,
 )
-from seqwright.shared.models.blocks import built, dense, embedding, freeze, layer_norm
+from seqwright.shared.models.bart_blocks import EPSILON, Block
+from seqwright.shared.models.blocks import built, embedding, freeze, layer_norm, tied_logits
 from seqwright.shared.models.protocols import TranscriberTokens
-from seqwright.shared.models.weights import CONV1D, EMBEDDING, LINEAR, NORM, WeightMap, Weights
+from seqwright.shared.models.weights import CONV1D, EMBEDDING, NORM, Weights
 
-SAMPLES, N_FFT, HOP, EPSILON = 480_000, 400, 160, 1e-5
+SAMPLES, N_FFT, HOP = 480_000, 400, 160
 
 
 class WhisperConfig(BaseModel):
@@ -49,50 +48,6 @@ class WhisperConfig(BaseModel):
     suppress_tokens: list[int] | None = None
     begin_suppress_tokens: list[int] | None = None
     alignment_heads: list[tuple[int, int]] | None = None
-
-
-class Attention(keras.layers.Layer):
-    """With its layer norm."""
-
-    def __init__(self, units: int, heads: int) -> None:
-        super().__init__()
-        self.heads, self.norm = heads, layer_norm(units, EPSILON)
-        self.q, self.v, self.out = (dense(units, units) for _ in range(3))
-        self.k = dense(units, units, use_bias=False)
-        self.built = True
-
-    def key_values(self, x: Tensor) -> KVCache:
-        return KVCache(split_heads(self.k(x), self.heads), split_heads(self.v(x), self.heads))
-
-    def attend(self, x: Tensor, cache: KVCache, mask: Tensor = None) -> tuple[Tensor, Tensor]:
-        context, weights = dot_product_attention(split_heads(self.q(x), self.heads), cache, mask)
-        return self.out(context), weights
-
-    def weight_map(self, module: str) -> WeightMap:
-        for name in ("q", "k", "v", "out"):
-            yield getattr(self, name), f"{module}.{name}_proj", LINEAR
-        yield self.norm, f"{module}_layer_norm", NORM
-
-
-class Block(keras.layers.Layer):
-    def __init__(self, units: int, heads: int, feed_units: int, is_decoder: bool) -> None:
-        super().__init__()
-        self.self_attention = Attention(units, heads)
-        self.cross_attention: Any = Attention(units, heads) if is_decoder else None
-        self.feed_in = dense(units, feed_units, activation="gelu")
-        self.feed_out, self.feed_norm = dense(feed_units, units), layer_norm(units, EPSILON)
-        self.built = True
-
-    def feed_forward(self, hidden: Tensor) -> Tensor:
-        return self.feed_out(self.feed_in(self.feed_norm(hidden)))
-
-    def weight_map(self, prefix: str) -> WeightMap:
-        yield from self.self_attention.weight_map(f"{prefix}.self_attn")
-        if self.cross_attention:
-            yield from self.cross_attention.weight_map(f"{prefix}.encoder_attn")
-        yield self.feed_in, f"{prefix}.fc1", LINEAR
-        yield self.feed_out, f"{prefix}.fc2", LINEAR
-        yield self.feed_norm, f"{prefix}.final_layer_norm", NORM
 
 
 class Whisper(keras.Model):
@@ -169,20 +124,16 @@ class Whisper(keras.Model):
             extended.append(cache.extend(block.self_attention.key_values(x)))
             attended, _ = block.self_attention.attend(x, extended[-1], mask)
             hidden += self.dropout(attended, training=training)
-            # The beams of a recording become its queries, [recordings, beams * steps, units].
             x = block.cross_attention.norm(hidden)
-            x = ops.reshape(x, (ops.shape(memory.key)[0], -1, self.config.d_model))
-            attended, weights = block.cross_attention.attend(x, memory)
+            attended, weights = block.cross_attention.attend_by_beams(x, memory)
             attentions.append(weights)
-            hidden += self.dropout(ops.reshape(attended, ops.shape(hidden)), training=training)
+            hidden += self.dropout(attended, training=training)
             hidden += self.dropout(block.feed_forward(hidden), training=training)
         following = ops.stack([attentions[layer][:, head] for layer, head in self._following()], 1)
         return self.decoder_norm(hidden), following, extended
 
     def logits(self, hidden: Tensor) -> Tensor:
-        # With few rows, a product is several times as fast if the large table comes first.
-        table = ops.cast(self.tokens.embeddings, hidden.dtype)
-        return ops.cast(ops.transpose(ops.matmul(table, ops.transpose(hidden))), "float32")
+        return tied_logits(hidden, self.tokens)
 
     def load_checkpoint(self, weights: Weights) -> None:
         weights.strip_prefix("model.")

@@ -146,7 +146,7 @@ def evaluate_run(
     body = [
         sections.scores(metrics, scores.metrics, scores.baseline, scores.start, baseline_name),
         *beside,
-        *([_comparison(run, others, evaluation, headline)] if others else []),
+        *([_comparison(run, others, evaluation, scorer.compared_by or headline)] if others else []),
         *run.task.report(evaluation),
         sections.by_length(examples, unit, headline, metrics[headline], baseline.get(headline)),
         *([sections.training(run.history)] if run.history.steps else []),

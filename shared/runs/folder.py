@@ -104,7 +104,10 @@ class RunFolder:
 
     def predictor(self, config: Config | None = None) -> Predictor[Any, Any, Any, Any]:
         """On the newest export, by default with the decoding that it was written with."""
-        return self.task.predictor(self.export, config or self.configured({}), self.spec.vocabulary)
+        config = config or self.configured({})
+        predictor = self.task.predictor(self.export, config, self.spec.vocabulary)
+        predictor.split = self.split
+        return predictor
 
     def learner(self, config: Config | None = None) -> Learner[Any]:
         """With the best weights."""

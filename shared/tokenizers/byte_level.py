@@ -34,7 +34,9 @@ class ByteLevelTokenizer(Tokenizer):
     def __init__(self, spec: ByteLevelSpec) -> None:
         self._spec, self.special_ids = spec, spec.special_ids
         self._merge = tf_text.SentencepieceTokenizer(_sentencepiece_model(spec))
-        self.tables = [self._merge]
+        self.tables, pieces = [self._merge], {*spec.pieces}
+        # A byte without a piece is dropped, as transformers drops it.
+        self._characters = [each if each in pieces else "" for each in byte_characters()]
         if spec.added:
             entries = tf.lookup.KeyValueTensorInitializer([*spec.added], [*spec.added.values()])
             self._added = tf.lookup.StaticHashTable(entries, -1)
@@ -59,18 +61,25 @@ class ByteLevelTokenizer(Tokenizer):
     def piece_bytes(self) -> list[bytes]:
         """By id. A character may take several pieces."""
         byte_of = {character: byte for byte, character in enumerate(byte_characters())}
-        return [bytes(map(byte_of.__getitem__, piece)) for piece in self._spec.pieces]
+        pieces = [bytes(map(byte_of.__getitem__, piece)) for piece in self._spec.pieces]
+        for word, id in self._spec.added.items():
+            pieces[id] = word.encode()
+        return pieces
 
     def _tokenize(self, texts: Tensor) -> Tensor:
         if self._spec.add_prefix_space:
             texts = tf.strings.regex_replace(texts, "^[^ ]", r" \0")
         # GPT-2's pattern looks ahead, to leave the last space of a run to the next word. RE2 cannot
         # do that, so words are cut first, each with that space.
-        words = _isolate(texts, _WORD)
+        if self._spec.split_digits:
+            parts = _isolate(texts, r"\p{N}")
+            words = parts.with_values(_isolate(parts.values, _WORD)).merge_dims(1, 2)
+        else:
+            words = _isolate(texts, _WORD)
         pre_tokens = words.with_values(_isolate(words.values, _PRE_TOKEN)).merge_dims(1, 2)
         each_byte = tf.strings.bytes_split(pre_tokens.values)
         codes = tf.cast(tf.io.decode_raw(each_byte.values, tf.uint8), tf.int32)
-        characters = each_byte.with_values(tf.gather(byte_characters(), tf.reshape(codes, [-1])))
+        characters = each_byte.with_values(tf.gather(self._characters, tf.reshape(codes, [-1])))
         ids = self._merge.tokenize(tf.strings.reduce_join(characters, axis=1))
         return pre_tokens.with_values(ids).merge_dims(1, 2)
 

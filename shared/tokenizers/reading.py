@@ -169,8 +169,10 @@ def _read_wordpiece(files: _Files) -> WordPieceSpec:
 
 def _read_byte_level(files: _Files) -> ByteLevelSpec:
     files.require_steps("normalizer", [], ["NFC"])
-    files.require_steps("pre_tokenizer", ["ByteLevel"])
-    pre_tokenizer, *_ = [*files.steps("pre_tokenizer"), {}]
+    files.require_steps("pre_tokenizer", ["ByteLevel"], ["Digits", "ByteLevel"])
+    *digits, pre_tokenizer = files.steps("pre_tokenizer") or [{}]
+    if digits and (not digits[0].get("individual_digits") or pre_tokenizer.get("add_prefix_space")):
+        raise files.refusal("Its BPE does not cut numbers as SmolLM2's does.")
     options = ("continuing_subword_prefix", "end_of_word_suffix", "ignore_merges")
     if not pre_tokenizer.get("use_regex", True) or any(map(files.model.get, options)):
         raise files.refusal("Its BPE does not cut words as GPT-2's does.")
@@ -194,6 +196,7 @@ def _read_byte_level(files: _Files) -> ByteLevelSpec:
         pieces=tuple(piece if id in reachable else "" for id, piece in enumerate(pieces)),
         merged=merged,
         added=added,
+        split_digits=bool(digits),
         nfc=bool(files.steps("normalizer")),
         add_prefix_space=files.settings.get(
             "add_prefix_space", pre_tokenizer.get("add_prefix_space", False)

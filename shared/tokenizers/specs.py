@@ -40,6 +40,8 @@ class ByteLevelSpec(BaseModel):
     """Tokens that are matched in the text before anything else, such as runs of spaces."""
     nfc: bool
     add_prefix_space: bool
+    split_digits: bool = False
+    """Whether each digit is a pre-token of its own, as in SmolLM2."""
 
 
 TokenizerSpec: TypeAlias = Annotated[

@@ -98,7 +98,9 @@ class TrainStep:
         variables, cut = self._variables(), len(snapshot) - len(self._state)
         values = convert_snapshot(snapshot[:cut], [variable.shape for variable in variables])
         for variable, value in zip(variables, values, strict=True):
-            variable.assign(value)
+            # A frozen weight goes on sharing its memory with the copy that is scored.
+            if not np.array_equal(variable.numpy(), value):
+                variable.assign(value)
         saved = zip(snapshot[cut:], self._state, strict=True)
         # Another number of replicas may have needed other rows of padding.
         self._state = [tf.constant(pad_rows(value, len(part))) for value, part in saved]

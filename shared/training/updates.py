@@ -23,6 +23,8 @@ def make_optimizer(config: TrainingConfig) -> keras.optimizers.Optimizer:
     options: dict[str, Any] = {"weight_decay": config.weight_decay or None}
     if config.optimizer == "adamw":
         options["weight_decay"] = config.weight_decay
+    if config.optimizer == "muon":
+        options["adam_weight_decay"] = config.weight_decay
     if config.optimizer == "sgd":
         options["momentum"] = 0.9
     optimizer = keras.optimizers.get({"class_name": config.optimizer, "config": options})

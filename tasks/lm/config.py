@@ -15,6 +15,7 @@ from seqwright.shared.config.sections import (
 )
 
 MAX_LENGTH = 100_000
+TRAINED_LAYERS = 4
 
 
 class LmData(DataConfig):
@@ -58,7 +59,9 @@ class LmModel(EncoderConfig):
 
 class LmTraining(TrainingConfig):
     span: PositiveInt = 32
-    """Length of truncated backpropagation through time (BPTT). The state carries over."""
+    """Tokens in a row of a batch: the length of truncated backpropagation through time (BPTT)."""
+    frozen_layers: NonNegativeInt | None = None  # type: ignore[assignment]
+    """Number of lower layers of a pretrained model to freeze; by default all but the top four."""
 
 
 class LmDecoding(ConfigSection):

@@ -7,22 +7,19 @@ import tensorflow as tf
 
 from seqwright.shared.contract import Learner, Loss, Serving, Tensor
 from seqwright.shared.data.batching import (
-    WHOLE,
     ArrayCache,
-    Arrays,
     Batches,
     BucketedBatches,
     Encoded,
-    Shard,
-    pad_rows,
 )
 from seqwright.shared.data.examples import Split, chunks
 from seqwright.shared.data.vocabulary import PAD, RESERVED
-from seqwright.shared.errors import Origin
 from seqwright.shared.text import text_ops
 from seqwright.shared.text.word_vectors import WordTable
 from seqwright.shared.training.losses import masked_sum
-from seqwright.tasks.lm.config import LmConfig, LmTraining
+from seqwright.tasks.lm.batching import BpttBatches, item_chunks
+from seqwright.tasks.lm.config import LmConfig
+from seqwright.tasks.lm.engine import ScratchEngine
 from seqwright.tasks.lm.features import tokenize
 from seqwright.tasks.lm.model import LanguageModel
 from seqwright.tasks.lm.records import LmVocabulary, Passage
@@ -66,7 +63,8 @@ class LmLearner(Learner[Passage]):
         return masked_sum(losses, tf.not_equal(targets, PAD))._replace(state=final if state else ())
 
     def serving(self) -> Serving:
-        return lm_serving(self.model, self._table, self._vocabulary, self._config.decoding)
+        engine = ScratchEngine(self.model, self._table, self._vocabulary)
+        return lm_serving(engine, self._config.decoding)
 
     def _encode(self, train: Split[Passage]) -> Iterator[Encoded]:
         ends = int(self._vocabulary.is_list)
@@ -75,40 +73,5 @@ class LmLearner(Learner[Passage]):
             rows = text_ops.rows(tf.ragged.map_flat_values(self._table.lookup, tokens))
             for passage, ids in zip(chunk, rows, strict=True):
                 padded = np.pad(ids, ends, constant_values=self._vocabulary.newline)
-                for part in _item_chunks(padded) if self._vocabulary.is_list else [padded]:
+                for part in item_chunks(padded, MAX_ITEM_TOKENS) if ends else [padded]:
                     yield passage.origin, {"ids": part}
-
-
-def _item_chunks(ids: np.ndarray) -> list[np.ndarray]:
-    """Split ids into chunks that overlap by one, so that every id is a target once."""
-    return [
-        ids[start : start + MAX_ITEM_TOKENS + 1]
-        for start in range(0, len(ids) - 1, MAX_ITEM_TOKENS)
-    ]
-
-
-class BpttBatches(Batches):
-    """Contiguous batches for truncated BPTT, from parallel streams over the wrapped-around text.
-
-    Each row continues the same row of the previous batch, so the state can be carried over.
-    """
-
-    def __init__(self, cache: ArrayCache, config: LmTraining) -> None:
-        self._cache, self._ids, self._span = cache, cache.values["ids"], config.span
-        length = len(self._ids)
-        rows = max(1, min(config.batch_tokens, length) // config.span)
-        first = np.random.default_rng(config.seed).integers(length)
-        self._starts = first + np.arange(rows) * (length // rows)
-        self.per_epoch = max(1, length // (rows * config.span))
-
-    def read(self, index: int, shard: Shard = WHOLE) -> Arrays:
-        rows = shard.rows(len(self._starts))
-        ids = self._ids[self._positions(index)[rows.start : rows.stop]]
-        return {"ids": pad_rows(ids, len(rows))}
-
-    def origins(self, index: int) -> list[Origin]:
-        return self._cache.origins_at("ids", self._positions(index)[:, 0])
-
-    def _positions(self, index: int) -> np.ndarray:
-        positions = self._starts[:, None] + index * self._span + np.arange(self._span + 1)
-        return positions % len(self._ids)

@@ -57,6 +57,8 @@ class LmVocabulary:
     is_list: bool
     counts: tuple[int, ...] = ()
     """The count of each id; only stored for a hierarchical softmax."""
+    has_subwords: bool = False
+    """Whether the model has a pretrained tokenizer. `tokens` are then only the baseline's."""
 
     @cached_property
     def _ids(self) -> dict[str, int]:
@@ -93,6 +95,7 @@ class PassageLoss:
     text: str
     nats: float
     tokens: int
+    has_subwords: bool = False
 
     def __str__(self) -> str:
         return f"{self.nats / max(self.tokens, 1):.2f} nats per token"

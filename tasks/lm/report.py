@@ -28,7 +28,8 @@ MAX_DISTANCE = 64
 def sections(evaluation: Scored) -> Iterator[Section]:
     yield _samples(evaluation)
     yield _surprisal(evaluation)
-    yield _gradients(evaluation)
+    if not evaluation.is_pretrained:
+        yield _gradients(evaluation)
     pairs = zip(evaluation.examples, evaluation.predictions, strict=True)
     worst = sorted(pairs, key=lambda pair: -pair[1].nats / max(pair[1].tokens, 1))[:5]
     rows: list[list[Cell]] = [[shortened(p.text, 200), str(s), p.origin.brief] for p, s in worst]
@@ -63,6 +64,8 @@ def _samples(evaluation: Scored) -> Section:
     count, length = (
         (100, 60) if is_list else (8, 60 if evaluation.vocabulary.tokenizer.by_words else 280)
     )
+    if evaluation.is_pretrained:
+        count, length = (30, 16) if is_list else (4, 60)
     groups = []
     for temperature in TEMPERATURES:
         settings = {"length": length, "temperature": temperature, "top_k": 0, "top_p": 1.0}
@@ -95,7 +98,9 @@ def _surprisal(evaluation: Scored) -> Section:
     vocabulary, middle = evaluation.vocabulary, len(evaluation.examples) // 2
     passages = evaluation.examples[middle : middle + (40 if vocabulary.is_list else 1)]
     texts, contexts = [p.text for p in passages], [p.context for p in passages]
-    gap, darkest = (" ", 12) if vocabulary.tokenizer.by_words else ("", 6)
+    gap, darkest = (
+        (" ", 12) if vocabulary.tokenizer.by_words else ("", 12 if vocabulary.has_subwords else 6)
+    )
     spans = []
     for row in evaluation.export.rows("score_after", text=texts, context=contexts):
         for token, log_prob in list(zip(row["tokens"], row["token_log_probs"], strict=True))[

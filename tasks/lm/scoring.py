@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
@@ -20,11 +21,12 @@ def score(passages: Sequence[Passage], losses: Sequence[PassageLoss]) -> dict[st
     nats, characters = [each.nats for each in losses], list(map(len, passages))
     tokens = [each.tokens for each in losses]
     loss = ratio(nats, tokens, "mean surprise at a token, in nats", 1, higher_is_better=False)
-    return {
+    bits = ratio(nats, characters, "mean surprise at a character, in bits", 1 / math.log(2), False)
+    # The first is the headline. Only bits per character compare across tokenizers.
+    headline = {"bits_per_char": bits} if losses and losses[0].has_subwords else {}
+    return headline | {
         "loss": loss,
-        "bits_per_char": ratio(
-            nats, characters, "the same in bits per character", 1 / math.log(2), False
-        ),
+        "bits_per_char": bits,
         "perplexity": Metric(
             loss.counts,
             lambda sums: math.exp(loss.formula(sums)),
@@ -65,10 +67,17 @@ Scored: TypeAlias = Evaluation[LmConfig, Passage, LmVocabulary, PassageLoss]
 
 class LmScorer(Scorer[LmConfig, Passage, LmVocabulary, PassageLoss]):
     baseline_name = "an n-gram model with Kneser-Ney smoothing"
+    compared_by = "bits_per_char"
     score = staticmethod(score)
 
     def metric_names(self, vocabulary: LmVocabulary) -> list[str]:
-        return ["loss", "bits_per_char", "perplexity"]
+        names = ["loss", "bits_per_char"]
+        return [*(names[::-1] if vocabulary.has_subwords else names), "perplexity"]
 
     def baseline(self, evaluation: Scored) -> list[PassageLoss]:
-        return ngram_baseline(evaluation.train, evaluation.examples, evaluation.vocabulary)
+        losses = ngram_baseline(evaluation.train, evaluation.examples, evaluation.vocabulary)
+        if not evaluation.vocabulary.has_subwords:
+            return losses
+        # It models characters. Its loss is counted per token of the model, to be comparable.
+        pairs = zip(losses, evaluation.predictions, strict=True)
+        return [replace(model, nats=own.nats) for own, model in pairs]

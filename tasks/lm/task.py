@@ -8,7 +8,7 @@ from seqwright.shared.data.examples import Split
 from seqwright.shared.data.findings import Findings
 from seqwright.shared.data.records import Source
 from seqwright.tasks.lm import report
-from seqwright.tasks.lm.builder import LmBuilder, add_words
+from seqwright.tasks.lm.builder import LmBuilder, LmHead, add_words
 from seqwright.tasks.lm.config import LmConfig
 from seqwright.tasks.lm.explain import explain
 from seqwright.tasks.lm.named_sets import NAMED_SETS
@@ -46,5 +46,6 @@ task = Task(
     scorer=LmScorer(),
     report=report.sections,
     explain=explain,
+    heads=[LmHead()],
     word_vectors=WordVectorStart("embedding_size", add_words),
 )

@@ -8,7 +8,7 @@ from seqwright.shared.contract import OnnxGraphs, Tensor
 from seqwright.shared.export.signatures import signature
 from seqwright.shared.layers.sequences import lengths_of
 from seqwright.shared.onnx.inputs import IDS, pieces_of
-from seqwright.shared.text import sentences
+from seqwright.shared.text import sentence_rules
 from seqwright.shared.text.patterns import from_re2
 from seqwright.tasks.ner import features
 from seqwright.tasks.ner.records import NerVocabulary
@@ -54,8 +54,8 @@ def text_rules(rules: TokenRules) -> dict[str, Any]:
     }
     return {
         "patterns": {name: from_re2(pattern) for name, pattern in patterns.items()},
-        "break_rules": [[from_re2(pattern), new] for pattern, new in sentences.BREAK_RULES],
-        "break_mark": sentences.BREAK,
+        "break_rules": [[from_re2(pattern), new] for pattern, new in sentence_rules.BREAK_RULES],
+        "break_mark": sentence_rules.BREAK,
         "short_line": features.SHORT_LINE,
         "chunk_size": features.CHUNK_SIZE,
     }

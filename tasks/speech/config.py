@@ -5,7 +5,14 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt
 
-from seqwright.shared.config.sections import Config, ConfigSection, DataConfig, EncoderConfig, Share
+from seqwright.shared.config.sections import (
+    Config,
+    ConfigSection,
+    DataConfig,
+    EncoderConfig,
+    NonNegative,
+    Share,
+)
 
 
 class SpeechData(DataConfig):
@@ -25,7 +32,11 @@ class SpeechModel(EncoderConfig):
     masked_bands: NonNegativeInt = 7
     """SpecAugment: maximum width in bands of each of the two frequency masks."""
     masked_frames: Annotated[int, Field(ge=0, le=50)] = 8
-    """SpecAugment: maximum width in frames of a time mask; there is one per half second."""
+    """SpecAugment: maximum width in frames of a time mask."""
+    mask_period: Annotated[int, Field(ge=10)] = 50
+    """SpecAugment: number of frames per time mask."""
+    consistency: NonNegative = 0.0
+    """Weight of the CR-CTC loss, which makes two augmented views of a clip agree; 0 for none."""
     speed_change: Annotated[float, Field(ge=0, le=0.5)] = 0.12
     """Speed perturbation: maximum relative change of a training clip's speed."""
     noisy: Share = 0.3

@@ -15,6 +15,8 @@ from seqwright.shared.data.findings import Findings
 from seqwright.shared.errors import UserError
 from seqwright.shared.text.patterns import UNSPACED
 from seqwright.tasks.translation.config import TranslationConfig
+from seqwright.tasks.translation.literals import PLAIN_PUNCTUATION
+from seqwright.tasks.translation.pieces import LEARNT_STAND_INS
 from seqwright.tasks.translation.records import (
     MAX_LENGTH,
     SPECIAL_IDS,
@@ -27,7 +29,7 @@ from seqwright.tasks.translation.records import (
 SAMPLE_SIZE = 100_000
 """Maximum number of source sentences that SentencePiece is trained on."""
 MAX_VOCAB_SIZE = 32_000
-_RESERVED_PIECES = 3 + 256 + 1  # the special ids, the bytes and the space
+_RESERVED_PIECES = 3 + 256 + 1 + len(LEARNT_STAND_INS)  # also the special ids, bytes and the space
 
 
 class TranslationBuilder(Builder[TranslationConfig, Sentence, TranslationVocabulary]):
@@ -67,16 +69,13 @@ class TranslationBuilder(Builder[TranslationConfig, Sentence, TranslationVocabul
 def _warn_unknown_characters(
     split: Split[Sentence], vocabulary: TranslationVocabulary, findings: Findings
 ) -> None:
-    import sentencepiece
-
-    model = base64.b64decode(vocabulary.sentencepiece)
-    processor = sentencepiece.SentencePieceProcessor(model_proto=model)
-    if processor.is_byte(processor.piece_to_id("<0x00>")):  # byte fallback covers everything
+    """Those that both sides have are copied, so only a translation's own ones are lost."""
+    known = {*vocabulary.pieces.written, *"".join(PLAIN_PUNCTUATION.values()), " "}
+    if "<0x00>" in known:  # byte fallback covers everything
         return
     for sentence in split:
-        if processor.unk_id() in processor.encode(" ".join([sentence.text, *sentence.references])):
-            message = "has characters that this model can neither read nor write"
-            findings.warn(message, sentence.origin)
+        if {*"".join(sentence.references).lower()} - known - {*sentence.text.lower()}:
+            findings.warn("has characters that this model cannot write", sentence.origin)
 
 
 def _learn_vocabulary(train: Split[Sentence], pieces: int) -> TranslationVocabulary:
@@ -96,7 +95,8 @@ def _learn_vocabulary(train: Split[Sentence], pieces: int) -> TranslationVocabul
         model_type="bpe",
         vocab_size=max(pieces, _RESERVED_PIECES + len(characters) + (0 if pieces else merges)),
         hard_vocab_limit=False,  # small data may not have that many
-        character_coverage=0.9999,
+        character_coverage=1.0,
+        user_defined_symbols=list(LEARNT_STAND_INS),
         byte_fallback=True,
         # The usual rules turn ² into 2. With no rule at all, each load would print a remark.
         normalizer=sentencepiece.SentencePieceNormalizer(

@@ -1,8 +1,10 @@
 """The translator's settings. `recipes/default.toml` gives the values that differ from these."""
 
+import unicodedata
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
 from seqwright.shared.config.sections import (
     Config,
@@ -12,6 +14,10 @@ from seqwright.shared.config.sections import (
     TableConfig,
     require_whole_heads,
 )
+from seqwright.shared.data.files import read_lines
+from seqwright.shared.errors import UserError
+
+MAX_TERM_CHARACTERS = 50_000
 
 
 class TranslationData(TableConfig):
@@ -42,14 +48,31 @@ class TranslationModel(ConfigSection):
     """Label smoothing: probability mass spread from the gold token over the vocabulary."""
     scheduled_sampling: Share = 0.0
     """Scheduled sampling: limit of the fraction of decoder inputs that are its own predictions."""
+    copying: Share = 0.0
+    """Fraction of the pairs that are also learnt with a stand-in, a name or a number to copy."""
     prompt: str | None = None
-    """T5's task prefix for each source; by default "translate X to Y:" for the two languages."""
+    """The prefix of each source: by default "translate X to Y:" for T5, and >>Y<< for Marian."""
 
     @model_validator(mode="after")
     def _heads_divide_units(self) -> Self:
         if self.architecture == "transformer":
             require_whole_heads(self.units, self.heads)
         return self
+
+
+def _terms(given: object) -> object:
+    """A file is read at once, so that a run and its export hold the terms and not a path."""
+    if isinstance(given, str | Path):
+        given = [line for _, line in read_lines(Path(given).expanduser(), "utf-8")] if given else []
+    if not isinstance(given, list | tuple):
+        return given
+    terms = {unicodedata.normalize("NFC", str(term).strip()) for term in given} - {""}
+    if sum(map(len, terms)) > MAX_TERM_CHARACTERS:
+        raise UserError(
+            "There are too many terms to keep.",
+            f"The limit is {MAX_TERM_CHARACTERS:,} characters in all.",
+        )
+    return sorted(terms)
 
 
 class TranslationDecoding(ConfigSection):
@@ -61,6 +84,10 @@ class TranslationDecoding(ConfigSection):
     """Translations to return. The beam is widened to this if it is narrower."""
     length_limit: Annotated[NonNegative, Field(le=20)] = 3.0
     """Maximum output length in tokens: this times the source length, plus ten."""
+    keep: Annotated[tuple[str, ...], BeforeValidator(_terms)] = ()
+    """A file with a term on each line, such as a product's name, to leave untranslated."""
+    memory: bool = False
+    """Translation memory: answer a text that the run's data has with its translation there."""
 
 
 class TranslationConfig(Config):

@@ -11,6 +11,7 @@ from seqwright.shared.report.blocks import (
     ReportTable,
     Section,
 )
+from seqwright.tasks.translation.literals import find_literals
 from seqwright.tasks.translation.predictor import TranslationPredictor, translate
 from seqwright.tasks.translation.records import Translated
 
@@ -26,12 +27,16 @@ ATTENTION_TEXT = (
 
 
 def explain(predictor: TranslationPredictor, text: str, answer: Translated) -> Iterator[Section]:
-    note = "The length limit cut it off." if answer.truncated else ""
+    doubts = ["the length limit cut it off"] if answer.truncated else []
+    doubts += answer.warnings
+    note = f"Check it: {'; '.join(doubts)}." if doubts else ""
     yield Section("Translation", note, [HighlightedText([Highlight(answer.translation)])])
-    if not text.strip() or len(text) > MAX_CHARACTERS:
+    if answer.from_memory or not text.strip() or len(text) > MAX_CHARACTERS:
         return
     wider = predictor.config.decoding.model_copy(update={"n_best": ALTERNATIVES})
-    ranked = answer.n_best or translate(predictor.export, [text], wider)[0].n_best
+    ranked = (
+        answer.n_best or translate(predictor.export, [text], wider, predictor.vocabulary)[0].n_best
+    )
     rows: list[list[Cell]] = [
         [each.translation, each.score] for each in ranked if each.translation != answer.translation
     ]
@@ -42,7 +47,9 @@ def explain(predictor: TranslationPredictor, text: str, answer: Translated) -> I
 
 
 def attention(export: Export, answer: Translated) -> Heatmap | None:
-    """None for a text of several sentences, which are translated one by one."""
+    """None for a text of several sentences or with literals, which is not read as it stands."""
+    if find_literals(answer.text):
+        return None
     (row,) = export.rows(
         "score", text=[answer.text], translation=[answer.translation], length_penalty=1.0
     )

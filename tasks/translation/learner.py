@@ -22,6 +22,7 @@ from seqwright.shared.models.weights import Weights
 from seqwright.shared.text import text_ops
 from seqwright.shared.training.losses import cross_entropy, masked_sum
 from seqwright.tasks.translation.config import TranslationConfig
+from seqwright.tasks.translation.copying import with_copies, with_stand_ins
 from seqwright.tasks.translation.features import Tokenizer
 from seqwright.tasks.translation.records import PAD, Sentence, SentencePair, TranslationVocabulary
 from seqwright.tasks.translation.serving import shift_right, translation_serving
@@ -38,11 +39,14 @@ class TranslationLearner(Learner[Sentence]):
         self.model.load_checkpoint(weights)
 
     def batches(self, train: Split[Sentence]) -> Batches:
-        pairs = chunks(self._vocabulary.lengths.filter_pairs(train), 2048)
-        encoded = (example for chunk in pairs for example in self._encode(chunk))
+        pieces, seed = self._vocabulary.pieces, self._config.training.seed
+        pairs = with_stand_ins(self._vocabulary.lengths.filter_pairs(train), pieces)
+        if share := self._config.model.copying:
+            pairs = with_copies(pairs, list(pieces.stand_ins), share, seed)
+        encoded = (example for chunk in chunks(pairs, 2048) for example in self._encode(chunk))
         batches = BucketedBatches(ArrayCache(encoded), self._config.training)
         rate = self._config.model.scheduled_sampling
-        return SamplingSchedule(batches, rate, self._config.training.seed) if rate else batches
+        return SamplingSchedule(batches, rate, seed) if rate else batches
 
     def loss(self, batch: Mapping[str, Tensor], state: Sequence[Tensor]) -> Loss:
         source, target, bos = batch["source"], batch["target"], self._vocabulary.special_ids.bos

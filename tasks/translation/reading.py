@@ -18,6 +18,7 @@ from seqwright.shared.data.sources import data_entries, splits_in
 from seqwright.shared.data.split_names import Splits, splits_among
 from seqwright.shared.errors import Origin, UserError
 from seqwright.tasks.translation.aligned import Corpus, corpora_at, read_corpus
+from seqwright.tasks.translation.bilingual import is_bilingual, read_bilingual
 from seqwright.tasks.translation.columns import read_table
 from seqwright.tasks.translation.config import TranslationData
 from seqwright.tasks.translation.languages import is_swapped
@@ -25,7 +26,7 @@ from seqwright.tasks.translation.records import Sentence
 
 
 def locate(path: Path, config: TranslationData, findings: Findings) -> Splits:
-    if corpora := corpora_at(path, config):
+    if not is_bilingual(path) and (corpora := corpora_at(path, config)):
         prefixes = [corpus.prefix for corpus in corpora]
         if not path.is_dir():
             return {"train": [path]}
@@ -39,10 +40,10 @@ def locate(path: Path, config: TranslationData, findings: Findings) -> Splits:
         files = (
             [path] if path.exists() else [f for f in nearby if f.name.startswith(f"{path.name}.")]
         )
-    readable = [file for file in files if config.format or not other_kind(file)]
+    readable = [file for file in files if config.format or _is_readable(file)]
     if files and not readable:
         refuse_other_kind(files[0])
-    if files and not any(_is_table(file, config) for file in readable):
+    if files and not any(is_bilingual(file) or _is_table(file, config) for file in readable):
         raise _no_corpus(path, files, config)
     return splits_in(path, findings)
 
@@ -71,8 +72,8 @@ def read_sentences(
 
 def _read(source: Source, config: TranslationData, findings: Findings) -> Iterator[Sentence]:
     for origin, original, targets, group in _rows(source, config, findings):
-        text = _normalise(original)
-        references = tuple(dict.fromkeys(filter(None, map(_normalise, targets))))
+        text = normalise(original)
+        references = tuple(dict.fromkeys(filter(None, map(normalise, targets))))
         if text and references:
             yield Sentence(text, origin, references, (origin.line,) * len(references), group=group)
         else:
@@ -84,6 +85,8 @@ def _rows(
 ) -> Iterator[tuple[Origin, str, list[str], str | None]]:
     if isinstance(source, Records):
         yield from read_table(source, config, findings)
+    elif is_bilingual(source) and not config.format:
+        yield from read_bilingual(source, config, findings)
     elif corpora := corpora_at(source, config):
         if config.group_column:
             raise UserError("Only tables have groups.", "Leave out --group-column.", source)
@@ -92,7 +95,7 @@ def _rows(
             yield from ((*row, None) for row in read_corpus(corpus, config.encoding))
     elif source.is_dir():
         for entry in data_entries(source):
-            if other_kind(entry):
+            if not _is_readable(entry):
                 findings.unused(source, "files of other kinds", entry.name)
             else:
                 yield from _rows(entry, config, findings)
@@ -118,8 +121,12 @@ def _direction(corpus: Corpus, config: TranslationData) -> Decision[Corpus]:
     return Decision("direction", corpus, f"the source, line by line with {targets}", "by name")
 
 
-def _normalise(text: str) -> str:
+def normalise(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def _is_readable(path: Path) -> bool:
+    return is_bilingual(path) or not other_kind(path)
 
 
 def _is_table(path: Path, config: TranslationData) -> bool:

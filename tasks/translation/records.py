@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from seqwright.shared.contract import Answer
+from seqwright.shared.contract.predictor import OPTIONAL
 from seqwright.shared.data.examples import Example
 from seqwright.shared.errors import Origin
 from seqwright.shared.tokenizers.specs import SpecialIds
+from seqwright.tasks.translation.pieces import Pieces
 
 PAD = 0
 SPECIAL_IDS = SpecialIds(bos=PAD, eos=1, unk=2)
@@ -72,6 +75,14 @@ class TranslationVocabulary:
     prompt: str = ""
     """The task prefix put before each source."""
     special_ids: SpecialIds = SPECIAL_IDS
+    target_sentencepiece: str = ""
+    """That of the target language, if it has its own."""
+    target_language: str | None = None
+    """The code of the language that a pretrained model was converted for, if that is known."""
+
+    @cached_property
+    def pieces(self) -> Pieces:
+        return Pieces(self.sentencepiece, self.target_sentencepiece, self.target_language)
 
 
 @dataclass(frozen=True)
@@ -89,14 +100,22 @@ class Translated(Answer):
     """Whether the length limit stopped the translation."""
     n_best: list[Alternative] = field(default_factory=list)
     """The best translations, this one first, if several were asked for."""
+    warnings: list[str] = field(default_factory=list)
+    """What the translation may have lost, or got wrong."""
+    from_memory: bool | None = field(default=None, metadata=OPTIONAL)
+    """With the setting `memory`: whether it is the run's data that gave it, and not the model."""
 
     def columns(self) -> dict[str, str | float | None]:
         others = " | ".join(other.translation for other in self.n_best[1:])
-        return {
+        columns: dict[str, str | float | None] = {
             "translation": self.translation,
             "score": self.score if self.text.strip() else None,
             "truncated": "yes" if self.truncated else None,
-        } | ({"alternatives": others} if self.n_best else {})
+            "warnings": "; ".join(self.warnings) or None,
+        }
+        if self.from_memory is not None:
+            columns["from_memory"] = "yes" if self.from_memory else None
+        return columns | ({"alternatives": others} if self.n_best else {})
 
     def __str__(self) -> str:
         shown = " ||| ".join(other.translation for other in self.n_best) or self.translation

@@ -18,6 +18,7 @@ from seqwright.shared.report.blocks import (
 )
 from seqwright.shared.report.sections import EXAMPLES_SHOWN
 from seqwright.tasks.translation.explain import ATTENTION_TEXT, ATTENTION_TITLE, attention
+from seqwright.tasks.translation.literals import find_literals
 from seqwright.tasks.translation.predictor import translate
 from seqwright.tasks.translation.records import MAX_LENGTH, Sentence
 from seqwright.tasks.translation.scoring import Scored, score
@@ -30,6 +31,7 @@ TOLERANCE = 1e-4
 
 
 def sections(evaluation: Scored) -> Iterator[Section]:
+    yield from _warnings(evaluation)
     yield _search_errors(evaluation)
     yield _by_width(evaluation)
     yield Section(ATTENTION_TITLE, ATTENTION_TEXT, _attention_maps(evaluation))
@@ -39,12 +41,13 @@ def sections(evaluation: Scored) -> Iterator[Section]:
 def reference_scores(
     export: Export, examples: Sequence[Sentence], length_penalty: float
 ) -> np.ndarray:
-    """The beam score of each example's best reference; NaN for a source of several sentences."""
+    """The beam score of each example's best reference; NaN for a source of several sentences,
+    or with literals."""
     pairs = [
         (index, example.text, reference)
         for index, example in enumerate(examples)
         for reference in example.references
-        if max(len(example.text), len(reference)) <= MAX_LENGTH
+        if max(len(example.text), len(reference)) <= MAX_LENGTH and not find_literals(example.text)
     ]
     best = np.full(len(examples), np.nan)
     for start in range(0, len(pairs), 64):  # each has logits for every piece at every position
@@ -56,6 +59,20 @@ def reference_scores(
             if row["sentences"] == 1:
                 best[index] = np.fmax(best[index], row["score"])
     return best
+
+
+def _warnings(evaluation: Scored) -> Iterator[Section]:
+    if doubted := [answer for answer in evaluation.predictions if answer.warnings]:
+        rows: list[list[Cell]] = [
+            [shortened(answer.text), shortened(answer.translation), "; ".join(answer.warnings)]
+            for answer in doubted[:EXAMPLES_SHOWN]
+        ]
+        yield Section(
+            "Answers with warnings",
+            f"{len(doubted):,} of {len(evaluation.predictions):,} translations failed a check "
+            "against their source. `predict` makes the same checks.",
+            [ReportTable(["Source", "Answer", "Warning"], rows, len(doubted))],
+        )
 
 
 def _search_errors(evaluation: Scored) -> Section:
@@ -86,8 +103,8 @@ def _search_errors(evaluation: Scored) -> Section:
         "Search or model?",
         f"{len(wrong):,} of {len(evaluation.examples):,} outputs differ from every reference, "
         "though many such are good translations. The model scored the references of those that "
-        f"are one sentence ({judged:,}) as the search scores its own outputs: log-probability "
-        f"over length to the power {penalty:g}.",
+        f"are one plain sentence ({judged:,}) as the search scores its own outputs: "
+        f"log-probability over length to the power {penalty:g}.",
         tables,
     )
 
@@ -104,7 +121,9 @@ def _by_width(evaluation: Scored) -> Section:
         answers = [evaluation.predictions[index] for index in chosen]
         if width != used:
             settings = decoding.model_copy(update={"beam_width": width, "n_best": 1})
-            answers = translate(evaluation.export, [e.text for e in examples], settings)
+            answers = translate(
+                evaluation.export, [e.text for e in examples], settings, evaluation.vocabulary
+            )
         metrics = score(examples, answers)
         bleus.append(metrics["bleu"].value)
         rows.append([width, bleus[-1], metrics["chrf"].value, fmean(a.score for a in answers)])

@@ -1,22 +1,20 @@
 """The translator's export: a sentence or a whole text in, its translation out."""
 
-from typing import NamedTuple
-
 import tensorflow as tf
 
 from seqwright.shared.contract import Serving, Tensor
-from seqwright.shared.decoding.beam import Search, beam_search, length_normalised
+from seqwright.shared.decoding.beam import length_normalised
 from seqwright.shared.export.grouping import map_by_length
 from seqwright.shared.export.signatures import INTEGER, NUMBER, TEXTS, signature
 from seqwright.shared.models.protocols import Translator
 from seqwright.shared.text import text_ops
-from seqwright.shared.text.sentences import limit_length, split_sentences
 from seqwright.tasks.translation.config import TranslationDecoding
-from seqwright.tasks.translation.features import Tokenizer, normalise
+from seqwright.tasks.translation.features import Tokenizer
+from seqwright.tasks.translation.literals import term_rules
+from seqwright.tasks.translation.masking import mask, replace_all, sentences_of
 from seqwright.tasks.translation.records import PAD, TranslationVocabulary
+from seqwright.tasks.translation.search import SentenceTranslator, Settings
 
-SEARCH_BATCH_TOKENS = 12_000
-"""Source tokens times beams in one search. This bounds the memory, however long the input."""
 SCORE_BATCH_TOKENS = 2048
 """Tokens in one scoring batch, which holds the logits of every position."""
 MAX_SCORED_CHARACTERS = 2000
@@ -25,26 +23,19 @@ MIN_SPLIT_LENGTH = 150
 """No sentence of up to this many characters is split, even if training had only shorter ones."""
 
 
-class Decoded(NamedTuple):
-    """Detokenized beam search results, each [sentences, beams]."""
-
-    text: Tensor
-    score: Tensor
-    truncated: Tensor
-
-
 def translation_serving(
     model: Translator,
     tokenizer: Tokenizer,
     vocabulary: TranslationVocabulary,
     defaults: TranslationDecoding,
 ) -> Serving:
+    translate_sentences = SentenceTranslator(model, tokenizer, vocabulary)
+
     @tf.function(input_signature=[TEXTS], autograph=False)
-    def sentences_of(text: Tensor) -> Tensor:
-        """Ragged [batch, lines, sentences]."""
-        lines = tf.strings.split(text_ops.valid_utf8(text), "\n")
-        longest = max(vocabulary.longest, MIN_SPLIT_LENGTH)
-        return lines.with_values(limit_length(split_sentences(normalise(lines.values)), longest))
+    def masked_sentences(text: Tensor) -> tuple[Tensor, Tensor]:
+        """Ragged [batch, lines, sentences], and their literals."""
+        masked, literals = mask(text, vocabulary.pieces.alphabet)
+        return sentences_of(masked, max(vocabulary.longest, MIN_SPLIT_LENGTH)), literals
 
     @signature(
         text=TEXTS, beam_width=INTEGER, length_penalty=NUMBER, n_best=INTEGER, length_limit=NUMBER
@@ -57,10 +48,10 @@ def translation_serving(
         length_limit: Tensor,
     ) -> dict[str, Tensor]:
         """[batch, n_best]. A text's second best translation has each sentence's second best."""
-        sentences = sentences_of(text)
+        sentences, literals = masked_sentences(text)
         width = tf.maximum(tf.maximum(beam_width, n_best), 1)
-        search = Search(tokenizer.special_ids.bos, tokenizer.special_ids.eos, width, length_penalty)
-        decoded = _search_in_groups(model, tokenizer, sentences.flat_values, search, length_limit)
+        settings = Settings(width, length_penalty, length_limit)
+        decoded = translate_sentences(sentences.flat_values, literals, settings)
 
         def by_text(values: Tensor) -> Tensor:  # ragged [batch, sentences, n_best]
             return sentences.merge_dims(1, 2).with_values(values[:, :n_best])
@@ -71,11 +62,13 @@ def translation_serving(
             "translation": _join(sentences, lines, "\n"),
             "score": tf.reduce_sum(by_text(decoded.score), axis=1) / tf.maximum(counts, 1),
             "truncated": tf.reduce_any(by_text(decoded.truncated), axis=1),
+            "in_parts": tf.reduce_any(by_text(~decoded.whole), axis=1),
         }
 
     @signature(text=TEXTS)
     def serving_default(text: Tensor) -> dict[str, Tensor]:
         width, penalty = defaults.beam_width, defaults.length_penalty
+        text = replace_all(text, term_rules(defaults.keep))
         outputs = translate(text, width, penalty, defaults.n_best, defaults.length_limit)
         return {name: values[:, 0] for name, values in outputs.items()}
 
@@ -92,41 +85,19 @@ def translation_serving(
         return {
             "score": tf.where(fits, scores, 0.0),
             "reason": tf.where(fits, "", f"longer than {MAX_SCORED_CHARACTERS} characters"),
-            "sentences": sentences_of(text).merge_dims(1, 2).row_lengths(),
+            "sentences": masked_sentences(text)[0].merge_dims(1, 2).row_lengths(),
             "attention": attention,
             "source_pieces": tf.where(tf.equal(source, PAD), "", tokenizer.id_to_piece(source)),
             "target_pieces": tf.where(tf.equal(target, PAD), "", tokenizer.id_to_piece(target)),
         }
 
     functions = {"serving_default": serving_default, "translate": translate, "score": score}
-    return Serving(functions, [tokenizer.ops])
+    return Serving(functions, tokenizer.tables)
 
 
 def shift_right(target: Tensor, bos: int) -> Tensor:
     """The decoder's inputs under teacher forcing, for `target` [batch, steps]."""
     return tf.pad(target[:, :-1], [[0, 0], [1, 0]], constant_values=bos)
-
-
-def _search_in_groups(
-    model: Translator, tokenizer: Tokenizer, sentences: Tensor, search: Search, length_limit: Tensor
-) -> Decoded:
-    ids = tokenizer.encode_sources(sentences)
-    lengths = text_ops.lengths(ids)
-
-    def search_group(group: Tensor) -> Decoded:
-        limits = tf.cast(length_limit * tf.cast(tf.gather(lengths, group), tf.float32), tf.int32)
-        state, context = model.encode(text_ops.padded(tf.gather(ids, group)))
-        beams = beam_search(model.step, state, context, limits + 10, search)
-        texts = tokenizer.decode(tf.reshape(beams.tokens, [-1, tf.shape(beams.tokens)[2]]))
-        return Decoded(
-            tf.reshape(texts, [-1, search.width]),
-            length_normalised(beams.log_probs, beams.lengths, search.length_penalty),
-            ~beams.ended,
-        )
-
-    shape = [0, search.width]
-    empty = Decoded(tf.fill(shape, ""), tf.zeros(shape), tf.zeros(shape, tf.bool))
-    return map_by_length(search_group, lengths * search.width, SEARCH_BATCH_TOKENS, empty)
 
 
 def _score_in_groups(

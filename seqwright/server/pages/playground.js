@@ -4,7 +4,7 @@ import { $, $$, address, changedSettings, onFile, request, showMessage } from ".
 import { followAudio, offerRecording } from "./audio.js";
 import { offerSpreadsheet } from "./spreadsheet.js";
 
-const { base, example, token } = $("main").dataset;
+const { base, example, token, streams } = $("main").dataset;
 const text = $("#text");
 let file = null;
 let latest = 0; // an answer that arrives after a later question is dropped
@@ -12,8 +12,8 @@ let latest = 0; // an answer that arrives after a later question is dropped
 const hasSettings = () => Object.keys(changedSettings()).length > 0;
 const shellQuoted = (word) => `'${word.replaceAll("'", "'\\''")}'`;
 
-function jsonBody(input) {
-  return JSON.stringify({ inputs: [input], ...(hasSettings() && { settings: changedSettings() }) });
+function jsonBody(input, settings = changedSettings()) {
+  return JSON.stringify({ inputs: [input], ...(Object.keys(settings).length && { settings }) });
 }
 
 function uploadBody() {
@@ -42,7 +42,10 @@ async function ask() {
   if (!text && !file) return;
   const question = ++latest;
   $("#answer").ariaBusy = "true";
-  const body = text ? jsonBody(text.value) : uploadBody();
+  const settings = changedSettings();
+  // A language model's picture comes first, without a continuation, which is then streamed into it.
+  const isStreamed = streams !== undefined && Number($("#set-samples").value) === 1;
+  const body = text ? jsonBody(text.value, isStreamed ? { ...settings, length: 0 } : settings) : uploadBody();
   const { html = "", answers, message = "" } = await request(`${base}/explain`, { method: "POST", body })
     .then((response) => response.json())
     .catch((error) => error);
@@ -51,6 +54,24 @@ async function ask() {
   Object.assign($("#answer"), { innerHTML: html, ariaBusy: "false" }); // the server escaped it
   $("#json").hidden = !answers;
   $("#json pre").textContent = JSON.stringify(answers, null, 2);
+  if (isStreamed && answers) {
+    await continueText(answers, settings, question).catch((error) => showMessage($("#problem"), error.message));
+  }
+}
+
+async function continueText(answers, settings, question) {
+  const response = await request(`${base}/stream`, { method: "POST", body: jsonBody(answers[0].text, settings) });
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  for (let pending = "", read = await reader.read(); !read.done; read = await reader.read()) {
+    if (question !== latest) return reader.cancel();
+    const events = (pending + read.value).split("\n\n");
+    pending = events.pop();
+    for (const event of events.filter((each) => each.startsWith("data: "))) {
+      answers[0].continuation += JSON.parse(event.slice("data: ".length)).continuation;
+    }
+    $("#answer .good").textContent = answers[0].continuation;
+    $("#json pre").textContent = JSON.stringify(answers, null, 2);
+  }
 }
 
 function askAboutFile(chosen) {

@@ -31,7 +31,7 @@ def test_a_row_stops_at_the_end_token_while_the_others_go_on():
         return tf.one_hot((last - 1) % 5, 5) * 99, state
 
     uniform = tf.fill([2, 9], 0.5)
-    drawn = sample(count_down, tf.zeros([2, 1]), tf.constant([4, 2]), uniform, Sampling(), end=0)
+    drawn, _ = sample(count_down, tf.zeros([2, 1]), tf.constant([4, 2]), uniform, Sampling(), end=0)
     assert drawn.numpy().tolist() == [[3, 2, 1, 0], [1, 0, 0, 0]]
 
 

@@ -172,6 +172,91 @@ def whisper(name):
     expect(name, ids=previous, logits=logits[[0, -1]])
 
 
+def marian(name):
+    """With two target languages, and a SentencePiece model for each side."""
+    if (FOLDER / name).exists():
+        return
+    torch.manual_seed(2)
+    folder, pieces = Path(tempfile.mkdtemp()), {"</s>": 0, "<unk>": 1}
+    for side, corpus in (("source", CORPUS[:2]), ("target", CORPUS[2:])):
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter([*corpus, "Q J Z %"] * 3),
+            model_writer=(model := io.BytesIO()),
+            vocab_size=70,
+            hard_vocab_limit=False,
+            normalizer=sentencepiece.SentencePieceNormalizer(
+                norm_map=[("\t", " ")], add_dummy_prefix=True, escape_whitespaces=True
+            ),
+        )
+        (folder / f"{side}.spm").write_bytes(model.getvalue())
+        own = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
+        for piece in map(own.id_to_piece, range(3, len(own))):
+            pieces.setdefault(piece, len(pieces))
+    pieces |= {token: len(pieces) + i for i, token in enumerate([">>deu<<", ">>nld<<", "<pad>"])}
+    (folder / "vocab.json").write_text(json.dumps(pieces))
+    tokenizer = hf.MarianTokenizer(
+        *(str(folder / n) for n in ("source.spm", "target.spm", "vocab.json"))
+    )
+    sizes = {"layers": 2, "attention_heads": 2, "ffn_dim": 24}
+    sizes = {f"{side}coder_{key}": value for side in ("en", "de") for key, value in sizes.items()}
+    pad = dict.fromkeys(("pad_token_id", "decoder_start_token_id"), pieces["<pad>"])
+    config = hf.MarianConfig(
+        vocab_size=len(pieces),
+        d_model=16,
+        activation_function="swish",
+        scale_embedding=True,
+        **sizes,
+        **pad,
+    )
+    network = hf.MarianMTModel(config)
+    network.final_logits_bias += torch.randn_like(network.final_logits_bias)
+    save(name, network, tokenizer)
+    network = hf.MarianMTModel.from_pretrained(FOLDER / name)  # with its own sinusoids again
+    source, target = "The old man flew to Lisbon.", "Der Mann sieht einen Hund."
+    ids = tokenizer(f">>deu<< {source}", text_target=target, return_tensors="pt")
+    logits = network(**ids).logits[0]
+    expect(
+        name,
+        source=source,
+        target=target,
+        ids=ids.input_ids[0],
+        labels=ids.labels[0],
+        logits=logits,
+    )
+
+
+def causal(name, kind, config, digits=False):
+    """Its window is 32 tokens. `log_probs` follow the start token, in the windows that we slide."""
+    if (FOLDER / name).exists():
+        return
+    torch.manual_seed(3)
+    bpe = tokenizers.ByteLevelBPETokenizer()
+    if digits:
+        steps = [tokenizers.pre_tokenizers.Digits(individual_digits=True), bpe.pre_tokenizer]
+        bpe.pre_tokenizer = tokenizers.pre_tokenizers.Sequence(steps)
+    bpe.train_from_iterator(
+        (CORPUS + TEXTS) * 2, 330, special_tokens=["<|endoftext|>"], show_progress=False
+    )
+    whole = tokenizers.Tokenizer.from_str(bpe.to_str())
+    tokenizer = hf.PreTrainedTokenizerFast(tokenizer_object=whole, eos_token="<|endoftext|>")
+    config.vocab_size, config.bos_token_id, config.eos_token_id = len(tokenizer), 0, 0
+    model, texts = save(name, kind(config), tokenizer), [*TEXTS[:3], *SPACED, " 2024 x  10"]
+    ids = tokenizer(texts)["input_ids"]
+
+    def next_log_probs(row):
+        while len(row) > 32:
+            row = row[16:]
+        return model(torch.tensor([row])).logits[0, -1].log_softmax(-1)
+
+    log_probs = [[next_log_probs([0, *row[:n]])[row[n]] for n in range(len(row))] for row in ids]
+    greedy = []
+    for row in map(list, ids):
+        while len(row) < len(ids[len(greedy)]) + 12 and row[-1]:
+            row.append(int(next_log_probs(row).argmax()))
+        greedy.append(tokenizer.decode(row[len(ids[len(greedy)]) :], skip_special_tokens=True))
+    expect(name, texts=texts, ids=ids, log_probs=log_probs, greedy=greedy)
+
+
 @torch.no_grad()
 def main():
     torch.manual_seed(0)
@@ -201,6 +286,13 @@ def main():
     wav2vec2("speech-base")
     wav2vec2("speech-large", **LARGE)
     whisper("speech-whisper")
+    marian("translation-marian")
+    causal(
+        "lm-gpt2", hf.GPT2LMHeadModel, hf.GPT2Config(n_embd=16, n_layer=2, n_head=2, n_positions=32)
+    )
+    grouped = ENCODER | {"num_attention_heads": 4, "num_key_value_heads": 2, "rope_theta": 500.0}
+    llama = hf.LlamaConfig(max_position_embeddings=32, **grouped)
+    causal("lm-llama", hf.LlamaForCausalLM, llama, digits=True)
 
 
 if __name__ == "__main__":

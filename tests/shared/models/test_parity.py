@@ -7,6 +7,9 @@ import pytest
 import tensorflow as tf
 from scipy.special import softmax
 
+from seqwright import UserError
+from seqwright.api.job import Job
+from seqwright.shared.config.recipes import adjust
 from seqwright.shared.export.runtime import Export
 from seqwright.shared.tokenizers.base import make_tokenizer
 from seqwright.tasks.ner.config import NerModel
@@ -104,6 +107,51 @@ def test_t5_at_once_and_step_by_step(name, tiny, expected, converted):
     for last, wanted in zip(previous[0], theirs["logits"], strict=True):
         logits, state = learner.model.step(last[None], state, context)
         np.testing.assert_allclose(logits[0], wanted, atol=2e-4)
+
+
+def test_marian_at_once_and_step_by_step(tiny, expected):
+    theirs, settings = expected("translation-marian"), {"max_steps": 0, "target_lang": "de"}
+    job = Job.of("translation", settings=settings, start_from=tiny("translation-marian"))
+    vocabulary, model = job.start_spec.vocabulary, job.start.learner(job.start_spec).model
+    swapped = np.array([vocabulary.size - 1, *range(1, vocabulary.size - 1), 0])
+    tokenizer, wanted = Tokenizer(vocabulary), np.array(theirs["logits"])[:, swapped]
+    source = tokenizer.encode_sources(tf.constant([theirs["source"]])).to_tensor()
+    target = tokenizer.encode(tf.constant([theirs["target"]])).to_tensor()
+    assert swapped[source[0]].tolist() == theirs["ids"]
+    assert swapped[target[0]].tolist() == theirs["labels"]
+    assert tokenizer.decode(target).numpy().tolist() == [theirs["target"].encode()]
+    source, previous = tf.pad(source, [[0, 0], [0, 2]]), shift_right(target, 0)
+    np.testing.assert_allclose(model(source, previous)[0][0], wanted, atol=2e-4)
+    state, context = model.encode(source)
+    for last, row in zip(previous[0], wanted, strict=True):
+        logits, state = model.step(last[None], state, context)
+        np.testing.assert_allclose(logits[0], row, atol=2e-4)
+
+
+def test_a_marian_of_several_languages_needs_to_be_told_one(tiny, converted):
+    with pytest.raises(UserError, match=r"deu, nld\. Choose with --target-lang"):
+        converted("translation", tiny("translation-marian"))
+
+
+@pytest.mark.parametrize("name", ["lm-gpt2", "lm-llama"])
+def test_a_language_model_from_raw_text_and_past_its_window(name, tiny, expected, converted):
+    theirs, (spec, learner) = expected(name), converted("lm", tiny(name))
+    texts, export = theirs["texts"], Export(learner.serving().signatures)
+    assert make_tokenizer(spec.backbone.tokenizer)(tf.constant(texts)).to_list() == theirs["ids"]
+    assert min(map(len, theirs["ids"])) < 4 and max(map(len, theirs["ids"])) > 32
+    for ours, wanted in zip(export.rows("score", text=texts), theirs["log_probs"], strict=True):
+        np.testing.assert_allclose(ours["token_log_probs"][: len(wanted)], wanted, atol=2e-4)
+
+    def predictor(**settings):
+        return replace(spec, config=adjust(spec.config, settings, ["decoding"])).predictor(export)
+
+    greedy = predictor(temperature=0, length=12).predict(texts)
+    assert [answer.continuation for answer in greedy] == theirs["greedy"]
+    # Random bytes make broken and half-written characters.
+    sampling = predictor(temperature=1.5, top_p=0.95, length=70)
+    for text, answer in zip(texts[:2], sampling.predict(texts[:2]), strict=True):
+        pieces = list(sampling.stream(text))
+        assert "".join(pieces) == answer.continuation and len(pieces) > 2
 
 
 @pytest.mark.parametrize("name", ["speech-base", "speech-large"])

@@ -7,7 +7,7 @@ import sacrebleu
 import seqwright
 from seqwright.shared.errors import Origin
 from seqwright.shared.metrics.bleu import tokenizer_for
-from seqwright.tasks.translation import report, scoring, serving
+from seqwright.tasks.translation import report, scoring, search, serving
 from seqwright.tasks.translation.records import Sentence, Translated
 
 TEXTS = ["The dog sees a ball.", "Does a woman find the key?", "Today the child draws a flower."]
@@ -36,7 +36,7 @@ def test_a_text_is_translated_sentence_by_sentence_and_keeps_its_lines(run):
 
 
 def test_a_text_too_long_for_one_search_is_translated_whole(run):
-    times = serving.SEARCH_BATCH_TOKENS // 50
+    times = search.SEARCH_BATCH_TOKENS // 50
     assert translations(run, [" ".join(TEXTS * times)]) == [
         " ".join(translations(run, TEXTS) * times)
     ]

@@ -1,0 +1,1 @@
+"""Localisation formats: each file finds a format's texts, and writes their translations."""
