@@ -7,7 +7,7 @@ EXAMPLE := .venv/example-task
 PYTEST := PYTHONPATH=$(CURDIR)/$(EXAMPLE) $(BIN)/pytest -n 2 --dist worksteal
 DEMO := saved_models/demo
 
-.PHONY: install demo test test-slow test-hub test-quick lint bench
+.PHONY: install demo test test-slow test-exhaustive test-hub test-quick lint bench
 
 install: $(INSTALLED)
 
@@ -37,6 +37,9 @@ test: $(EXAMPLE)
 
 test-slow: $(EXAMPLE)
 	$(PYTEST) -m slow
+
+test-exhaustive: $(EXAMPLE)
+	$(PYTEST) -m exhaustive
 
 test-hub: install
 	$(BIN)/pytest -m hub

@@ -40,8 +40,10 @@ seqwright.cli.main()
 """
 
 
-def some_quick(*quick):
-    return [pytest.param(task, marks=() if task in quick else pytest.mark.slow) for task in TASKS]
+def each_task(quick=(), slow=()):
+    """Those named differ most in state and batches. `make test-exhaustive` has the rest."""
+    marks = dict.fromkeys(TASKS, pytest.mark.exhaustive) | dict.fromkeys(slow, pytest.mark.slow)
+    return [pytest.param(task, marks=() if task in quick else marks[task]) for task in TASKS]
 
 
 @pytest.fixture
@@ -125,7 +127,7 @@ def two_workers():
     ]
 
 
-@pytest.mark.parametrize("task", some_quick("lm"))
+@pytest.mark.parametrize("task", each_task(quick=["lm"], slow=["speech"]))
 def test_4_a_run_killed_at_any_moment_resumes_to_the_same_bits(task, start, tmp_path):
     whole, broken = tmp_path / "whole", tmp_path / "broken"
     uninterrupted = start(task, whole, steps=60)
@@ -160,9 +162,8 @@ def test_a_second_command_on_a_run_is_refused(copy_of, tiny_settings):
             seqwright.export(path)
 
 
-@pytest.mark.slow
 @several_workers
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", each_task(slow=["lm", "embeddings"]))
 def test_5_two_workers_train_as_one_does_and_resume_when_one_has_died(
     task, start, tmp_path, replica_settings
 ):

@@ -16,6 +16,7 @@ COLUMNS = {
     **dict.fromkeys(["text", "context", "translation", "image"], TEXTS),
     **{"tokens": [["Zoë", "left"], ["king", ""]], "seed": [1, 2], "row": [0, 0]},
     **{"audio": np.ones([2, 4000], "float32"), "lengths": [4000, 9], "path": [[0, 2], [3, 0]]},
+    **{"ids": np.zeros([2, 0], "int32"), "state": np.zeros([2, 0, 0], "float32")},
 }
 
 

@@ -124,6 +124,16 @@ def t5(folder: Path) -> Turn:
     )
 
 
+def gpt2(folder: Path) -> Turn:
+    run, settings = (
+        seqwright.load(f"hf://{turns.GPT2}"),
+        {"length": turns.NEW_TOKENS, "temperature": 0},
+    )
+    return warmed(
+        lambda texts: [a["continuation"] for a in run.predict(texts, settings)], inputs(folder)
+    )
+
+
 def wav2vec2(folder: Path) -> Turn:
     run = seqwright.load(f"hf://{turns.WAV2VEC2}")
     return warmed(lambda files: [a["transcript"] for a in run.predict(files)], inputs(folder))
@@ -160,6 +170,7 @@ if __name__ == "__main__":
         int8,
         few_examples,
         t5,
+        gpt2,
         wav2vec2,
         whisper,
         word2vec,

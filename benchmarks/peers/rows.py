@@ -136,6 +136,15 @@ def t5(folder: Path) -> Work:
     return Work([e.text for e in test], len(test), "sentences/s", bleu, "BLEU", 1)
 
 
+def prompts(folder: Path, count: int) -> Work:
+    texts = [
+        " ".join(e.text.split()[:8]) for e in examples("translation", "multi30k", "test")[:count]
+    ]
+    return Work(
+        texts, count * turns.NEW_TOKENS, "tokens/s", lambda x: sum(map(len, x)), "characters", 0
+    )
+
+
 def speech(folder: Path, every: int = 1) -> Work:
     clips = examples("speech", "librispeech", "test")[::every]
 
@@ -183,6 +192,8 @@ ROWS = {
     "setfit": Row("SetFit", "few_examples", "setfit", few_examples, 1),
     "t5": Row("transformers", "t5", "t5", t5, 3),
     "ctranslate2": Row("CTranslate2", "t5", "ctranslate2", t5, 3),
+    "gpt2": Row("transformers", "gpt2", "gpt2", partial(prompts, count=1)),
+    "gpt2_batch": Row("transformers", "gpt2", "gpt2", partial(prompts, count=16), 3),
     "wav2vec2": Row("transformers", "wav2vec2", "wav2vec2", partial(speech, every=4), 3),
     "whisper": Row("transformers", "whisper", "whisper", speech, 1),
     "word2vec": Row("gensim", "word2vec", "word2vec", word2vec, 1),

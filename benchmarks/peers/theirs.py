@@ -226,6 +226,26 @@ def ctranslate2(folder: Path) -> Turn:
     return warmed(translate, inputs(folder))
 
 
+def gpt2(folder: Path) -> Turn:
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(turns.GPT2, padding_side="left")
+    tokenizer.pad_token, model = (
+        tokenizer.eos_token,
+        AutoModelForCausalLM.from_pretrained(turns.GPT2),
+    )
+
+    @_torch().inference_mode()
+    def generate(texts: Sequence[str]) -> list[str]:
+        encoded = tokenizer(texts, padding=True, return_tensors="pt")
+        ids = model.generate(**encoded, max_new_tokens=turns.NEW_TOKENS, do_sample=False)
+        return tokenizer.batch_decode(
+            ids[:, encoded.input_ids.shape[1] :], skip_special_tokens=True
+        )
+
+    return warmed(generate, inputs(folder))
+
+
 def wav2vec2(folder: Path) -> Turn:
     import soundfile
     from transformers import Wav2Vec2ForCTC, Wav2Vec2Processor
@@ -282,5 +302,5 @@ def word2vec(folder: Path) -> Turn:
 
 if __name__ == "__main__":
     sides = (language_model, fine_tuning, ner, sentiment, optimum, setfit, t5, ctranslate2)
-    sides += (wav2vec2, whisper, word2vec)
+    sides += (gpt2, wav2vec2, whisper, word2vec)
     turns.serve({side.__name__: side for side in sides})

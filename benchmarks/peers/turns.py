@@ -16,6 +16,7 @@ Side = Callable[[Path], Turn]
 
 SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 T5, WAV2VEC2 = "google-t5/t5-small", "facebook/wav2vec2-base-960h"
+GPT2, NEW_TOKENS = "openai-community/gpt2", 64
 WHISPER = "openai/whisper-base"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 PROMPT, BEAMS = "translate English to German: ", 4

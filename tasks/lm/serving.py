@@ -60,15 +60,15 @@ def lm_serving(engine: Engine, defaults: LmDecoding) -> Serving:
         top_k: Tensor,
         top_p: Tensor,
     ) -> dict[str, Tensor]:
-        """`count` more tokens of what `generate` gives for one text. The caller hands back the
-        `ids` and the `state` of the last call. At first there are no ids."""
-        done, rows = tf.shape(ids)[1], [tf.size(text), tf.shape(ids)[0], tf.shape(state)[0]]
-        with tf.control_dependencies([tf.debugging.assert_equal(rows, 1, "stream takes one text")]):
+        """`count` more tokens of what `generate` gives. The caller hands back the `ids` and the
+        `state` of the last call. At first there are no ids."""
+        prompts, done = engine.prompt_ids(text), tf.shape(ids)[1]
+        cost = tf.reduce_max(engine.costs(text_ops.lengths(prompts) + done + count))
+        fits = tf.debugging.assert_less_equal(cost * tf.size(text), GROUP_BUDGET, "too many texts")
+        with tf.control_dependencies([fits]):
             is_first = tf.equal(done, 0)
         last, state = tf.cond(
-            is_first,
-            lambda: prefill(engine.prompt_ids(text)),
-            lambda: (ids[:, -1], engine.unpack(state)),
+            is_first, lambda: prefill(prompts), lambda: (ids[:, -1], engine.unpack(state))
         )
         uniform = uniform_for(text, seed, done + count)[:, done:]
         sampling = Sampling(temperature, top_k, top_p, engine.has_long_tail)

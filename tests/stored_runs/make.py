@@ -36,7 +36,7 @@ SMALL = {  # lines of the sample to train on, and settings
 CHECKPOINTS = Path(__file__).absolute().parents[1] / "shared" / "models" / "checkpoints"
 CONVERTED = ["ner-bert", "sentiment-distilbert", "ner-xlm-r", "translation-t5", "speech-base"]
 TUNED = ["sentiment-bert", "ner-distilbert", "sentiment-xlm-r", "translation-flan", "speech-large"]
-TUNED += ["sentiment-roberta", "sentiment-mpnet", "ner-modernbert"]
+TUNED += ["sentiment-roberta", "sentiment-mpnet", "ner-modernbert", "lm-gpt2"]
 RUNS = {  # the start and the number of steps, by a name that begins with the task's
     **dict.fromkeys(BUILT_IN, (None, 20)),
     **{f"{name}-converted": (CHECKPOINTS / name, 0) for name in CONVERTED},

@@ -33,8 +33,13 @@ def test_a_stored_run_opens_whole(archive, tmp_path):
     expected = json.loads((run.path / "answers.json").read_bytes()) | {
         run.task.predictor.input_name: given
     }
+
+    def stored_fields():  # later versions add fields
+        (answer,) = run.predict([given])
+        return {name: answer[name] for name in expected}
+
     assert run.is_finished
-    assert run.predict([given]) == [rounded(expected)]
+    assert stored_fields() == rounded(expected)
 
     before = run.metrics["metrics"]
     after = seqwright.evaluate(run).metrics
@@ -45,7 +50,7 @@ def test_a_stored_run_opens_whole(archive, tmp_path):
     # The weights still fit today's model, and mean the same in it.
     learner = run.learner()
     run.export = Export(learner.serving().signatures)
-    assert run.predict([given]) == [rounded(expected)]
+    assert stored_fields() == rounded(expected)
 
     # So does its last snapshot, from which an interrupted run would go on.
     if run.spec.backbone and run.history.steps:

@@ -46,7 +46,8 @@ def test_answers_are_those_of_predict_and_fit_the_schema(run, serve):
         part["content"]["application/json"]["schema"] | {"components": document["components"]}
         for part in (operation["requestBody"], operation["responses"]["200"])
     )
-    jsonschema.validate({"inputs": [sent], "settings": run.config.decoding.model_dump()}, request)
+    settings = run.config.decoding.model_dump(exclude={*run.task.predictor.owner_settings})
+    jsonschema.validate({"inputs": [sent], "settings": settings}, request)
     jsonschema.validate(answers, response)
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate([{run.task.predictor.input_name: ""}], response)
@@ -177,3 +178,20 @@ def test_a_new_version_is_swapped_in_and_a_broken_one_is_not(serve, copy_of):
     assert {response.status_code for response in seen} == {200}
     assert len({response.json()[0]["label"] for response in seen}) == 1
     assert states()["1"] == ("END", "OK")
+
+
+def test_a_language_model_streams_what_it_would_answer(serve):
+    client, body = serve("lm", "dates"), {"inputs": ["The"], "settings": {"length": 80}}
+    *events, last, _ = client.post("/models/lm/stream", json=body).text.split("\n\n")
+    pieces = [json.loads(event.removeprefix("data: "))["continuation"] for event in events]
+    assert "".join(pieces) == ask(client, "lm", "The", length=80).json()[0]["continuation"]
+    assert len(pieces) > 2 and last.startswith("event: end")
+    assert client.post("/models/dates/stream", json=body).status_code == 404
+    assert client.post("/models/lm/stream", json={"inputs": ["a", "b"]}).status_code == 422
+
+
+def test_a_request_cannot_make_a_translator_read_files_or_its_training_data(serve, write):
+    client = serve("translation")
+    for setting in ({"keep": str(write("terms.txt", "dog"))}, {"memory": True}):
+        assert "cannot set" in ask(client, "translation", "The dog.", **setting).json()["error"]
+    assert '"keep"' not in client.get("/openapi.json").text

@@ -62,6 +62,7 @@ def test_the_curl_command_gives_what_the_page_shows(serve, visit, monkeypatch):
     monkeypatch.setenv("SEQWRIGHT_TOKEN", "t")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     printed = subprocess.check_output(page.locator("#curl").text_content(), shell=True)
+    expect(page.locator("#answer .good")).to_have_text(json.loads(printed)[0]["continuation"])
     assert json.loads(printed) == json.loads(page.locator("#json pre").text_content())
     assert len(json.loads(printed)[0]["continuation"]) <= 7
 

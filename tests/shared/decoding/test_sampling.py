@@ -39,3 +39,18 @@ def test_luck_follows_from_the_text_and_the_seed_alone():
     uniform = uniform_for(tf.constant(["a", "b", "a", "a"]), [0, 0, 0, 1], 5).numpy()
     assert len({tuple(row) for row in uniform}) == 3
     np.testing.assert_array_equal(uniform[2, :3], uniform_for(tf.constant(["a"]), [0], 3)[0])
+
+
+@pytest.mark.parametrize(
+    ("sampling", "wanted"),
+    [
+        (Sampling(gumbel=True), [0.1, 0.5, 0.15, 0.25]),
+        (Sampling(0.5, top_k=2, gumbel=True), [0, 0.8, 0, 0.2]),
+        (Sampling(top_p=0.8, gumbel=True), [0, 5 / 9, 1.5 / 9, 2.5 / 9]),
+        (Sampling(0.0, gumbel=True), [0, 1, 0, 0]),
+    ],
+)
+def test_the_gumbel_trick_draws_from_the_same_distribution(sampling, wanted):
+    logits = tf.math.log(tf.tile([[0.1, 0.5, 0.15, 0.25]], [3000, 1]))
+    tokens = tf.function(lambda: sample_token(logits, tf.range(3000.0) / 3000, sampling))()
+    np.testing.assert_allclose(np.bincount(tokens, minlength=4) / 3000, wanted, atol=0.025)

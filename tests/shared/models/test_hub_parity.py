@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from seqwright.shared.export.runtime import Export
 from seqwright.shared.models.checkpoint import Checkpoint
 from seqwright.shared.tokenizers.base import make_tokenizer
 from seqwright.shared.tokenizers.reading import read_tokenizer
@@ -38,6 +39,8 @@ def texts(expected):
         "FacebookAI/xlm-roberta-base",
         "FacebookAI/roberta-base",
         "answerdotai/ModernBERT-base",
+        "openai-community/gpt2",
+        "HuggingFaceTB/SmolLM2-135M",
         "sentence-transformers/all-mpnet-base-v2",
         "sentence-transformers/all-MiniLM-L6-v2",
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
@@ -81,6 +84,32 @@ def test_t5(hf, texts, converted, name):
     theirs = hf.AutoModelForSeq2SeqLM.from_pretrained(folder)(source, labels=target.long()).logits
     ours, _ = learner.model(source.numpy(), shift_right(target.numpy(), 0))
     np.testing.assert_allclose(ours, theirs, atol=2e-3)
+
+
+@pytest.mark.parametrize("name", ["distilbert/distilgpt2", "HuggingFaceTB/SmolLM2-135M"])
+def test_a_language_models_loss(hf, texts, converted, name):
+    export = Export(converted("lm", f"hf://{name}")[1].serving().signatures)
+    tokenizer = hf.AutoTokenizer.from_pretrained(name)
+    peer = hf.AutoModelForCausalLM.from_pretrained(name, dtype="float32")
+    for text, row in zip(texts, export.rows("score", text=texts), strict=True):
+        ids = tokenizer(tokenizer.eos_token + text, return_tensors="pt").input_ids
+        assert -row["log_prob"] / row["length"] == pytest.approx(
+            peer(ids, labels=ids).loss, abs=1e-3
+        )
+
+
+def test_whisper(hf, converted):
+    name, samples = "openai/whisper-tiny", audio.load(TASKS["speech"].example_input)[0]
+    model, processor = (
+        converted("speech", f"hf://{name}")[1].model,
+        hf.AutoProcessor.from_pretrained(name),
+    )
+    ids = processor.tokenizer(" Hello there", return_tensors="pt").input_ids
+    inputs = processor(samples, sampling_rate=16000, return_tensors="pt")
+    theirs = hf.AutoModelForSpeechSeq2Seq.from_pretrained(name)(**inputs, decoder_input_ids=ids)
+    memories = model.memories(model.encode(samples[None]))
+    hidden, *_ = model.decode(ids.int().numpy(), [each.emptied() for each in memories], memories)
+    np.testing.assert_allclose(model.logits(hidden[0]), theirs.logits[0], atol=5e-3)
 
 
 def test_wav2vec2(hf, converted):

@@ -1,6 +1,7 @@
 """`--from`: converting, fine-tuning, and what is refused."""
 
 import json
+import re
 import shutil
 from unittest.mock import Mock
 
@@ -228,3 +229,53 @@ def test_a_long_text_is_learnt_whole_in_parts_that_share_its_weight(tiny, conver
     assert max(batch["pieces"].shape[1] for batch in read) <= 2 * 48
     assert sum(np.count_nonzero(batch["pieces"]) for batch in read) == 1000
     assert sum(batch["weight"].sum() for batch in read) == pytest.approx(1)
+
+
+@pytest.mark.slow
+def test_a_language_model_is_fine_tuned_at_its_top_and_compared_in_bits(
+    tiny, trained, tmp_path, unservable
+):
+    settings = {"frozen_layers": 1, "learning_rate": 0.01, "length": 8, "checks": 1, "xla": "off"}
+    start = tiny("lm-llama")
+    run = seqwright.train(
+        "lm", "sample", start_from=start, settings=settings, max_steps=20, out=tmp_path / "run"
+    )
+    scores = {name: run.metrics[name]["bits_per_char"]["value"] for name in ("metrics", "start")}
+    assert next(iter(run.metrics["metrics"])) == "bits_per_char"
+    assert scores["metrics"] < scores["start"] and unservable(run.export_path) == set()
+    stored, blocks = load_file(start / "model.safetensors"), run.keras_model().blocks
+    kept = [
+        np.array_equal(
+            block.up.kernel.numpy().T, stored[f"model.layers.{depth}.mlp.up_proj.weight"]
+        )
+        for depth, block in enumerate(blocks)
+    ]
+    assert kept == [True, False]
+    page = (
+        seqwright.evaluate(trained("lm"), against=[run], out=tmp_path / "both").folder
+        / "index.html"
+    )
+    assert f"{scores['metrics']:.2f}"[:-1] in page.read_text().partition("Against other runs")[2]
+
+
+@pytest.mark.slow
+def test_marian_is_fine_tuned_and_keeps_literals(tiny, tmp_path, unservable):
+    settings = {
+        "target_lang": "de",
+        "checks": 1,
+        "length_limit": 0,
+        "xla": "off",
+        "dev_examples": 4,
+    }
+    start, text = tiny("translation-marian"), "The old man sees %s in Łódź."
+    run = seqwright.train(
+        "translation",
+        "sample",
+        start_from=start,
+        settings=settings,
+        max_steps=20,
+        out=tmp_path / "run",
+    )
+    assert run.history.curve[-1].loss < run.history.curve[0].loss
+    assert re.findall("%s|Łódź", run.predict([text])[0]["translation"]) == ["%s", "Łódź"]
+    assert unservable(run.export_path) == set()

@@ -11,10 +11,11 @@ from seqwright.shared.data.batching import ArrayCache
 from seqwright.shared.data.vocabulary import Vocabulary
 from seqwright.shared.errors import Origin
 from seqwright.shared.export.runtime import Export
+from seqwright.tasks.lm.batching import BpttBatches
 from seqwright.tasks.lm.config import LmConfig, LmModel, LmTraining
 from seqwright.tasks.lm.features import join, tokenize
 from seqwright.tasks.lm.gradients import gradient_norms
-from seqwright.tasks.lm.learner import MAX_ITEM_TOKENS, BpttBatches, LmLearner
+from seqwright.tasks.lm.learner import MAX_ITEM_TOKENS, LmLearner
 from seqwright.tasks.lm.model import LanguageModel
 from seqwright.tasks.lm.records import LmTokenizer, LmVocabulary, Passage
 

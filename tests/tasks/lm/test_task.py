@@ -55,3 +55,11 @@ def test_the_copied_share_counts_characters_in_long_matches(run):
     evaluation = Evaluation(run.predictor(), train, [], [], False, None)
     groups = [["bcdefghijklmnopqrstuv" + "0" * 21], ["abcdefghij" * 3]]
     assert copied_percentages(evaluation, groups) == [50, 0]
+
+
+def test_the_stream_joins_to_the_continuation_from_python_and_in_the_terminal(run, cli):
+    settings = {"length": 90, "seed": 3}
+    pieces, (answer,) = list(run.stream("The", settings)), run.predict(["The"], settings)
+    assert "".join(pieces) == answer["continuation"] and len(pieces) > 2
+    printed = cli("predict", run.path, "The", "--set=length=90", "--set=seed=3").stdout
+    assert printed == f"The{answer['continuation']}\n"

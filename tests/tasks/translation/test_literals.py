@@ -118,9 +118,9 @@ def test_doubts(source, translation, wanted):
 def test_training_pairs_get_the_same_stand_ins_and_names_on_both_sides(run):
     pieces, place = run.spec.vocabulary.pieces, Origin("")
     one, two, *_ = pieces.stand_ins
-    pair = SentencePair("Move '%s' to {dir}.", "Nach {dir} geht »%s« nun.", place)
+    pair = SentencePair("Take '%s' to {dir}.", "Nach {dir} geht »%s« nun.", place)
     (masked,) = with_stand_ins([pair], pieces)
-    assert masked.source.split() == ["Move", one, "to", f"{two}."]
+    assert masked.source.split() == ["Take", one, "to", f"{two}."]
     assert masked.target.split() == ["Nach", two, "geht", one, "nun."]
 
     nouns = {"dog": "Hund", "cat": "Katze", "fox": "Fuchs", "owl": "Eule", "bee": "Biene"}
