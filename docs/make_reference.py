@@ -18,7 +18,7 @@ from seqwright.tasks import BUILT_IN, TASKS
 
 NOTICE = "Generated from the code by `python docs/make_reference.py`."
 FUNCTIONS = ("train", "load", "evaluate", "export", "check", "audit", "debias")
-METHODS = ("predict", "metrics", "keras_model", "word_vectors")
+METHODS = ("predict", "stream", "predict_document", "metrics", "keras_model", "word_vectors")
 
 
 def entry(name: str, thing: object) -> str:

@@ -44,6 +44,7 @@ _KINDS = {
     "printf": f"%[A-Z_]{{3,}}%|{PRINTF}|%L?[0-9]+",
     "variable": rf"\$[A-Za-z_][{_W}]*|\$\([{_W}]+\)|\\[a-z]",
     "tag": TAG,
+    "terminal colour": r"\x1b\[[0-9;]*m",
     "entity": f"&#?[{_W}]{{2,10}};",
     "option": rf"\B--[A-Za-z][{_W}-]*|\B-[A-Za-z]\b",
     "path": rf"\B(?:~|\.\.?)?(?:/[{_W}.-]*[{_W}])+/?",

@@ -35,7 +35,7 @@ _SPACING = (
     (f" *{_ONE_SPACE}[ {_ONE_SPACE}]*", " "),
 )
 
-_IS_MARKUP = rf"(?:{TAG}|\][(\[].*|[^\p{{L}}\p{{N}}%{{])*"
+_IS_MARKUP = rf"(?:{TAG}|\][(\[].*|\x1b[^m]*m|[^\p{{L}}\p{{N}}%{{])*"
 _PUNCTUATION = r"[^\p{L}\p{M}\p{N}]"
 _SHORT_WORDS = "etc|al|no|min|max|incl|excl|resp|esp|sec|usw|ggf|evtl|bspw|zzgl|env|pp|inc|ltd|co"
 _LOWER_CASE_BREAKS = (

@@ -73,10 +73,12 @@ def _parse(path: Path, encoding: str) -> tuple[Any, Text]:
     if encoding == "utf-8" and path.is_file():
         encoding = polib.detect_encoding(str(path), binary_mode=True)
     text = Text.read(path, encoding)
+    if "msgid" not in text.content:
+        raise UserError("It has no messages.", "Give a PO or a POT file.", path)
     try:
         # polib would also end a line at these, which gettext does not.
         lines = re.sub("[\v\f\x1c-\x1e\x85\u2028\u2029]", " ", text.content)
-        return polib.pofile(lines or "\n", encoding="utf-8"), text
+        return polib.pofile(lines, encoding="utf-8"), text
     except (OSError, ValueError) as error:
         place = re.search(r"\(line \d+\)", str(error))
         cause = f"This is not a whole PO file{f' {place[0]}' if place else ''}."
