@@ -10,7 +10,6 @@ from seqwright.shared.config.sections import Config
 from seqwright.shared.console import say, warn
 from seqwright.shared.data.files import suffix
 from seqwright.shared.data.findings import WARNINGS_SHOWN
-from seqwright.shared.data.sources import data_files
 from seqwright.shared.errors import UserError
 
 _SAME_FORMAT = {".pot": ".po", ".xliff": ".xlf", ".markdown": ".md"}
@@ -20,8 +19,14 @@ def documents_at(run: Run, source: Path) -> list[Path]:
     """The file, or those in the folder, that the run's task can rewrite."""
     if not (suffixes := run.task.predictor.rewrites):
         return []
-    files = data_files(source) if source.is_dir() else [source]
-    return [file for file in files if suffix(file) in suffixes]
+    if not source.is_dir():
+        return [source] if suffix(source) in suffixes else []
+    return [
+        file
+        for file in sorted(source.rglob("*"))
+        if suffix(file) in suffixes and file.is_file()
+        if not any(part.startswith(".") for part in file.relative_to(source).parts)
+    ]
 
 
 def rewritten(run: Run, path: Path, config: Config, encoding: str) -> str:
@@ -55,7 +60,9 @@ def write_documents(
 
 def _targets(source: Path, files: list[Path], folder: Path) -> Iterator[Path]:
     for file in files:
-        yield folder / (file.relative_to(source) if source.is_dir() else file.name)
+        name = file.relative_to(source) if source.is_dir() else Path(file.name)
+        is_template = file.suffix == ".pot" and file.with_suffix(".po") not in files
+        yield folder / (name.with_suffix(".po") if is_template else name)
 
 
 def _format(path: Path) -> str:

@@ -103,7 +103,9 @@ class Run(RunFolder):
             raise UserError("Only a language model streams.", "Use `predict`.", self.path)
         if isinstance(refusal := checked_input(text, None), Refusal):
             raise UserError(f"The prompt was refused: {refusal.error}.")
-        return self.predictor(self.configured(settings or {})).stream(text)
+        if getattr((config := self.configured(settings or {})).decoding, "samples", 1) > 1:
+            raise UserError("A stream is one sample.", "For another, change the seed.")
+        return self.predictor(config).stream(text)
 
     def predict_document(
         self, path: str | Path, settings: Settings | None = None, *, encoding: str = "utf-8"

@@ -43,6 +43,8 @@ class SpeechModel(EncoderConfig):
     """Probability of adding background noise to a training clip."""
     joined: Share = 0.15
     """Fraction of training clips also concatenated with others, to imitate long recordings."""
+    whole_words: NonNegativeInt = 0
+    """Number of the most frequent words that get a symbol of their own, and are not spelt."""
     lm_order: Annotated[int, Field(ge=2, le=12)] = 7
     """Order of the character n-gram language model."""
 

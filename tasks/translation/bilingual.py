@@ -18,6 +18,7 @@ _READERS = {
     ".sdlxliff": xliff.read_segments,
     ".po": po.read_segments,
 }
+_UNNAMED = ("source", "target")
 
 
 def is_bilingual(path: Path) -> bool:
@@ -28,15 +29,22 @@ def read_bilingual(
     path: Path, config: TranslationData, findings: Findings
 ) -> Iterator[tuple[Origin, str, list[str], None]]:
     units = list(_READERS[suffix(path)](path, config.encoding))
-    if not (languages := list(dict.fromkeys(name for _, texts in units for name in texts))):
-        findings.warn("left out: it has no reviewed translation", Origin(str(path)))
+    if not (languages := list(dict.fromkeys(name for unit in units for name in unit.by_language))):
         return
     sources, targets = _direction(languages, config, path)
-    reading = f"from {sources[0]} to {targets[0]}"
+    first, second = (
+        f"the {side[0]}" if side[0] in _UNNAMED else side[0] for side in (sources, targets)
+    )
+    reading = f"from {first} to {second}"
     findings.decide(path, Decision("direction", reading, reading, "as the file names them"))
-    for line, texts in units:
+    for line, texts, is_reviewed in units:
         source = next((texts[name] for name in sources if name in texts), "")
-        yield Origin(str(path), line), source, [texts[n] for n in targets if n in texts], None
+        if is_reviewed:
+            yield Origin(str(path), line), source, [texts[n] for n in targets if n in texts], None
+        else:
+            findings.warn(
+                "left out: the translation has not been reviewed", Origin(str(path), line)
+            )
 
 
 def _direction(
@@ -51,7 +59,10 @@ def _direction(
     sources, targets = named(config.source_lang), named(config.target_lang)
     free = [name for name in languages if name not in (*sources, *targets)]
     for side, option in ((sources, config.source_lang), (targets, config.target_lang)):
-        fitting = [name for name in free if not option or name in ("source", "target")]
+        fitting = [name for name in free if not option or name in _UNNAMED]
+        if option and not (side or fitting):
+            cause = f"It has no {option}, only {', '.join(languages)}."
+            raise UserError(cause, "Name its languages, or leave it out.", path)
         if not side and fitting and (side is sources or not fitting[1:]):
             side.append(fitting[0])
             free.remove(fitting[0])

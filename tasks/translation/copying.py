@@ -8,7 +8,7 @@ import numpy as np
 import regex
 
 from seqwright.shared.text.patterns import LETTER
-from seqwright.tasks.translation.literals import CLOSE, OPEN, apply_rules, literal_rules
+from seqwright.tasks.translation.literals import CLOSE, OPEN, QUOTES, apply_rules, literal_rules
 from seqwright.tasks.translation.pieces import Pieces
 from seqwright.tasks.translation.records import SentencePair
 
@@ -25,19 +25,21 @@ def with_stand_ins(pairs: Iterable[SentencePair], pieces: Pieces) -> Iterator[Se
         if not has_literal(pair.source):
             yield pair
             continue
-        source, target = (apply_rules(side, [marking, *tidying]) for side in pair[:2])
+        source, target = apply_rules(pair.source, [marking, *tidying]), pair.target
         free = (word for word in pieces.stand_ins if word not in pair.source)
-        in_target = {literal.strip("'\"‘’“”„«» "): literal for literal in _LITERAL.findall(target)}
         for literal in _LITERAL.findall(source):
-            twin = OPEN + in_target.get(literal.strip("'\"‘’“”„«» "), "") + CLOSE
-            if twin in target and (stand_in := next(free, None)):
-                source = _put(stand_in, OPEN + literal + CLOSE, source)
-                target = _put(stand_in, twin, target)
-        yield SentencePair(_LITERAL.sub(r"\1", source), _LITERAL.sub(r"\1", target), pair.origin)
+            # The two languages may put other quotes around it.
+            quote = f"[{QUOTES}]? ?" if literal[0] in QUOTES else ""
+            core = regex.escape(literal.strip(QUOTES) or literal)
+            twin = regex.search(f"{quote}{core}(?: ?[{QUOTES}])?" if quote else core, target)
+            if twin and (stand_in := next(free, None)):
+                before, _, after = source.partition(OPEN + literal + CLOSE)
+                source = _around(stand_in, before, after)
+                target = _around(stand_in, target[: twin.start()], target[twin.end() :])
+        yield SentencePair(_LITERAL.sub(r"\1", source), target, pair.origin)
 
 
-def _put(stand_in: str, literal: str, text: str) -> str:
-    before, _, after = text.partition(literal)
+def _around(stand_in: str, before: str, after: str) -> str:
     return f"{before} {stand_in}{' ' if after[:1].isalnum() else ''}{after}"
 
 

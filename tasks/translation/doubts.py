@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import regex
 
@@ -22,6 +22,7 @@ from seqwright.tasks.translation.literals import (
 _CODE = regex.compile(f"{PRINTF}|{BRACES}|{TAG}")
 _NUMBER = regex.compile(r"\d+")
 _GROUPING = regex.compile(r"(?<=\d)[,.' \xa0\u202f](?=\d{3}(?!\d))")
+_TWELVE_HOURS = regex.compile(r"(?i)\b\d\d?(?=(?:[:.]\d\d)? ?[ap]\.?m\b)")
 _REPEAT = regex.compile(
     r"(?i)\b(\w+(?:\W+\w+)?)(?:\W+\1\b){2}|\b(\w+(?:\W+\w+){2,7})\W+\2\b|(\w{2,12}?)\3{3}"
 )
@@ -44,7 +45,7 @@ def doubts(source: str, translation: str, usual_ratio: float) -> Iterator[str]:
     yield from changed_literals(source, translation)
     written = _numbers(translation)
     source, translation = without_literals(source), without_literals(translation)
-    for number in _numbers(source) - written:
+    for number in _numbers(_TWELVE_HOURS.sub(" ", source)) - written:
         yield f"it lost the number {number}"
     sentences = apply_rules(source, _BREAK_RULES).strip(BREAK).count(BREAK) + 1
     if sentences > max(1, len(_SENTENCE_END.findall(translation))):
@@ -56,10 +57,17 @@ def doubts(source: str, translation: str, usual_ratio: float) -> Iterator[str]:
     ):
         is_short = _width(translation) < _width(source)
         yield f"it is far {'shorter' if is_short else 'longer'} than its source"
-    if len(words := regex.findall(r"\p{L}+", source)) > 3 and words == regex.findall(
-        r"\p{L}+", translation
-    ):
+    words, others = (regex.findall(r"\p{L}+", text) for text in (source, translation))
+    if words[3:] and words == others:
         yield "it is the source, untranslated"
+    elif _common_phrases(words) & _common_phrases(others):
+        yield "a part of it is untranslated"
+
+
+def _common_phrases(words: Sequence[str]) -> set[tuple[str, ...]]:
+    """Four words running that are no name or title."""
+    phrases = (tuple(words[start : start + 4]) for start in range(len(words) - 3))
+    return {phrase for phrase in phrases if sum(word.islower() for word in phrase) > 2}
 
 
 def _numbers(text: str) -> Counter[str]:

@@ -43,20 +43,24 @@ _KINDS = {
     "braces": f"[$#%]?{BRACES}",
     "printf": f"%[A-Z_]{{3,}}%|{PRINTF}|%L?[0-9]+",
     "variable": rf"\$[A-Za-z_][{_W}]*|\$\([{_W}]+\)|\\[a-z]",
+    "code element": "|".join(
+        rf"<{tag}\b[^<>\n]*>[^\n]{{0,300}}?</{tag}>" for tag in ("code", "kbd", "samp", "tt")
+    ),
     "tag": TAG,
     "terminal colour": r"\x1b\[[0-9;]*m",
-    "entity": f"&#?[{_W}]{{2,10}};",
+    "entity": f"&#?[{_W}]{{2,10}};|&&",
     "option": rf"\B--[A-Za-z][{_W}-]*|\B-[A-Za-z]\b",
     "path": rf"\B(?:~|\.\.?)?(?:/[{_W}.-]*[{_W}])+/?",
+    "Windows path": rf'\b[A-Z]:\\(?:[^\\\n:*?"<>|,]{{1,40}}\\)*(?:[{_W}.-]*[{_W}])?',
     "file or host": rf"\b[{_W}][{_W}-]{{1,64}}(?:\.[a-z][a-z0-9]+)+\b",
     "identifier": r"\b(?:[a-z][a-z0-9]*|[A-Z]{{2}}[A-Z0-9]*)(?:_[A-Za-z0-9]+)+(?:\(\))?",
     "call": rf"\b[{_W}]+\(\)",
     "emoji": _EMOJI,
 }
-_QUOTES = "'\"‘’“”„«»"
+QUOTES = "'\"‘’“”„«»"
 _MERGE = (rf"{CLOSE}([ ,:;/=-]*|\.){OPEN}", r"\1")
 _ENCLOSE = (
-    rf"([{_QUOTES}(\[]){OPEN}([^{CLOSE}]*){CLOSE}([{_QUOTES})\]])",
+    rf"([{QUOTES}(\[]){OPEN}([^{CLOSE}]*){CLOSE}([{QUOTES})\]])",
     rf"{OPEN}\1\2\3{CLOSE}",
 )
 

@@ -29,6 +29,7 @@ class Segments(NamedTuple):
     line: int
     by_language: dict[str, str]
     """The source comes first. A side that names no language is called source or target."""
+    is_reviewed: bool = True
 
 
 class Text(NamedTuple):

@@ -10,11 +10,15 @@ from seqwright.tasks.translation.literals import marked
 
 _DESTINATION = r"\((?:[^()]|\([^()]*\))*\)|\[[^\[\]]*\]"
 _MARKUP = re.compile(
-    rf"(?P<label>\[(?P<name>[^\[\]]*)\](?![(\[]))|!?\[|\](?:{_DESTINATION})"
+    rf"(?P<label>\[(?P<name>[^\[\]]*)\](?:\[\]|(?![(\[])))|!?\[|\](?:{_DESTINATION})"
     r"|\\[^\w\s]|\*+|~~|(?<![^\W_])_+|_+(?![^\W_])|\$\$.+?\$\$"
 )
-_LEAD = re.compile(r"\[[ xX]\] +|\[![A-Z]+\]|\[\^[^\]]+\]: *")
-"""Of a task, an alert or a footnote."""
+_LEAD = re.compile(r"\[[ xX]\] +|\[![A-Z]+\]|\[\^[^\]]+\]: *|: +")
+"""Of a task, an alert, a footnote or a definition."""
+_DIRECTIVE = re.compile(
+    r""":::|!!!|\?\?\?|=== "|--8<--|\{%.*%\}$|import .* from ['"]|export \w+ .*="""
+)
+"""A line that a site generator reads, such as the start of an admonition."""
 
 
 def read_document(path: Path, encoding: str) -> Document:
@@ -26,7 +30,7 @@ def read_document(path: Path, encoding: str) -> Document:
     parser = MarkdownIt().enable("table").use(front_matter_plugin).use(dollarmath_plugin)
     tokens = parser.disable("inline").parse(text.content, found)
     labels, starts = {label.casefold() for label in found.get("references", ())}, text.line_starts()
-    units, spans, done = [], [], 0
+    units, spans, headings, done = list[Unit](), [], [], 0
     for before, token in pairwise(tokens):
         if token.type != "inline" or not token.map:
             continue
@@ -40,11 +44,20 @@ def read_document(path: Path, encoding: str) -> Document:
             end = find(lines[-1], max(starts[last], start), starts[last + 1])
             if min(start, end) >= 0:
                 done = end + len(lines[-1])
+                if before.type == "heading_open":
+                    headings.append(len(units))
                 units.append(Unit(number + 1, _protected(" ".join(lines), labels)))
                 spans.append((start, done, is_cell))
 
     def render(translations: Sequence[str | None], language: str | None) -> str:
-        pairs = zip(spans, translations, strict=True)
+        anchors = {
+            _anchor(units[i].text): _anchor(translations[i] or units[i].text) for i in headings
+        }
+        relinked = (
+            new and re.sub(r"(?<=\]\(#)[^\s)]+", lambda m: anchors.get(m[0], m[0]), new)
+            for new in translations
+        )
+        pairs = zip(spans, relinked, strict=True)
         return text.edited([(a, b, new and _escaped(new, cell)) for (a, b, cell), new in pairs])
 
     return Document(units, render)
@@ -53,22 +66,31 @@ def read_document(path: Path, encoding: str) -> Document:
 def _runs(lines: Sequence[str], number: int) -> Iterator[tuple[int, list[str]]]:
     """The lines between hard line breaks, stripped, and the number of the first."""
     run = list[str]()
-    for index, line in enumerate(lines):
-        lead = None if run else _LEAD.match(line.lstrip())
-        if stripped := line.lstrip()[lead.end() if lead else 0 :].removesuffix("\\").strip():
-            run.append(stripped)
-        if run and (line.endswith(("  ", "\\")) or index == len(lines) - 1):
-            yield number + index + 1 - len(run), run
+    for index, line in enumerate([*lines, ":::"]):
+        is_directive, lead = _DIRECTIVE.match(line.lstrip()), _LEAD.match(line.lstrip())
+        if run and (is_directive or lead or lines[index - 1].endswith(("  ", "\\"))):
+            yield number + index - len(run), run
             run = []
+        stripped = line.lstrip()[lead.end() if lead else 0 :].removesuffix("\\").strip()
+        if stripped and not is_directive:
+            run.append(stripped)
 
 
 def _protected(text: str, labels: Collection[str]) -> str:
     def protect(match: re.Match[str]) -> str:
-        if match["label"] and not (match["name"].casefold() in labels or match["name"][:1] == "^"):
-            return f"{marked('[')}{_protected(match['name'], labels)}{marked(']')}"
-        return marked(match[0])
+        if (name := match["name"]) is None or name.startswith("^"):
+            return marked(match[0])
+        # The text of a shortcut link is also its label, which has to stay.
+        closer = f"][{name}]" if name.casefold() in labels else match[0][1 + len(name) :]
+        return f"{marked('[')}{_protected(name, labels)}{marked(closer)}"
 
     return _MARKUP.sub(protect, text)
+
+
+def _anchor(heading: str) -> str:
+    """As GitHub makes it."""
+    plain = re.sub(rf"\](?:{_DESTINATION})|<[^<>]*>", "", heading)
+    return re.sub(r"[^\w -]", "", plain.lower()).replace(" ", "-")
 
 
 def _escaped(text: str, is_cell: bool) -> str:

@@ -6,14 +6,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import regex
+
 from seqwright.shared.errors import UserError
 from seqwright.tasks.translation.formats.base import Document, Segments, Text, Unit
 from seqwright.tasks.translation.literals import PRINTF, find_literals, marked
 
 _FORMAT_DIRECTIVE = re.compile(PRINTF.replace("[-+", "[- +", 1))
 """In a format string, a space after % is a flag."""
-_MNEMONIC = re.compile(
-    r"(?:(?<!\S)|(?<=\b[A-Z])|(?<=\b[A-Z][a-z])|(?<=\b[A-Z][a-z]{2}))[_&](?=[A-Za-z]+\b(?![;_]))"
+_MNEMONIC = regex.compile(
+    r"(?:(?<!\S)[_&](?=[A-Za-z])|(?<=\b[A-Z][a-z]*)[_&](?=[a-z]))(?=[A-Za-z]+\b(?!;))"
 )
 """The mark of a label's access key, as in `Save _As` and `E&xit`."""
 _FLAGS = re.compile(r"^[ \t]*(#,|#\||msgctxt|msgid)", re.MULTILINE)
@@ -22,11 +24,10 @@ _USUAL_PLURALS = "nplurals=2; plural=(n != 1);"
 
 
 def read_segments(path: Path, encoding: str) -> Iterator[Segments]:
-    """Fuzzy entries have not been reviewed, and are left out."""
     catalog, _ = _parse(path, encoding)
     language = catalog.metadata.get("Language") or "target"
     count, singular = _plural_forms(catalog.metadata.get("Plural-Forms", ""))
-    for entry in catalog.translated_entries():
+    for entry in (each for each in catalog if not each.obsolete):
         pairs = [(entry.msgid, entry.msgstr)]
         if forms := entry.msgstr_plural:
             other = 0 if count == 1 else 1 if singular == 0 else count - 1
@@ -34,7 +35,9 @@ def read_segments(path: Path, encoding: str) -> Iterator[Segments]:
                 (entry.msgid, forms.get(singular, "")),
                 (entry.msgid_plural, forms.get(other, "")),
             ]
-        yield from (Segments(entry.linenum, {"source": s, language: t}) for s, t in pairs)
+        yield from (
+            Segments(entry.linenum, {"source": s, language: t}, not entry.fuzzy) for s, t in pairs
+        )
 
 
 def read_document(path: Path, encoding: str) -> Document:

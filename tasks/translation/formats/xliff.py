@@ -38,11 +38,14 @@ def read_tmx(path: Path, encoding: str) -> Iterator[Segments]:
 def read_segments(path: Path, encoding: str) -> Iterator[Segments]:
     for unit, source, target in _units(_parse(path, "xliff")):
         state = "" if target is None else target.get("state") or unit.get("state", "")
-        if target is None or state.startswith(_UNREVIEWED) or unit.get("subState") == _OUR_STATE:
-            continue
+        is_reviewed = not state.startswith(_UNREVIEWED) and unit.get("subState") != _OUR_STATE
         holder, names = _language_holder(unit)
         first, second = holder.get(names[0]) or "source", holder.get(names[1]) or "target"
-        yield Segments(unit.sourceline, {first: _plain(source), second: _plain(target)})
+        yield Segments(
+            unit.sourceline,
+            {first: _plain(source), second: "" if target is None else _plain(target)},
+            is_reviewed,
+        )
 
 
 def read_document(path: Path, encoding: str) -> Document:

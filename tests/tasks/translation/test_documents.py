@@ -184,7 +184,14 @@ title: kept
 ---
 # «start» #
 
-> «run» `pip install` «and»~[«the guide»](a/b c "title")«,» ![«a dog»][pic] «or» [pic].
+> «run» `pip install` «and»~[«the guide»](a/b c "title")«,» ![«a dog»][pic] «or» [«pic»]=.
+
+::: tip
+«see» [«this»](#start)
+:::
+
+!!! note "a"
+    «body» <code>make all</code>
 
 1. [x] **«never»** _«delete»_ snake_case\\*  \n   «next line»
 
@@ -200,9 +207,29 @@ title: kept
 
 [pic]: dog.png
 """
-    given = re.sub("[«»]", "", layout).replace("~", "\n> ")
-    wanted = re.sub("«(.*?)»", lambda match: match[1].upper(), layout).replace("~", " ")
+    given = re.sub("[«»]", "", layout).replace("~", "\n> ").replace("]=", "]")
+    wanted = (
+        re.sub("«(.*?)»", lambda match: match[1].upper(), layout)
+        .replace("~", " ")
+        .replace("]=", "][pic]")
+    )
     assert translated("a.md", given) == wanted
+
+
+def test_a_link_follows_its_translated_heading(translated):
+    def longer(texts):
+        return [Translated(t, re.sub("^Set up$", "Öl: wie?", literals.unmarked(t))) for t in texts]
+
+    wanted = "# Öl: wie?\n\n[a](#öl-wie) [b](#other)\n"
+    assert translated("a.md", "# Set up\n\n[a](#set-up) [b](#other)\n", model=longer) == wanted
+
+
+def test_an_ampersand_is_not_always_an_access_key(translated):
+    content = translated(
+        "a.po",
+        GERMAN + "".join(f'msgid "{x}"\nmsgstr ""\n\n' for x in ["Q&A now", "a && b", "E&xit"]),
+    )
+    assert re.findall('msgstr "(.+)"', content) == ["Q&A NOW", "A && B", "&EXIT"]
 
 
 def test_training_takes_only_reviewed_translations(pairs, translated):
@@ -225,10 +252,10 @@ def test_a_tmx_file_of_several_languages_needs_them_named(pairs):
 
 def test_predict_writes_a_folder_of_documents_and_overwrites_nothing(trained, cli, write, tmp_path):
     run, text = trained("translation"), "The dog sees a ball."
-    source = write("in/guide/a.md", f"# {text}\n")
+    source = write("in/guide/README.md", f"# {text}\n")
     wanted = f"# {run.predict([text])[0]['translation']}\n"
     assert cli("predict", run.path, "--input", source).stdout == wanted
     command = ["predict", run.path, "--input", tmp_path / "in", "--output", tmp_path / "out"]
-    assert cli(*command).exit_code == 0 and (tmp_path / "out/guide/a.md").read_text() == wanted
+    assert cli(*command).exit_code == 0 and (tmp_path / "out/guide/README.md").read_text() == wanted
     assert "already exists" in cli(*command).stderr
     assert "replace the input" in cli(*command[:-1], tmp_path / "in", "--overwrite").stderr

@@ -26,6 +26,7 @@ KEPT = {
     "Write to jörg.m+x@mail.example.org.": ["jörg.m+x@mail.example.org"],
     "Run `pip  install x` with --no-deps in ~/src": ["`pip  install x`", "--no-deps", "~/src"],
     "`%s' is not `max_size' and/or app.toml": ["`%s'", "`max_size'", "app.toml"],
+    r"Open C:\Program Files\a.exe or D:\b.": [r"C:\Program Files\a.exe", r"D:\b"],
     "Mr Dvořák lives in Łódź 👍🏽 and 👩‍👩‍👧": ["Dvořák", "Łódź 👍🏽", "👩‍👩‍👧"],
     "Don’t pay “more” – it's 3 < 4, e.g. a well-known x-ray": ["<"],
 }
@@ -79,6 +80,7 @@ def test_a_users_terms_are_kept_as_whole_words(run, write):
     terms = write("terms.txt", "\ufeffdog\r\n\r\nold  man \r\nkey\r\n")
     rules = literals.term_rules(run.configured({"keep": terms}).decoding.keep)
     marked = literals.apply_rules("dog key, dogé keys old  man.", rules)
+    assert masking.replace_all(tf.constant("dog key, dogé keys old  man."), rules) == marked
     assert marked == f"{literals.marked('dog key')}, dogé keys {literals.marked('old  man')}."
     (answer,) = run.predict(["The dog sees a ball."], {"keep": terms})
     assert "dog" in answer["translation"] and answer["text"] == "The dog sees a ball."
@@ -101,6 +103,12 @@ def test_the_memory_answers_what_the_data_has_but_not_in_its_own_test(run):
     ("source", "translation", "wanted"),
     [
         ("It costs $1,299.50 on 05 May.", "Es kostet am 5. Mai 1.299,50 $.", []),
+        ("Come at 5:30 PM.", "Komm um 17.30 Uhr.", []),
+        (
+            "Note: this is very important.",
+            "Hinweis: this is very important.",
+            ["a part of it is untranslated"],
+        ),
         ("Mr. Li has 12 dogs.", "李先生有１２只狗。", []),
         ("Hello {name}, hi.", "Hallo name, hi.", ["it lost '{name}'"]),
         ("All files", "Alle %s Dateien", ["it added '%s'"]),
