@@ -33,7 +33,7 @@ def batches(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
 
 
 def warmed(work: Callable[[Sequence[T]], Any], items: Sequence[T]) -> Turn:
-    work(items[:: len(items) // 4])
+    work(items[:: max(len(items) // 4, 1)])
     return lambda: work(items)
 
 

@@ -44,6 +44,8 @@ class Version:
         (answer,) = self.run.answers([self.example], self.config)
         if isinstance(answer, Refusal):
             raise UserError(f"It refuses its example: {answer.error}.", "", self.run.export_path)
+        if self.predictor.streams:  # by a signature of its own
+            next(self.predictor.stream(answer.text), None)
 
     @cached_property
     def example(self) -> str | bytes:

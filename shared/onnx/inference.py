@@ -15,6 +15,7 @@ import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -31,11 +32,19 @@ Fields = dict[str, Any]
 Offsets = list[tuple[int, int]]
 
 
+def batch_encoder(tokenizer: Any) -> Callable[..., Any]:
+    """With it, a text that spells a special token, such as "[SEP]", stays text."""
+    if hasattr(tokenizer, "compile"):
+        return partial(tokenizer.compile().encode_batch, encode_special_tokens=True)
+    tokenizer.encode_special_tokens = True  # in version 0.23, which transformers needs
+    return tokenizer.encode_batch
+
+
 class Model:
     def __init__(self, folder: Path, config: Fields) -> None:
         self.folder, self.rules = folder, config["inference"]
         self.labels = list(config["id2label"].values())
-        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
+        self._encode_batch = batch_encoder(Tokenizer.from_file(str(folder / "tokenizer.json")))
         self.network = self._session("model.onnx")
         self._threads = ThreadPoolExecutor(CORES)
 
@@ -50,10 +59,7 @@ class Model:
         return onnxruntime.InferenceSession(self.folder / name, options, ["CPUExecutionProvider"])
 
     def _encode(self, texts: Sequence[str], add_special_tokens: bool) -> list[list[int]]:
-        """A text that spells a special token, such as "[SEP]", stays text."""
-        encodings = self.tokenizer.encode_batch(
-            texts, add_special_tokens=add_special_tokens, encode_special_tokens=True
-        )
+        encodings = self._encode_batch(texts, add_special_tokens=add_special_tokens)
         return [encoding.ids for encoding in encodings]
 
     def _run(self, rows: Sequence[Sequence[int]], outputs: list[str]) -> list[np.ndarray]:

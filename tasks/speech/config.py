@@ -65,7 +65,7 @@ def _channel(given: object) -> str:
 class SpeechDecoding(ConfigSection):
     hotwords: Annotated[str, Field(max_length=20_000), BeforeValidator(_terms)] = ""
     """Names and terms to favour, separated by commas."""
-    hotword_boost: Annotated[float, Field(ge=0, le=20)] = 2.5
+    hotword_boost: Annotated[float, Field(ge=0, le=20)] = 3.0
     """For a CTC model: the log-probability that a hotword may lack, for each of its letters."""
     channel: Annotated[str, BeforeValidator(_channel)] = ""
     """The one to hear: a number from 1, left or right; or each, for a speaker on each."""

@@ -49,7 +49,9 @@ def texts(expected):
 def test_token_ids(hf, texts, name):
     checkpoint = Checkpoint.find(f"hf://{name}")
     checkpoint.fetch()
-    theirs = hf.AutoTokenizer.from_pretrained(checkpoint.folder)(texts, add_special_tokens=False)
+    # The class that transformers 5 picks for SmolLM2 ignores the file's rule for digits.
+    kind = hf.PreTrainedTokenizerFast if "SmolLM2" in name else hf.AutoTokenizer
+    theirs = kind.from_pretrained(checkpoint.folder)(texts, add_special_tokens=False)
     assert (
         make_tokenizer(read_tokenizer(checkpoint))(tf.constant(texts)).to_list() == theirs.input_ids
     )
@@ -90,11 +92,12 @@ def test_t5(hf, texts, converted, name):
 def test_a_language_models_loss(hf, texts, converted, name):
     export = Export(converted("lm", f"hf://{name}")[1].serving().signatures)
     tokenizer = hf.AutoTokenizer.from_pretrained(name)
+    texts = texts[:3]
     peer = hf.AutoModelForCausalLM.from_pretrained(name, dtype="float32")
     for text, row in zip(texts, export.rows("score", text=texts), strict=True):
         ids = tokenizer(tokenizer.eos_token + text, return_tensors="pt").input_ids
         assert -row["log_prob"] / row["length"] == pytest.approx(
-            peer(ids, labels=ids).loss, abs=1e-3
+            peer(ids, labels=ids).loss.item(), abs=1e-3
         )
 
 

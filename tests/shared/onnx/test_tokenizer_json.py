@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from tokenizers import Tokenizer
 
 from seqwright.shared.models.checkpoint import Checkpoint
+from seqwright.shared.onnx.inference import batch_encoder
 from seqwright.shared.onnx.tokenizer_json import tokenizer_files
 from seqwright.shared.tokenizers.base import make_tokenizer
 from seqwright.shared.tokenizers.fitting import fit_wordpiece
@@ -29,10 +30,10 @@ def both(name, prompt=""):
     else:
         spec = read_tokenizer(Checkpoint.find(CHECKPOINTS / name))
     written = json.dumps(tokenizer_files(spec, prompt)["tokenizer.json"])
-    compiled, ops = Tokenizer.from_str(written).compile(), make_tokenizer(spec)
+    encode, ops = batch_encoder(Tokenizer.from_str(written)), make_tokenizer(spec)
     bos, eos, _ = spec.special_ids
     return (
-        lambda text: compiled.encode(text, encode_special_tokens=True).ids,
+        lambda text: encode([text])[0].ids,
         lambda text: [bos, *ops(tf.constant([prompt + text])).to_list()[0], eos],
     )
 
