@@ -1,7 +1,6 @@
 """The recogniser's alphabet and frame rate: from the data, from a checkpoint, or from both."""
 
 import statistics
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -25,11 +24,9 @@ from seqwright.tasks.speech.records import (
     frames_needed,
 )
 from seqwright.tasks.speech.scoring import score
-from seqwright.tasks.speech.spelling import is_unspaced
 
 LM_CHARACTERS = 2_000_000
 TRIAL_CLIPS = 30
-MIN_WORD_CLIPS = 5
 PRETRAINED_WINDOW = 30 * SAMPLE_RATE
 
 
@@ -42,8 +39,7 @@ class SpeechBuilder(Builder[SpeechConfig, Clip, SpeechVocabulary]):
         if not known:
             stride = FRAME * (config.model.subsampling or _subsampling(train))
             top = min(statistics.median_low(clip.rate for clip in train), SAMPLE_RATE) // 2
-            alphabet = ("", " ", *_frequent_words(train, config.model.whole_words))
-            known = SpeechVocabulary(alphabet, stride, top, 0, (), config.model.lm_order)
+            known = SpeechVocabulary(("", " "), stride, top, 0, (), config.model.lm_order)
         characters = {character for clip in train for character in clip.transcript}
         longest = max((clip.samples for clip in train if not known.skip_reason(clip)), default=0)
         if not (longest and characters):
@@ -141,17 +137,6 @@ def trial_error(learner: Any, vocabulary: SpeechVocabulary, clips: Sequence[Clip
     short = [clip for clip in clips if clip.samples <= PRETRAINED_WINDOW] or clips[:1]
     some = short[:: 1 + len(short) // TRIAL_CLIPS]
     return score(some, learner.predictor().predict_examples(some))["wer"].value / 100
-
-
-def _frequent_words(train: Split[Clip], count: int) -> list[str]:
-    """Mixed-unit CTC (Li et al. 2018): a word that has its own symbol cannot be misspelt."""
-    counts = Counter(word for clip in train for word in {*clip.transcript.split()})
-    fit = [
-        w
-        for w, n in counts.items()
-        if n >= MIN_WORD_CLIPS and w[1:] and not any(map(is_unspaced, w))
-    ]
-    return sorted(fit, key=lambda word: (-counts[word], word))[:count]
 
 
 def _subsampling(train: Split[Clip]) -> int:

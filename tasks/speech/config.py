@@ -5,14 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt
 
-from seqwright.shared.config.sections import (
-    Config,
-    ConfigSection,
-    DataConfig,
-    EncoderConfig,
-    NonNegative,
-    Share,
-)
+from seqwright.shared.config.sections import Config, ConfigSection, DataConfig, EncoderConfig, Share
 
 
 class SpeechData(DataConfig):
@@ -32,19 +25,13 @@ class SpeechModel(EncoderConfig):
     masked_bands: NonNegativeInt = 7
     """SpecAugment: maximum width in bands of each of the two frequency masks."""
     masked_frames: Annotated[int, Field(ge=0, le=50)] = 8
-    """SpecAugment: maximum width in frames of a time mask."""
-    mask_period: Annotated[int, Field(ge=10)] = 50
-    """SpecAugment: number of frames per time mask."""
-    consistency: NonNegative = 0.0
-    """Weight of the CR-CTC loss, which makes two augmented views of a clip agree; 0 for none."""
+    """SpecAugment: maximum width in frames of a time mask; there is one per half second."""
     speed_change: Annotated[float, Field(ge=0, le=0.5)] = 0.12
     """Speed perturbation: maximum relative change of a training clip's speed."""
     noisy: Share = 0.3
     """Probability of adding background noise to a training clip."""
     joined: Share = 0.15
     """Fraction of training clips also concatenated with others, to imitate long recordings."""
-    whole_words: NonNegativeInt = 0
-    """Number of the most frequent words that get a symbol of their own, and are not spelt."""
     lm_order: Annotated[int, Field(ge=2, le=12)] = 7
     """Order of the character n-gram language model."""
 

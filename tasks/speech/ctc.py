@@ -48,13 +48,5 @@ def ctc_loss(logits: Tensor, frames: Tensor, labels: Tensor) -> Tensor:
     return ops.where(loss < -_LOG_ZERO / 2, loss, float("inf"))
 
 
-def consistency_loss(logits: Tensor, others: Tensor, frames: Tensor) -> Tensor:
-    """The KL divergence [batch] of `logits` from those of another view of the same clips, summed
-    over the frames. Only `logits` gets a gradient (CR-CTC, Yao et al. 2025)."""
-    target = ops.stop_gradient(ops.log_softmax(others))
-    divergence = ops.sum(ops.exp(target) * (target - ops.log_softmax(logits)), axis=-1)
-    return ops.sum(ops.where(length_mask(frames, logits), divergence, 0.0), axis=1)
-
-
 def _shifted(rows: Tensor, by: int, fill: float) -> Tensor:
     return ops.pad(rows, [[0, 0], [by, 0]], constant_values=fill)[:, :-by]

@@ -34,8 +34,6 @@ class Path(NamedTuple):
 def spell(word: str, ids: Mapping[str, int]) -> list[int]:
     """A normalised word's symbols, without the accents that the alphabet lacks. Empty if it has a
     digit or a letter that the model cannot write."""
-    if word and word in ids:
-        return [ids[word]]
     plain = (x if x in ids else unicodedata.normalize("NFKD", x) for x in word)
     letters = [x for x in "".join(plain) if x in ids or not (x == "'" or unicodedata.combining(x))]
     return [ids[x] for x in letters] if all(x in ids for x in letters) else []

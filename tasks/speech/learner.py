@@ -15,7 +15,7 @@ from seqwright.shared.export.runtime import Export
 from seqwright.tasks.speech import audio
 from seqwright.tasks.speech.augmenting import AugmentedBatches, Utterance, with_synthetic
 from seqwright.tasks.speech.config import SpeechConfig
-from seqwright.tasks.speech.ctc import consistency_loss, ctc_loss
+from seqwright.tasks.speech.ctc import ctc_loss
 from seqwright.tasks.speech.ctc_recognition import CtcRecogniser
 from seqwright.tasks.speech.predictor import SpeechPredictor
 from seqwright.tasks.speech.records import FRAME, Clip, SpeechVocabulary
@@ -82,16 +82,9 @@ class SpeechLearner(AudioLearner):
         return np.array(self._vocabulary.encode(text), np.int32)
 
     def loss(self, batch: Mapping[str, Tensor], state: Sequence[Tensor]) -> Loss:
-        weight = self._config.model.consistency
-        if weight:  # each clip twice: masking and dropout make two views of it
-            batch = {name: tf.concat([rows, rows], axis=0) for name, rows in batch.items()}
         lengths, labels = batch["lengths"][:, 0], batch["labels"]
         logits, frames = self.model(batch["audio"], lengths, training=True)
-        losses = ctc_loss(logits, frames, labels)
-        if weight:
-            other_view = tf.concat(tf.split(logits, 2)[::-1], axis=0)
-            losses += weight * consistency_loss(logits, other_view, frames)
-        losses = tf.where(lengths > 0, losses, 0.0)
+        losses = tf.where(lengths > 0, ctc_loss(logits, frames, labels), 0.0)
         return Loss(
             tf.reduce_sum(losses), tf.math.count_nonzero(labels) + tf.math.count_nonzero(lengths)
         )

@@ -47,7 +47,7 @@ class Recogniser(keras.Model):
     def __init__(self, config: SpeechModel, vocabulary: SpeechVocabulary) -> None:
         super().__init__()
         self.features = LogMel(SAMPLE_RATE, config.bands, vocabulary.top_frequency)
-        self.mask = SpecAugment(config.masked_bands, config.masked_frames, config.mask_period)
+        self.mask = SpecAugment(config.masked_bands, config.masked_frames)
         factor = vocabulary.stride // self.features.hop
         self.subsample = Subsampling(config.bands, config.filters, factor)
         self.drop = Dropout(config.dropout)

@@ -1,7 +1,6 @@
 """The recogniser's examples, vocabulary and answers."""
 
 import itertools
-import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -80,8 +79,8 @@ class Windows:
 @dataclass(frozen=True)
 class SpeechVocabulary:
     alphabet: tuple[str, ...]
-    """The symbol of each id: "" for the blank, the space, the transcripts' characters, and any
-    whole words. Whisper has none."""
+    """The symbol of each id: "" for the blank, the space, and the transcripts' characters. Whisper
+    has none."""
     stride: int
     """Samples for each frame of the network's output."""
     top_frequency: int
@@ -133,10 +132,7 @@ class SpeechVocabulary:
         return {symbol: index for index, symbol in enumerate(self.alphabet)}
 
     def encode(self, transcript: str) -> list[int]:
-        parts = re.split("( )", transcript)
-        return [
-            self._ids[s] for part in parts for s in ([part] if part and part in self._ids else part)
-        ]
+        return [self._ids[character] for character in transcript]
 
     @cached_property
     def language_model(self) -> KneserNey:
