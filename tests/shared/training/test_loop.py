@@ -135,7 +135,7 @@ def test_a_run_whose_steps_are_all_skipped_stops(steps, message, train, tmp_path
             "lm",
             {"encoder": "feedforward", "unit": "word", "tied": True, "precision": "mixed_bfloat16"},
         ),
-        ("lm", {"encoder": "transformer", "xla": "on"}),
+        ("lm", {"encoder": "transformer", "xla": "on", "optimizer": "muon"}),
         ("lm", {"unit": "word", "softmax": "sampled", "sampled": 32, "xla": "on"}),
         ("lm", {"unit": "word", "softmax": "hierarchical", "precision": "mixed_bfloat16"}),
         ("captions", {"attention_units": 0, "precision": "mixed_bfloat16"}),
