@@ -58,7 +58,7 @@ _KINDS = {
     "emoji": _EMOJI,
 }
 QUOTES = "'\"‘’“”„«»"
-_MERGE = (rf"{CLOSE}([ ,:;/=-]*|\.){OPEN}", r"\1")
+_MERGE = (rf"{CLOSE}([ ,;/=-]*|[.:]){OPEN}", r"\1")
 _ENCLOSE = (
     rf"([{QUOTES}(\[]){OPEN}([^{CLOSE}]*){CLOSE}([{QUOTES})\]])",
     rf"{OPEN}\1\2\3{CLOSE}",

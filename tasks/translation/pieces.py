@@ -7,8 +7,8 @@ from functools import cached_property
 
 LEARNT_STAND_INS = tuple(map(chr, range(0xFDE0, 0xFDE8)))
 """The pieces that a model from scratch is taught to copy. No text has these code points."""
-_NATURAL_STAND_INS = "QJZVWKHN"
-"""Words that pretrained models copy untaught. The first start the fewest other words."""
+_LETTERS, _NUMBERS = "Q J Z V W K H N", "37 43 29 34 38 27 33 41"
+"""Words that pretrained models copy untaught. The first letters start the fewest other words."""
 
 
 class Pieces:
@@ -25,11 +25,10 @@ class Pieces:
         """The characters that the model can read."""
         self._language = language
         learnt = {each: self.ids[each] for each in LEARNT_STAND_INS if each in self.ids}
-        in_both = self.ids.keys() & self.written.keys()
-        self.stand_ins = learnt or {
-            word: self.ids[f"▁{word}"] for word in _NATURAL_STAND_INS if f"▁{word}" in in_both
-        }
+        self.stand_ins = learnt or self._single_pieces(_LETTERS)
         """Words that are a single piece, with its id."""
+        self.count_stand_ins = {} if learnt else self._single_pieces(_NUMBERS)
+        """Those for a literal that counts something, as in `%d files`."""
 
     @cached_property
     def lacking_capitals(self) -> list[str]:
@@ -52,6 +51,10 @@ class Pieces:
             return False
         starts = (word[:end] for end in range(4, min(len(word), 16) + 1))
         return not any({f"▁{each}", f"▁{each.lower()}"} & self.written.keys() for each in starts)
+
+    def _single_pieces(self, words: str) -> dict[str, int]:
+        in_both = self.ids.keys() & self.written.keys()
+        return {word: self.ids[f"▁{word}"] for word in words.split() if f"▁{word}" in in_both}
 
     @cached_property
     def _names(self) -> list[str]:

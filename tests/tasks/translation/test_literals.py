@@ -23,6 +23,7 @@ KEPT = {
         "https://a.org/x_(y)?lang=en",
         "(www.b.de)",
     ],
+    "Cannot open %s: %m at %s:%d": ["%s", "%m", "%s:%d"],
     "Write to jörg.m+x@mail.example.org.": ["jörg.m+x@mail.example.org"],
     "Run `pip  install x` with --no-deps in ~/src": ["`pip  install x`", "--no-deps", "~/src"],
     "`%s' is not `max_size' and/or app.toml": ["`%s'", "`max_size'", "app.toml"],
