@@ -6,14 +6,13 @@ import tensorflow as tf
 
 from seqwright.shared.contract import Tensor
 from seqwright.shared.text.sentence_rules import BREAK, BREAK_RULES
+from seqwright.shared.text.text_ops import replace_all
 
 
 def split_sentences(texts: Tensor, more_rules: Sequence[tuple[str, str]] = ()) -> Tensor:
     """Split into ragged [batch, sentences]. Each keeps its trailing spaces, so that byte lengths
     add up to offsets. A full stop after an initial or a common abbreviation ends no sentence."""
-    for pattern, replacement in (*BREAK_RULES, *more_rules):
-        texts = tf.strings.regex_replace(texts, pattern, replacement)
-    return tf.strings.split(texts, BREAK)
+    return tf.strings.split(replace_all(texts, (*BREAK_RULES, *more_rules)), BREAK)
 
 
 def limit_length(sentences: Tensor, longest: int) -> Tensor:

@@ -28,6 +28,13 @@ def valid_utf8(texts: Tensor) -> Tensor:
     return tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8", errors="replace")
 
 
+def replace_all(texts: Tensor, rules: Iterable[tuple[str, str]]) -> Tensor:
+    """Apply each pattern's replacement in turn."""
+    for pattern, replacement in rules:
+        texts = tf.strings.regex_replace(texts, pattern, replacement)
+    return texts
+
+
 def without_nul(texts: Tensor) -> Tensor:
     """Replace each NUL by a space, since tensorflow-text's RegexSplit ends a text there."""
     return tf.strings.regex_replace(texts, r"\x00", " ")

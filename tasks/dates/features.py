@@ -13,6 +13,5 @@ _REPLACEMENTS = {r"\p{Mn}": "", r"[\p{Pd}−]": "-", "[‘’]": "'", f"[{SPACE}
 def to_characters(texts: Tensor) -> Tensor:
     """Ragged [batch, characters]: lower-cased, accents stripped, dashes and spaces unified."""
     texts = tf_text.normalize_utf8(text_ops.fold_case(texts), "NFD")
-    for pattern, replacement in _REPLACEMENTS.items():
-        texts = tf.strings.regex_replace(texts, pattern, replacement)
+    texts = text_ops.replace_all(texts, _REPLACEMENTS.items())
     return text_ops.characters(tf.strings.strip(texts))

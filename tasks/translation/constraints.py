@@ -41,7 +41,7 @@ def constrained(step: BeamStep, vocabulary: TranslationVocabulary) -> BeamStep:
         is_due = ~written & ~(positional & (waiting > 0))
         bias = tf.where(is_due, BONUS, _FORBIDDEN)
         if vocabulary.pieces.stand_ins.keys() <= {*LEARNT_STAND_INS}:
-            bias -= _FORBIDDEN  # which all of them have, and those of the source are spared
+            bias -= _FORBIDDEN  # `biases` forbids them all, so lift that for the source's own
         cells = tf.stack(
             [tf.broadcast_to(tf.range(tf.size(last))[:, None], tf.shape(ids)), ids], -1
         )

@@ -15,13 +15,13 @@ from seqwright.shared.text import text_ops
 from seqwright.shared.text.patterns import UNSPACED
 from seqwright.shared.text.sentence_rules import ABBREVIATIONS, BREAK
 from seqwright.shared.text.sentences import limit_length, split_sentences
+from seqwright.shared.text.text_ops import replace_all
 from seqwright.tasks.translation.features import SLOT, normalise
 from seqwright.tasks.translation.literals import (
     CLOSE,
     OPEN,
     PLAIN_PUNCTUATION,
     TAG,
-    Rules,
     literal_rules,
 )
 
@@ -55,12 +55,6 @@ class Masked(NamedTuple):
     """[batch]."""
     literals: Tensor
     """Those of all the texts, in order."""
-
-
-def replace_all(texts: Tensor, rules: Rules) -> Tensor:
-    for pattern, replacement in rules:
-        texts = tf.strings.regex_replace(texts, pattern, replacement)
-    return texts
 
 
 def mask(texts: Tensor, alphabet: Collection[str]) -> Masked:

@@ -70,7 +70,7 @@ def _warnings(evaluation: Scored) -> Iterator[Section]:
         yield Section(
             "Answers with warnings",
             f"{len(doubted):,} of {len(evaluation.predictions):,} translations failed a check "
-            "against their source. `predict` makes the same checks.",
+            "against their source. Every answer gets the same checks.",
             [ReportTable(["Source", "Answer", "Warning"], rows, len(doubted))],
         )
 

@@ -169,7 +169,7 @@ class SentenceTranslator:
         if not (capitals := self._vocabulary.pieces.lacking_capitals):
             return tf.strings.regex_replace(texts, SLOT, "")
         names = self._vocabulary.pieces.unwritable_names
-        texts = masking.replace_all(texts, [(SLOT + name[1:], name) for name in names])
+        texts = text_ops.replace_all(texts, [(SLOT + name[1:], name) for name in names])
         rests = tf.strings.split(texts, SLOT)[:, 1:]
         endings = tf.strings.regex_replace(rests.values, r"\P{L}.*", "")
         words = tf.constant([capital.lower() for capital in capitals]) + endings[:, None]

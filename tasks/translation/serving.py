@@ -11,7 +11,7 @@ from seqwright.shared.text import text_ops
 from seqwright.tasks.translation.config import TranslationDecoding
 from seqwright.tasks.translation.features import Tokenizer
 from seqwright.tasks.translation.literals import term_rules
-from seqwright.tasks.translation.masking import mask, replace_all, sentences_of
+from seqwright.tasks.translation.masking import mask, sentences_of
 from seqwright.tasks.translation.records import PAD, TranslationVocabulary
 from seqwright.tasks.translation.search import SentenceTranslator, Settings
 
@@ -68,7 +68,7 @@ def translation_serving(
     @signature(text=TEXTS)
     def serving_default(text: Tensor) -> dict[str, Tensor]:
         width, penalty = defaults.beam_width, defaults.length_penalty
-        text = replace_all(text, term_rules(defaults.keep))
+        text = text_ops.replace_all(text, term_rules(defaults.keep))
         outputs = translate(text, width, penalty, defaults.n_best, defaults.length_limit)
         return {name: values[:, 0] for name, values in outputs.items()}
 

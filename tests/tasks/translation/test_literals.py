@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import seqwright
 from seqwright.shared.errors import Origin
+from seqwright.shared.text.text_ops import replace_all
 from seqwright.tasks.translation import literals, masking
 from seqwright.tasks.translation.copying import learn_lexicon, with_copies, with_stand_ins
 from seqwright.tasks.translation.doubts import doubts
@@ -81,7 +82,7 @@ def test_a_users_terms_are_kept_as_whole_words(run, write):
     terms = write("terms.txt", "\ufeffdog\r\n\r\nold  man \r\nkey\r\n")
     rules = literals.term_rules(run.configured({"keep": terms}).decoding.keep)
     marked = literals.apply_rules("dog key, dogé keys old  man.", rules)
-    assert masking.replace_all(tf.constant("dog key, dogé keys old  man."), rules) == marked
+    assert replace_all(tf.constant("dog key, dogé keys old  man."), rules) == marked
     assert marked == f"{literals.marked('dog key')}, dogé keys {literals.marked('old  man')}."
     (answer,) = run.predict(["The dog sees a ball."], {"keep": terms})
     assert "dog" in answer["translation"] and answer["text"] == "The dog sees a ball."
